@@ -1,0 +1,53 @@
+"""Imitation learning for Gymnasium: a few episodes in, a policy that plays as well out."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from GAIL.acting.collector import Collector
+    from GAIL.acting.evaluation import evaluate
+    from GAIL.acting.policy import load_policy
+    from GAIL.acting.recording import record
+    from GAIL.config import Config
+    from GAIL.data.inspection import inspect
+    from GAIL.data.loading import load_demos
+    from GAIL.data.memory import GAILMem
+    from GAIL.errors import GailError
+    from GAIL.training.run import train
+
+__all__ = [
+    "Collector",
+    "Config",
+    "GAILMem",
+    "GailError",
+    "evaluate",
+    "inspect",
+    "load_demos",
+    "load_policy",
+    "record",
+    "train",
+]
+
+# Names load on first use, so that each command pays only for the libraries that it needs.
+_HOMES = {
+    "Collector": "acting.collector",
+    "Config": "config",
+    "GAILMem": "data.memory",
+    "GailError": "errors",
+    "evaluate": "acting.evaluation",
+    "inspect": "data.inspection",
+    "load_demos": "data.loading",
+    "load_policy": "acting.policy",
+    "record": "acting.recording",
+    "train": "training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'GAIL' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"GAIL.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from GAIL.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Actors, and the Collector that runs them. Nothing here imports TensorFlow."""

@@ -1,0 +1,82 @@
+"""Records an expert's episodes as packs."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from GAIL.acting.actors import Actor
+from GAIL.acting.collector import Collector, Episode
+from GAIL.acting.experts import ExpertLike, find_expert
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import read_pack
+from GAIL.data.record import Record
+from GAIL.envs.interface import Env
+from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, find_env
+from GAIL.errors import InputError
+from GAIL.files import PathLike, check_writable
+
+OnEpisode = Callable[[Episode, Path | None], object]
+
+
+def record(
+    env: EnvLike,
+    expert: ExpertLike = "scripted",
+    *,
+    episodes: int = 10,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    env_kwargs: dict[str, Any] | None = None,
+    max_steps: int = DEFAULT_MAX_STEPS,
+    on_episode: OnEpisode | None = None,
+) -> GAILMem:
+    """Record episodes, and return them.
+
+    With `out`, each is saved there as a pack as soon as it ends. Episodes are reset with `seed`,
+    `seed + 1` and so on, or with the first such seeds that `out` does not hold yet.
+    """
+    if min(episodes, max_steps) < 1:
+        raise InputError("episodes and max_steps must be 1 or more.")
+    source = find_env(env, env_kwargs)
+    with closing(source.open(max_steps=max_steps, replayable=True)) as opened:
+        about = Record(source.name, source.kwargs, opened.spaces)
+        seed = first_fresh_seed(out, about, seed or 0, episodes)
+        actor, about.expert = find_expert(expert, source.name, opened.spaces, seed)
+        parts = []
+        for rows, episode in play(opened, actor, about, seed, episodes):
+            path = None if out is None else rows.saveMemtoFile(out)
+            parts.append(rows)
+            if on_episode:
+                on_episode(episode, path)
+    return GAILMem.join(parts)
+
+
+def play(
+    env: Env, actor: Actor, about: Record, seed: int, episodes: int
+) -> Iterator[tuple[GAILMem, Episode]]:
+    """Yield each episode as it ends."""
+    collector = Collector(env, actor, seed=seed)
+    collector.record = dataclasses.replace(about)
+    for rows in collector.batches(episodes=episodes, size=1):
+        yield rows, collector.episodes[-1]
+
+
+def first_fresh_seed(out: PathLike | None, about: Record, seed: int, episodes: int) -> int:
+    """Check that the folder can take these episodes, and find seeds that it does not hold."""
+    if out is None:
+        return seed
+    check_writable(Path(out))
+    used: set[int] = set()
+    for path in Path(out).glob("[!.]*.npz"):
+        pack = read_pack(path)
+        theirs = pack.record
+        assert about.spaces
+        other_env = theirs.env and about.env and theirs.env != about.env
+        if other_env or (theirs.spaces and not theirs.spaces.same_layout(about.spaces)):
+            raise InputError(
+                f"{out} already holds episodes of {theirs.env or 'another env'} ({theirs.spaces}), "
+                f"which cannot be mixed with these ({about.spaces}). Choose another --out."
+            )
+        used.update(pack.endings["seeds"].tolist())
+    return max(used) + 1 if any(seed <= taken < seed + episodes for taken in used) else seed

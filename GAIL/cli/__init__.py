@@ -1,0 +1,1 @@
+"""Flags in, library calls out. One module a command."""

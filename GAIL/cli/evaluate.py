@@ -1,0 +1,60 @@
+"""`gail evaluate`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tyro.conf import Positional
+
+from GAIL.acting.evaluation import DEFAULT_SEED, evaluate
+from GAIL.cli.flags import only_json, parse, print_json
+from GAIL.envs.source import DEFAULT_MAX_STEPS
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Score a run's policy.
+
+    For example: gail evaluate runs/hopper --episodes 50
+    """
+
+    run: Positional[str]
+    """The run folder."""
+    episodes: int = 20
+    """How many episodes to play."""
+    seed: int = DEFAULT_SEED
+    """The first episode's seed. The others count up from it."""
+    json: bool = False
+    """Print JSON, and nothing else."""
+    env: str | None = None
+    """By default, the env that the run was trained in."""
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the env, as JSON or as key=value pairs."""
+    stochastic: bool = False
+    """Sample actions as in training, instead of taking the most likely."""
+    max_steps: int = DEFAULT_MAX_STEPS
+    """The step at which an episode is cut short."""
+
+
+def run(arguments: list[str]) -> None:
+    flags = parse(Flags, "evaluate", arguments)
+    with only_json(flags.json):
+        result = evaluate(
+            flags.run,
+            flags.env,
+            episodes=flags.episodes,
+            seed=flags.seed,
+            deterministic=not flags.stochastic,
+            max_steps=flags.max_steps,
+            env_kwargs=flags.env_kwargs,
+        )
+    if flags.json:
+        print_json(result.to_json())
+        return
+    print(
+        f"Mean return {result.mean_return:,.1f} +/- {result.std_return:,.1f} over "
+        f"{len(result.returns)} episodes (from {min(result.returns):,.1f} to {max(result.returns):,.1f})"
+    )
+    if result.expert_return is not None:
+        print(f"The expert's: {result.expert_return:,.1f}")
+    if result.capped:
+        print(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")

@@ -1,0 +1,69 @@
+"""What the commands share: parsing flags, and printing JSON."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TypeVar
+
+import tyro
+from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
+
+Flags = TypeVar("Flags")
+
+
+def parse(flags: Callable[..., Flags], command: str, arguments: list[str]) -> Flags:
+    """Fill a dataclass in from the command line."""
+    registry = ConstructorRegistry()
+    registry.primitive_rule(_keywords_rule)
+    markers = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
+    return tyro.cli(flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers)
+
+
+@contextmanager
+def only_json(active: bool) -> Iterator[None]:
+    """Send all that an env prints, from Python or from C, to standard error."""
+    if not active:
+        yield
+        return
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def _keywords_rule(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[Any] | None:
+    if info.type != dict[str, Any]:
+        return None
+    return PrimitiveConstructorSpec(
+        nargs="*",
+        metavar="JSON|KEY=VALUE ...",
+        instance_from_str=_keywords,
+        is_instance=lambda value: isinstance(value, dict),
+        str_from_instance=lambda value: [json.dumps(value)],
+    )
+
+
+def _keywords(words: list[str]) -> dict[str, Any]:
+    if len(words) == 1 and words[0].lstrip().startswith("{"):
+        return dict(json.loads(words[0]))
+    if not all("=" in word for word in words):
+        raise ValueError("write key=value pairs, or one JSON object in quotes")
+    return {key: _value(text) for key, _, text in (word.partition("=") for word in words)}
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text

@@ -1,0 +1,59 @@
+"""`gail record`."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from GAIL.acting.collector import Episode
+from GAIL.acting.recording import record
+from GAIL.cli.flags import parse
+from GAIL.envs.source import DEFAULT_MAX_STEPS
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Record demonstrations. Each episode is saved as soon as it ends.
+
+    For example: gail record --env LunarLander-v3 --expert scripted --out demos/lander
+    """
+
+    env: str = "CartPole-v1"
+    """A Gymnasium id, module:Id or file.py:function."""
+    expert: str = "scripted"
+    """human, scripted, random, a run folder, module:function or file.py:function."""
+    episodes: int = 10
+    """How many episodes to record."""
+    seed: int = 0
+    """The first episode's seed. Seeds that --out already holds are skipped."""
+    out: str | None = None
+    """The folder to add the episodes to. By default, demos/ENV."""
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the env, as JSON or as key=value pairs."""
+    max_steps: int = DEFAULT_MAX_STEPS
+    """The step at which an episode is cut short."""
+
+
+def run(arguments: list[str]) -> None:
+    flags = parse(Flags, "record", arguments)
+    out = Path(flags.out or Path("demos", re.sub(r"[^\w.-]", "_", flags.env.rpartition(":")[2])))
+    saved: list[Episode] = []
+
+    def show(episode: Episode, path: Path | None) -> None:
+        saved.append(episode)
+        print(f"Episode {len(saved)}: return {episode.total_reward:,.1f}, {episode.length} steps, {path}")
+
+    record(
+        flags.env,
+        flags.expert,
+        episodes=flags.episodes,
+        seed=flags.seed,
+        out=out,
+        env_kwargs=flags.env_kwargs,
+        max_steps=flags.max_steps,
+        on_episode=show,
+    )
+    mean = sum(episode.total_reward for episode in saved) / len(saved)
+    env = f' --env "{flags.env}"' if ":" in flags.env else ""
+    print(f"Saved {len(saved)} episodes with a mean return of {mean:,.1f}. Next:")
+    print(f'  gail train --demos "{out}"{env}')

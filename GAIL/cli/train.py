@@ -1,0 +1,46 @@
+"""`gail train`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from GAIL.cli.flags import parse
+from GAIL.config import Config, read_settings
+
+
+@dataclass(frozen=True)
+class Flags(Config):
+    """Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
+
+    For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
+    """
+
+    config: str | None = None
+    """A TOML file of these settings. Flags win over it."""
+    resume: bool = False
+    """Go on with the run in --out. A larger --steps extends a finished one."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+def run(arguments: list[str]) -> None:
+    flags = parse(Flags, "train", arguments)
+    typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
+    settings = read_settings(Path(flags.config)) if flags.config else {}
+    settings |= {name: getattr(flags, name) for name in vars(Config()) if name in typed}
+
+    from GAIL.training.run import train
+
+    result = train(resume=flags.resume, quiet=flags.quiet, **settings)
+    summary, path = result.summary, result.path
+    print(f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. The run is in {path}")
+    if summary["eval_return"] is not None:
+        expert = summary["expert_return"]
+        beside = "" if expert is None else f" (the expert's: {expert:,.1f})"
+        print(f"Final return: {summary['eval_return']:,.1f}{beside}")
+    print(f'\nNext:\n  gail evaluate "{path}"\n  tensorboard --logdir "{path}"')
+    if not (flags.resume or settings.keys() & {"env", "demos"}):
+        print(
+            "Then teach it something harder:\n"
+            "  gail record --env Acrobot-v1 --expert scripted --out demos/acrobot\n"
+            "  gail train --demos demos/acrobot --out runs/acrobot"
+        )

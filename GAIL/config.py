@@ -1,0 +1,186 @@
+"""Every training setting. The command line's flags and the TOML keys come from these fields."""
+
+import dataclasses
+import math
+import os
+import tomllib
+import types
+import typing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+
+from GAIL.errors import InputError, did_you_mean
+
+
+def _within(default: Any, low: float, high: float = math.inf) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Config:
+    """Train a policy from demonstrations."""
+
+    env: str | None = None
+    """A Gymnasium id, module:Id or file.py:function. By default, the one the packs name."""
+    demos: tuple[str, ...] = ()
+    """Demonstrations: files, or folders of them."""
+    out: str | None = None
+    """The run folder. By default, a new one under runs/."""
+    steps: int = _within(300_000, 1)
+    """Env steps to train for. For bc, which takes none, demonstration rows to draw."""
+    seed: int = _within(0, 0, 2**63 - 1)
+    """The same seed and settings give the same policy."""
+    algo: Literal["ppo", "bc"] = "ppo"
+    """ppo is GAIL. bc only clones the demonstrations, without stepping the env."""
+    demo_episodes: int | None = _within(None, 1)
+    """Keep only the first K demonstration episodes."""
+    subsample: int = _within(1, 1)
+    """Then keep only every M-th row of each."""
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the env, as JSON or as key=value pairs."""
+    init_from: str | None = None
+    """Start from this run's policy."""
+    workers: int | None = _within(None, 0)
+    """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
+    save_rollouts: bool = False
+    """Save the agent's own episodes as packs, in the run's rollouts/ folder."""
+
+    gail_weight: float = _within(1.0, 0)
+    """The weight of the discriminator's reward. At 0, with no demos, this is plain PPO."""
+    env_weight: float = _within(0.0, 0)
+    """The weight of the env's own reward."""
+    reward: Literal["logit", "positive", "negative"] = "logit"
+    """The reward's form: log D - log(1-D), -log(1-D), or log D."""
+    states_only: bool = False
+    """Hide actions from the discriminator. Implied by demonstrations that have none."""
+    bc_weight: float = _within(1.0, 0)
+    """The cloning loss's weight at the start. 0 switches it off."""
+    bc_half_life: int = _within(100_000, 1)
+    """Steps after which the cloning loss's weight has halved."""
+
+    eval_every: int | None = _within(None, 0)
+    """Steps between evaluations; 0 for none. By default, a fifth of the run."""
+    eval_episodes: int = _within(4, 1)
+    """Episodes in each evaluation."""
+    eval_max_steps: int = _within(10_000, 1)
+    """The step at which an evaluation episode is cut short."""
+    checkpoint_seconds: float = _within(15.0, 0)
+    """Time between checkpoints."""
+
+    envs: int = _within(32, 1)
+    """Copies of the env."""
+    round_steps: int = _within(2048, 1)
+    """Env steps between updates, over all copies."""
+    epochs: int = _within(5, 1)
+    """PPO's passes over a round's rows."""
+    batch_size: int = _within(256, 2)
+    """Agent rows in a minibatch."""
+    hidden: tuple[int, ...] = (64, 64)
+    """Layer sizes of the actor, the critic and the discriminator."""
+    learning_rate: float = _within(1e-3, 0)
+    """For the actor and critic. It falls to 0 over the run."""
+    gamma: float = _within(0.99, 0, 0.9999)
+    """The discount."""
+    gae_lambda: float = _within(0.95, 0, 1)
+    """The advantage estimate's lambda."""
+    clip: float = _within(0.2, 0)
+    """PPO's clip range."""
+    entropy_weight: float = _within(0.0, 0)
+    """A bonus for keeping the policy random."""
+    disc_steps: int = _within(16, 1)
+    """Discriminator updates a round, each on batch_size expert and agent rows."""
+    disc_learning_rate: float = _within(1e-3, 0)
+    """For the discriminator."""
+    gradient_penalty: float = _within(1.0, 0)
+    """The weight of the penalty that keeps the discriminator smooth."""
+
+    def __post_init__(self) -> None:
+        for setting in dataclasses.fields(self):
+            name = setting.name
+            try:
+                value = _convert(getattr(self, name), setting.type)
+            except TypeError:
+                raise InputError(
+                    f"The setting {name} is {getattr(self, name)!r}. Give {_expected(setting.type)}."
+                ) from None
+            low, high = setting.metadata.get("range", (None, None))
+            if low is not None and value is not None and not low <= value <= high:
+                allowed = f"{low} or more" if high == math.inf else f"from {low} to {high}"
+                raise InputError(f"The setting {name} is {value}. It must be {allowed}.")
+            object.__setattr__(self, name, value)
+        if not self.hidden or min(self.hidden) < 1:
+            raise InputError(f"The setting hidden is {self.hidden}. Give sizes such as 64 64.")
+
+    def replace(self, **settings: Any) -> "Config":
+        """Return a copy with some settings changed."""
+        known = [setting.name for setting in dataclasses.fields(self)]
+        for name in settings:
+            if name not in known:
+                raise InputError(
+                    f"Unknown setting {name!r}.{did_you_mean(name, known)} "
+                    "`gail train --help` lists them all."
+                )
+        return dataclasses.replace(self, **settings)
+
+    def to_toml(self) -> str:
+        """Return the settings that are not None, which TOML cannot say."""
+        return tomli_w.dumps({k: v for k, v in vars(self).items() if v is not None})
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file as any editor saves it."""
+    try:
+        data = path.read_bytes()
+        wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        return tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write lines such as steps = 1000 and "
+            "env = 'CartPole-v1', with Windows paths in single quotes."
+        ) from error
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Read and check the settings in a TOML file. Keys may be spelled as flags are."""
+    settings = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
+    try:
+        Config().replace(**settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return settings
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is types.UnionType:
+        return None if value is None else _convert(value, parts[0])
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_convert(item, parts[0]) for item in items)
+    if origin is Literal and value in parts:
+        return value
+    if kind is str and isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if kind in (int, float) and hasattr(value, "__float__") and not isinstance(value, bool):
+        if math.isfinite(value) and (kind is float or value == int(value)):
+            return kind(value)
+    elif (kind is bool and isinstance(value, bool)) or (origin is dict and isinstance(value, dict)):
+        return value
+    raise TypeError
+
+
+def _expected(kind: Any) -> str:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is Literal:
+        return f"one of {', '.join(parts)}"
+    if origin in (tuple, types.UnionType):
+        return ("a list, each item " if origin is tuple else "") + _expected(parts[0])
+    words = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
+    return words.get(kind, "a table of keys and values")

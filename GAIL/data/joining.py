@@ -1,0 +1,84 @@
+"""Joins several packs' contents into one."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from GAIL.arrays import Columns, concatenate
+from GAIL.data.pack import Pack
+from GAIL.data.record import End, Record, is_observation, unknown_endings
+from GAIL.errors import InputError
+
+
+def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
+    """Join packs in order. No episode runs on from one into the next."""
+    named = zip(packs, names or [f"part {i + 1}" for i in range(len(packs))], strict=True)
+    filled = [(pack, name) for pack, name in named if len(pack.rows["dones"])]
+    if len(filled) < 2:
+        return filled[0][0] if filled else packs[0]
+    for pack, name in filled[1:]:
+        _check_alike(*filled[0], pack, name)
+    packs = [closed(pack) for pack, _ in filled[:-1]] + [filled[-1][0]]
+    return Pack(
+        concatenate(_same_columns([pack.rows for pack in packs])),
+        concatenate([pack.endings for pack in packs]),
+        _joint_record([pack.record for pack in packs]),
+    )
+
+
+def closed(pack: Pack) -> Pack:
+    """Mark an unfinished last episode as cut."""
+    dones = pack.rows["dones"]
+    if not len(dones) or dones[-1]:
+        return pack
+    cut = unknown_endings(pack.rows, 1)
+    cut["ends"][:] = End.CUT
+    rows = pack.rows | {"dones": np.append(dones[:-1], True)}
+    return Pack(rows, concatenate([pack.endings, cut]), pack.record)
+
+
+def _check_alike(first: Pack, first_name: object, other: Pack, other_name: object) -> None:
+    ours: object
+    theirs: object
+    ours, theirs = (
+        {k: v.shape[1:] for k, v in pack.rows.items() if is_observation(k) or k == "actions"}
+        for pack in (first, other)
+    )
+    a, b = first.record.spaces, other.record.spaces
+    if ours == theirs and a and b and a is not b and not a.same_layout(b):
+        ours, theirs = str(a), str(b)
+    if ours != theirs:
+        raise InputError(
+            f"{first_name} has {ours}, but {other_name} has {theirs}. "
+            "Keep each task's demonstrations in a folder of their own."
+        )
+
+
+def _same_columns(batches: list[Columns]) -> list[Columns]:
+    """Fill masks and probabilities with ones, which say nothing. Drop other partial columns."""
+    batches = [dict(batch) for batch in batches]
+    for name in ("action_masks", "actorProbs"):
+        present = [batch[name] for batch in batches if name in batch]
+        if len(present) == len(batches) and len({column.shape[1:] for column in present}) == 1:
+            continue
+        width = max((column[0].size for column in present), default=0)
+        for batch in batches if present else []:
+            rows = len(batch["dones"])
+            column = batch.get(name, np.ones((rows, 0), bool))
+            column = column.reshape(rows, column[0].size)
+            batch[name] = np.pad(column, ((0, 0), (0, width - column.shape[1])), constant_values=1)
+    shared = [name for name in batches[0] if all(name in batch for batch in batches)]
+    return [{name: batch[name] for name in shared} for batch in batches]
+
+
+def _joint_record(records: list[Record]) -> Record:
+    named = [record for record in records if record.env] or records
+    same_env = all((r.env, r.env_kwargs) == (named[0].env, named[0].env_kwargs) for r in named)
+    experts = dict.fromkeys(e for r in records if r.expert for e in r.expert.split(", "))
+    return dataclasses.replace(
+        named[0] if same_env else Record(),
+        spaces=next((record.spaces for record in records if record.spaces), None),
+        expert=", ".join(experts) or None,
+        rewards_known=all(record.rewards_known for record in records),
+    )

@@ -1,0 +1,209 @@
+"""GAILMem: the store for expert and agent transitions alike."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from GAIL.arrays import Array, Columns, take
+from GAIL.data.columns import single_row, stand_dims
+from GAIL.data.joining import closed, join_packs
+from GAIL.data.pack import Pack, natural_order, read_pack, write_pack
+from GAIL.data.record import FIVE, Record, is_observation, unknown_endings
+from GAIL.data.table import Table
+from GAIL.errors import InputError
+from GAIL.files import PathLike
+
+Seed = int | np.random.Generator | None
+
+
+class GAILMem:
+    """Rows of (state, actorProb, action, reward, done), in episode order.
+
+    Beside those five, rows may have images and action masks. `endings` has a row for each
+    finished episode: how it ended, its reset seed and its last observation.
+    """
+
+    def __init__(self, seed: Seed = None) -> None:
+        """Make an empty store. Without a seed, sampling follows `numpy.random.seed`."""
+        self._rng = None if seed is None else np.random.default_rng(seed)
+        self.clearMem()
+
+    def clearMem(self) -> None:
+        """Empty the store."""
+        self._rows, self._endings, self.record = Table(), Table(), Record()
+
+    @property
+    def memNum(self) -> int:
+        """The number of rows."""
+        return len(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<GAILMem of {self.memNum} rows in {len(self.episode_slices())} episodes>"
+
+    def saveMems(self, state: Any, actorProb: Any, action: Any, reward: Any, done: Any) -> None:
+        """Append a copy of one row. `actorProb` may be None, and so may an unknown action."""
+        row = single_row(state, actorProb, action, reward, done)
+        for name, column in self._rows.columns().items():
+            if name == "action_masks" or (name == "actorProbs" and actorProb is None):
+                row[name] = np.ones((1, *column.shape[1:]), column.dtype)
+            elif name not in row:
+                raise InputError(
+                    f"saveMems: the rows in this store also have {name!r}. "
+                    "Save into a new GAILMem, and join the two with GAILMem.join()."
+                )
+            elif row[name].shape[1:] != column.shape[1:]:
+                raise InputError(
+                    f"saveMems: this row's {name[:-1]} has shape {row[name].shape[1:]}, but the "
+                    f"store's have {column.shape[1:]}. Use one GAILMem for each task."
+                )
+        self._endings.append(unknown_endings(row, int(row["dones"][0])))
+        self._rows.append(row)
+
+    @property
+    def states(self) -> Array:
+        return self._column("states")
+
+    @property
+    def actorProbs(self) -> Array:
+        return self._column("actorProbs")
+
+    @property
+    def actions(self) -> Array:
+        return self._column("actions")
+
+    @property
+    def rewards(self) -> Array:
+        return self._column("rewards")
+
+    @property
+    def dones(self) -> Array:
+        return self._column("dones")
+
+    def getStates(self) -> Array:
+        return stand_dims(self.states).copy()
+
+    def getActorProbs(self) -> Array:
+        return stand_dims(self.actorProbs).copy()
+
+    def getActions(self) -> Array:
+        return stand_dims(self.actions).copy()
+
+    def getRewards(self) -> Array:
+        return stand_dims(self.rewards).copy()
+
+    def getDones(self) -> Array:
+        return stand_dims(self.dones).copy()
+
+    @staticmethod
+    def standDims(data: Any) -> Array:
+        """Turn (N,) into (N, 1) and (N, 1, D) into (N, D). Leave the rest unchanged."""
+        return stand_dims(data)
+
+    def getRandomSample(self, sampleNum: int = 0, seed: Seed = None) -> tuple[Array, ...]:
+        """Return the five columns for distinct random rows. 0 gives all rows in order."""
+        if not 0 <= sampleNum <= self.memNum:
+            raise InputError(
+                f"Cannot draw {sampleNum} distinct rows from a store of {self.memNum}. "
+                "Ask for fewer, or for 0 to get all."
+            )
+        if sampleNum:
+            rows = self._generator(seed).choice(self.memNum, sampleNum, replace=False)
+        else:
+            rows = np.arange(self.memNum)
+        return tuple(stand_dims(self._column(name)[rows]) for name in FIVE)
+
+    def sample(self, count: int, seed: Seed = None) -> Columns:
+        """Return every column for random rows, with replacement, so any count will do."""
+        return take(self.columns(), self._generator(seed).integers(self.memNum, size=count))
+
+    def saveMemtoFile(self, dir: PathLike) -> Path:
+        """Write `pack-<memNum>.npz` into the folder, never over another, and return its path."""
+        if not self.memNum:
+            raise InputError("The store is empty, so there is nothing to save. Add rows first.")
+        return write_pack(Path(dir), self.pack())
+
+    def loadMemFile(self, dir: PathLike) -> None:
+        """Replace the contents with a pack, or a folder of them. A failure changes nothing."""
+        path = Path(dir)
+        files = sorted(path.glob("[!.]*.npz"), key=natural_order) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{path} holds no packs (.npz). Record some with: gail record")
+        packs = {file: read_pack(file) for file in files}
+        files.sort(key=lambda file: packs[file].record.created or 0)
+        self._adopt(join_packs([packs[file] for file in files], files))
+
+    @classmethod
+    def from_pack(cls, pack: Pack) -> "GAILMem":
+        """Wrap columns that are already checked, without copying them."""
+        memory = cls()
+        memory._adopt(pack)
+        return memory
+
+    @classmethod
+    def join(cls, parts: Sequence["GAILMem"], names: Sequence[object] = ()) -> "GAILMem":
+        """Return the stores' rows one after another. `names` label them in an error."""
+        return cls.from_pack(join_packs([part.pack() for part in parts], names)) if parts else cls()
+
+    def pack(self) -> Pack:
+        """Return views of everything in the store."""
+        return Pack(self.columns(), self.endings(), self.record)
+
+    def columns(self) -> Columns:
+        """Return a view of every column."""
+        return self._rows.columns() or {name: self._column(name) for name in FIVE}
+
+    def observations(self) -> Columns:
+        """Return `states` and the images."""
+        return {name: column for name, column in self.columns().items() if is_observation(name)}
+
+    def endings(self) -> Columns:
+        """Return the per-episode columns: `ends`, `seeds`, `final_states` and so on."""
+        return self._endings.columns() or unknown_endings(self.columns(), 0)
+
+    def episode_slices(self) -> list[slice]:
+        """Return each episode's rows. An unfinished last one counts."""
+        bounds = np.unique([0, *(np.flatnonzero(self.dones) + 1), self.memNum]).tolist()
+        return list(map(slice, bounds, bounds[1:]))
+
+    def episode_lengths(self) -> Array:
+        return np.array([rows.stop - rows.start for rows in self.episode_slices()], np.int64)
+
+    def episode_returns(self) -> Array:
+        """Return each episode's return, with NaN where it is unknown."""
+        starts = np.array([rows.start for rows in self.episode_slices()], np.int64)
+        returns: Array = np.add.reduceat(self.rewards, starts, dtype=np.float64)
+        if not self.record.rewards_known:
+            returns[:] = np.nan
+        stated = self.endings()["returns"]
+        np.copyto(returns[: len(stated)], stated, where=~np.isnan(stated))
+        return returns
+
+    def select_episodes(self, indices: Iterable[int]) -> "GAILMem":
+        """Return a copy of the given episodes, in the given order."""
+        chosen, slices = np.array(list(indices), np.int64), self.episode_slices()
+        rows = [np.arange(slices[i].start, slices[i].stop) for i in chosen]
+        pack = closed(self.pack())
+        columns = take(pack.rows, np.concatenate([np.zeros(0, np.int64), *rows]))
+        return self.from_pack(Pack(columns, take(pack.endings, chosen), pack.record))
+
+    def _column(self, name: str) -> Array:
+        if name in self._rows:
+            return self._rows[name]
+        return np.zeros(0, bool if name == "dones" else np.float32)
+
+    def _generator(self, seed: Seed) -> np.random.Generator:
+        if seed is None and self._rng is None:
+            seed = int(np.random.randint(2**31 - 1))  # noqa: NPY002
+        return np.random.default_rng(self._rng if seed is None else seed)
+
+    def _adopt(self, pack: Pack) -> None:
+        self.clearMem()
+        if len(pack.rows["dones"]):
+            self._rows, self._endings = Table(pack.rows), Table(pack.endings)
+        self.record = dataclasses.replace(pack.record)

@@ -1,0 +1,115 @@
+"""The pack file. docs/datasets.md describes the format."""
+
+import dataclasses
+import functools
+import re
+import time
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Columns, first_nonfinite_row
+from GAIL.data.columns import standard_columns
+from GAIL.data.npz import Archive, json_array, read_npz, reading_record, write_npz
+from GAIL.data.record import FIVE, NO_SEED, End, Record, is_observation, unknown_endings
+from GAIL.errors import InputError
+from GAIL.files import create_file
+
+FORMAT_VERSION = 1
+
+
+class Pack(NamedTuple):
+    """What a pack holds."""
+
+    rows: Columns
+    endings: Columns
+    """One row for each true value of `dones`."""
+    record: Record
+
+
+def write_pack(folder: Path, pack: Pack) -> Path:
+    """Write a new file, and return its path."""
+    arrays = {name: column for name, column in pack.rows.items() if _is_stored(name)}
+    endings = dict(pack.endings)
+    seeds = [None if seed == NO_SEED else seed for seed in endings.pop("seeds").tolist()]
+    if not endings["final_known"].any():
+        endings = {name: column for name, column in endings.items() if "final_" not in name}
+    if np.isnan(endings["returns"]).all():
+        del endings["returns"]
+    arrays |= {_file_name(name): column for name, column in endings.items()}
+    record = dataclasses.replace(
+        pack.record, created=time.time(), versions=pack.record.versions or _versions()
+    )
+    arrays["record"] = json_array(
+        {"format_version": FORMAT_VERSION, **record.to_json(), "seeds": seeds}
+    )
+    path = folder / f"pack-{len(arrays['dones'])}.npz"
+    return create_file(path, lambda file: write_npz(file, arrays))
+
+
+def read_pack(path: Path, archive: Archive | None = None) -> Pack:
+    """Read and check a pack."""
+    arrays, pickled = archive or read_npz(path)
+    for name in ("states", "actions", "rewards", "dones"):
+        if name in pickled:
+            raise needs_pickle(path, f"the array {name!r}")
+        if name not in arrays:
+            raise InputError(
+                f"{path} is not a pack: it has no {name!r}, only {sorted(arrays)}. "
+                f"A pack has the arrays {', '.join(FIVE)}."
+            )
+    rows = standard_columns({k: v for k, v in arrays.items() if _is_stored(k)}, path)
+    if "actorProbs" not in rows:  # Programs that saved None made it a pickled array.
+        rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
+    endings = unknown_endings(rows, int(rows["dones"].sum()))
+    if "record" not in arrays:
+        return Pack(rows, endings, Record())
+    with reading_record(path, arrays["record"], FORMAT_VERSION) as values:
+        seeds = [NO_SEED if seed is None else seed for seed in values.get("seeds", [])]
+        if seeds:
+            arrays = arrays | {"episode_seeds": np.array(seeds, np.int64)}
+        for name, blank in endings.items():
+            stored = arrays.get(_file_name(name), blank)
+            if stored.shape != blank.shape or stored.dtype.kind not in "biuf":
+                raise ValueError(f"{_file_name(name)!r} does not have one row for each episode")
+            if name != "returns" and first_nonfinite_row(stored) is not None:
+                raise ValueError(f"{_file_name(name)!r} has NaN")
+            endings[name] = stored
+        if not np.isin(endings["ends"], list(End)).all():
+            raise ValueError("'episode_ends' has an unknown code")
+        return Pack(rows, endings, Record.from_json(values))
+
+
+def needs_pickle(path: Path, what: str) -> InputError:
+    """Return the error for data that only pickle can read."""
+    return InputError(
+        f"{path}: {what} is pickled, and unpickling can run any code. If you trust the file, "
+        f'convert it first: gail convert "{path}" --trust-pickle --out FOLDER'
+    )
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key that puts pack-9 before pack-9-2, and both before pack-10."""
+    parts = re.split(r"([0-9]+)", str(path.with_suffix("")))
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _is_stored(name: str) -> bool:
+    return name in FIVE or name == "action_masks" or is_observation(name)
+
+
+def _file_name(ending: str) -> str:
+    return ending if ending.startswith("final_") else f"episode_{ending}"
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {}
+    for package in ("gail", "gymnasium", "numpy", "mujoco", "box2d"):
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions

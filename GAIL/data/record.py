@@ -1,0 +1,77 @@
+"""What is known about a set of transitions beyond its rows."""
+
+import enum
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from GAIL.arrays import Columns
+from GAIL.spaces import Spaces
+
+FIVE = ("states", "actorProbs", "actions", "rewards", "dones")
+NO_SEED = -1
+
+
+class End(enum.IntEnum):
+    """How an episode ended."""
+
+    UNKNOWN = 0
+    TERMINATED = 1
+    TIMEOUT = 2
+    CUT = 3
+    """The rows stop here, although the episode went on."""
+
+
+@dataclass
+class Record:
+    """Where the transitions came from. Every part is optional."""
+
+    env: str | None = None
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    spaces: Spaces | None = None
+    expert: str | None = None
+    rewards_known: bool = True
+    created: float | None = None
+    """Seconds since 1970. It orders the packs of a folder."""
+    versions: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"spaces": self.spaces and self.spaces.to_json()}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Record":
+        record = cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
+        record.spaces = Spaces.from_json(values["spaces"]) if values.get("spaces") else None
+        kinds: dict[str, Any] = {
+            "env": str | None,
+            "env_kwargs": dict,
+            "expert": str | None,
+            "created": int | float | None,
+            "versions": dict,
+        }
+        for name, kind in kinds.items():
+            if not isinstance(getattr(record, name), kind):
+                raise TypeError(f"{name!r} has the wrong type")
+        return record
+
+
+def is_observation(name: str) -> bool:
+    """Tell whether a column is part of the observation."""
+    return name == "states" or name.startswith("image_")
+
+
+def unknown_endings(rows: Columns, count: int) -> Columns:
+    """Return the per-episode columns for episodes of which only the rows are known."""
+    return {
+        "ends": np.full(count, End.UNKNOWN, np.int8),
+        "seeds": np.full(count, NO_SEED, np.int64),
+        # Set only where the sum of an episode's rewards is not its return.
+        "returns": np.full(count, np.nan),
+        "final_known": np.zeros(count, bool),
+        **{
+            f"final_{name}": np.zeros((count, *column.shape[1:]), column.dtype)
+            for name, column in rows.items()
+            if is_observation(name)
+        },
+    }

@@ -1,0 +1,1 @@
+"""One per-agent environment interface, and the adapters behind it."""

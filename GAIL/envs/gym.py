@@ -1,0 +1,158 @@
+"""Gymnasium envs behind the per-agent interface."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from GAIL.arrays import Array, take
+from GAIL.envs.interface import Decisions, Ending, Share, Step
+from GAIL.errors import GailError, RunError, describe
+from GAIL.spaces import Spaces
+
+GymEnv = gymnasium.Env[Any, Any]
+
+
+class GymGroup:
+    """Copies of one env, each of them one agent.
+
+    Episodes take the seeds `seed`, `seed + 1` and so on, in the order in which they start. With a
+    `share`, each copy has its own sequence instead, so that no episode depends on how the copies
+    are divided among workers.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[], GymEnv],
+        count: int,
+        share: Share | None = None,
+        replayable: bool = False,
+    ) -> None:
+        self.envs = [make() for _ in range(count)]
+        self.spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space)
+        self._make, self._share = make, share
+        self._agents = list(range(share.first, share.first + count) if share else range(count))
+        # A Box2D world carries traces of earlier episodes, so only a new one replays exactly.
+        self._renew = replayable and ".box2d." in type(self.envs[0].unwrapped).__module__
+        self._asks_for_masks = self.envs[0].has_wrapper_attr("action_masks")
+        self._seed, self._started = 0, [0] * count
+
+    @property
+    def step_limit(self) -> int | None:
+        """The number of steps at which an episode times out, if it is known."""
+        env, limits = self.envs[0], []
+        while isinstance(env, gymnasium.Wrapper):
+            if isinstance(env, gymnasium.wrappers.TimeLimit):
+                limits.append(env._max_episode_steps)
+            env = env.env
+        return min(limits, default=None)
+
+    def reset(self, seed: int) -> Step:
+        self._seed, self._started = seed, [0] * len(self.envs)
+        return self._advance(None)
+
+    def step(self, actions: Array) -> Step:
+        return self._advance(self.spaces.action.decode(actions))
+
+    def close(self) -> None:
+        for env in self.envs:
+            env.close()
+
+    def _advance(self, actions: list[Any] | None) -> Step:
+        spec, count = self.spaces.observation, len(self.envs)
+        batch, rewards, infos = spec.empty(count), [0.0] * count, []
+        endings: list[Ending] = []
+        seeds: dict[int, int] = {}
+        try:
+            for i, agent in enumerate(self._agents):
+                if actions is not None:
+                    observation, reward, terminated, truncated, info = self.envs[i].step(actions[i])
+                    reward = reward if isinstance(reward, float) else np.asarray(reward).item()
+                    if terminated or truncated:
+                        last = spec.empty(1)
+                        spec.write(last, 0, observation)
+                        endings.append(Ending(agent, last, float(reward), not terminated))
+                    else:
+                        rewards[i] = float(reward)
+                if actions is None or terminated or truncated:
+                    seeds[agent] = self._next_seed(i)
+                    observation, info = self.envs[i].reset(seed=seeds[agent])
+                    if actions is None:
+                        spec.encode(observation)  # Checks the shape, once.
+                spec.write(batch, i, observation)
+                infos.append(info)
+            masks = self._masks(infos) if self.spaces.action.branches else None
+        except GailError:
+            raise
+        except Exception as error:
+            raise env_failed(error) from error
+        return Step(Decisions(self._agents, batch, rewards, masks), endings, seeds)
+
+    def _next_seed(self, i: int) -> int:
+        if self._renew and self._started[i]:
+            self.envs[i].close()
+            self.envs[i] = self._make()
+        if self._share:
+            offset = self._started[i] * self._share.total + self._agents[i]
+        else:
+            offset = sum(self._started)
+        self._started[i] += 1
+        return self._seed + offset
+
+    def _masks(self, infos: list[dict[str, Any]]) -> Array | None:
+        if self._asks_for_masks:
+            found = [env.get_wrapper_attr("action_masks") for env in self.envs]
+            found = [mask() if callable(mask) else mask for mask in found]
+        else:
+            found = [info.get("action_mask") for info in infos]
+        if all(mask is None for mask in found):
+            return None
+        spec = self.spaces.action
+        anything = np.ones(spec.choices, bool)
+        return np.stack([anything if m is None else spec.encode_mask(m) for m in found])
+
+
+class NativeVector:
+    """An env's own vectorised form. Its episodes have no seeds of their own."""
+
+    def __init__(self, env: gymnasium.vector.VectorEnv[Any, Any, Any]) -> None:
+        self.spaces = Spaces.of(env.single_observation_space, env.single_action_space)
+        self._env = env
+        self._deciding = np.ones(env.num_envs, bool)
+
+    def reset(self, seed: int) -> Step:
+        states, _ = self._env.reset(seed=seed)
+        nothing = np.zeros(len(states), bool)
+        return self._report(states, np.zeros(len(states)), nothing, nothing)
+
+    def step(self, actions: Array) -> Step:
+        # A copy that has ended spends this step on its reset, and ignores its action.
+        padded = np.zeros(self._env.action_space.shape or (), self._env.action_space.dtype)
+        padded[self._deciding] = actions.reshape(len(actions), *padded.shape[1:])
+        return self._report(*self._env.step(padded)[:4])
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _report(self, states: Array, rewards: Array, terminated: Array, truncated: Array) -> Step:
+        batch, ended = {"states": states.astype(np.float32)}, terminated | truncated
+        endings = [
+            Ending(i, take(batch, slice(i, i + 1)), float(rewards[i]), not terminated[i])
+            for i in np.flatnonzero(ended).tolist()
+        ]
+        self._deciding = ~ended
+        going = np.flatnonzero(self._deciding)
+        return Step(Decisions(going.tolist(), take(batch, going), rewards[going].tolist()), endings)
+
+
+def env_failed(error: Exception) -> RunError:
+    """Describe an exception from the user's env, with the place that raised it."""
+    trace, place = error.__traceback__, ""
+    while trace:
+        place = f"{trace.tb_frame.f_code.co_filename}, line {trace.tb_lineno}"
+        trace = trace.tb_next
+    return RunError(
+        f"The env failed with {describe(error)} ({place}). Fix the env, which must follow "
+        "Gymnasium's interface and return observations that fit its space."
+    )

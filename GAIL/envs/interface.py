@@ -1,0 +1,65 @@
+"""The environment interface. It is per agent, as agents may decide at different times."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from GAIL.arrays import Array, Columns
+from GAIL.spaces import Spaces
+
+
+class Decisions(NamedTuple):
+    """The agents that need an action."""
+
+    agents: list[int]
+    observations: Columns
+    rewards: list[float]
+    """For each agent's previous action. Ignored at an episode's start."""
+    masks: Array | None = None
+    """True for each allowed choice. None allows everything."""
+
+
+class Ending(NamedTuple):
+    """An agent whose episode is over."""
+
+    agent: int
+    observation: Columns
+    """The true last observation, as a batch of one row."""
+    reward: float
+    timed_out: bool
+
+
+@dataclass
+class Step:
+    """What happened in one step. An agent may both end and decide: the end comes first."""
+
+    decisions: Decisions
+    endings: list[Ending] = field(default_factory=list)
+    seeds: dict[int, int] = field(default_factory=dict)
+    """The reset seed of each agent that starts an episode here, where there is one."""
+
+
+class Env(Protocol):
+    """Any number of agents with the same spaces. An episode that ends restarts by itself."""
+
+    spaces: Spaces
+
+    def reset(self, seed: int) -> Step: ...
+
+    def step(self, actions: Array) -> Step:
+        """Take one action row for each agent in the last step's decisions."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Share(NamedTuple):
+    """One worker's part of a run's envs."""
+
+    first: int
+    size: int
+    total: int
+
+    def portion(self, amount: int) -> int:
+        """Return this share's part of an amount that is dealt out over all the envs."""
+        each, rest = divmod(amount, self.total)
+        return each * self.size + min(max(rest - self.first, 0), self.size)

@@ -1,0 +1,46 @@
+"""Errors that the command line shows as a message, with no traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class GailError(Exception):
+    """Something that the user can fix. The message names the cause and the fix."""
+
+
+class InputError(GailError, ValueError):
+    """A file, setting or argument cannot be used."""
+
+
+class RunError(GailError, RuntimeError):
+    """Work that had started cannot go on."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the work, and what was finished has been saved."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Return a sentence that suggests the closest known word, or nothing."""
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def describe(error: BaseException) -> str:
+    """Return another library's error as one short line."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def install_hint(extra: str) -> str:
+    """Return the sentence that says how to install one of the package's extras."""
+    return f'Install it by running this in the GAIL checkout: pip install ".[{extra}]"'
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(f"{purpose} needs {module}. {install_hint(extra)}") from error

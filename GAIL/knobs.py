@@ -1,0 +1,2 @@
+import json, os
+X = json.loads(os.environ.get("KNOBS", "{}")).get

@@ -1,0 +1,74 @@
+"""Imports TensorFlow quietly, and drives repeated updates."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+
+@contextmanager
+def _quiet_import() -> Iterator[None]:
+    # TensorFlow's C++ side logs before it reads its own log level, straight to the descriptor.
+    sys.stderr.flush()
+    saved = os.dup(2)
+    # It also imports Keras if it can, which is a third of its import time and is not used here.
+    skip_keras = "keras.src.optimizers" not in sys.modules
+    if skip_keras:
+        sys.modules["keras.src.optimizers"] = None  # type: ignore[assignment]
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        if skip_keras:
+            del sys.modules["keras.src.optimizers"]
+
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+with _quiet_import():
+    import tensorflow as tf
+
+    tf.config.list_logical_devices()
+logging.getLogger("tensorflow").setLevel(logging.ERROR)
+
+__all__ = ["Metrics", "Tensor", "Tensors", "compiled", "gather", "repeat", "tf", "to_numpy"]
+
+Tensor = Any
+Tensors = dict[str, Tensor]
+Metrics = dict[str, Tensor]
+State = TypeVar("State")
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a pure function of tensors with XLA."""
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def repeat(
+    step: Callable[[State, Tensor], tuple[State, Metrics]],
+    state: State,
+    count: Tensor,
+    metrics: tuple[str, ...],
+) -> tuple[State, Metrics]:
+    """Apply `step(state, i)` `count` times in one loop. Return the state and the mean metrics."""
+
+    def body(i: Tensor, state: State, totals: Tensor) -> tuple[Tensor, State, Tensor]:
+        state, values = step(state, i)
+        return i + 1, state, totals + tf.stack([values[name] for name in metrics])
+
+    start = (tf.constant(0), state, tf.zeros(len(metrics)))
+    _, state, totals = tf.while_loop(lambda i, *_: i < count, body, start)
+    return state, dict(zip(metrics, tf.unstack(totals / tf.cast(count, tf.float32)), strict=True))
+
+
+def gather(columns: Tensors, rows: Tensor) -> Tensors:
+    """Select the same rows of every column."""
+    return {name: tf.gather(column, rows) for name, column in columns.items()}
+
+
+def to_numpy(tensors: Any) -> Any:
+    return tf.nest.map_structure(lambda tensor: tensor.numpy(), tensors)

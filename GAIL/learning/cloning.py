@@ -1,0 +1,61 @@
+"""Behavioural cloning: the actor learns the expert's actions, and no env is stepped."""
+
+import numpy as np
+
+from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.config import Config
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.memory import GAILMem
+from GAIL.learning.actor import MAX_GRADIENT_NORM, cloning_loss, expert_batch
+from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, gather, repeat, tf, to_numpy
+from GAIL.learning.batches import minibatch_order, network_inputs, padded
+from GAIL.learning.distributions import ActionDistribution
+from GAIL.learning.optimizer import Adam
+from GAIL.runs.policy_file import PolicyData, Scaling
+
+
+class Cloning:
+    """A round draws as many expert rows as PPO would collect, and passes over them as often."""
+
+    def __init__(self, start: PolicyData, demos: Demonstrations, config: Config) -> None:
+        self._config, self._demos = config, demos
+        self._spaces, self._scaling = start.spaces, start.scaling
+        self._adam = Adam(start.weights, MAX_GRADIENT_NORM)
+        self._actor = self._adam.initial
+        self._update = compiled(self._update_graph)
+
+    def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
+        config = self._config
+        rng = np.random.default_rng([config.seed, 4, steps.start])
+        rows = network_inputs(self._spaces, self._demos.rows.sample(len(steps), rng))
+        rows, order = padded(rows, config.round_steps), minibatch_order(config, len(steps), rng)
+        rate = np.array(config.learning_rate * (1 - steps.start / config.steps), np.float32)
+        self._actor, metrics = to_numpy(self._update(self._actor, self._scaling, rows, *order, rate))
+        return {name: float(value) for name, value in metrics.items()}
+
+    def policy(self) -> PolicyData:
+        return PolicyData(self._spaces, self._scaling, self._adam.weights(self._actor["weights"]))
+
+    def state(self) -> Columns:
+        return with_prefix("scaling/", self._scaling._asdict()) | with_prefix("actor/", self._actor)
+
+    def restore(self, state: Columns) -> None:
+        self._scaling = Scaling(**under_prefix("scaling/", state))
+        self._actor = under_prefix("actor/", state)
+
+    def _update_graph(
+        self, actor: Tensors, scaling: Scaling, rows: Tensors, order: Tensor, count: Tensor, rate: Tensor
+    ) -> tuple[Tensors, Metrics]:
+        expert = expert_batch(self._spaces, scaling, rows)
+
+        def step(actor: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
+            batch = gather(expert, tf.gather(order, i))
+
+            def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
+                policy = ActionDistribution(self._spaces.action, weights, batch["features"], batch["action_masks"])
+                value = tf.reduce_mean(cloning_loss(policy, batch["samples"]))
+                return value, {"bc_loss": value, "entropy": policy.entropy()}
+
+            return self._adam.step(actor, loss, rate)
+
+        return repeat(step, actor, count, ("bc_loss", "entropy"))

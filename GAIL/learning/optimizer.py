@@ -1,0 +1,48 @@
+"""Adam over one flat vector a network, which XLA compiles and runs as a single kernel."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from GAIL.arrays import Columns
+from GAIL.learning.backend import Metrics, Tensor, Tensors, tf
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+
+
+class Adam:
+    """Trains one network. Its state is `weights`, the moments `m` and `v`, and the step `t`."""
+
+    def __init__(self, weights: Columns, max_norm: float | None = None) -> None:
+        self._shapes = {name: weight.shape for name, weight in weights.items()}
+        self._sizes = [weight.size for weight in weights.values()]
+        self._max_norm = max_norm
+        flat = np.concatenate([weight.ravel() for weight in weights.values()])
+        zeros = np.zeros_like(flat)
+        self.initial: Columns = {"weights": flat, "m": zeros, "v": zeros, "t": np.zeros((), "f4")}
+
+    def weights(self, flat: Tensor) -> Tensors:
+        """Split a flat vector, a tensor or an array, into named weights."""
+        if isinstance(flat, np.ndarray):
+            parts, reshape = np.split(flat, np.cumsum(self._sizes)[:-1]), np.reshape
+        else:
+            parts, reshape = tf.split(flat, self._sizes), tf.reshape
+        named = zip(self._shapes.items(), parts, strict=True)
+        return {name: reshape(part, shape) for (name, shape), part in named}
+
+    def step(
+        self, state: Tensors, loss: Callable[[Tensors], tuple[Tensor, Metrics]], rate: Tensor, decay: float = 0.0
+    ) -> tuple[Tensors, Metrics]:
+        """Take one step down `loss(weights)`. Return the new state and the loss's metrics."""
+        with tf.GradientTape() as tape:
+            tape.watch(state["weights"])
+            value, metrics = loss(self.weights(state["weights"]))
+        gradient = tape.gradient(value, state["weights"])
+        if self._max_norm:
+            gradient *= self._max_norm / tf.maximum(tf.norm(gradient), self._max_norm)
+        t = state["t"] + 1
+        m = BETA_1 * state["m"] + (1 - BETA_1) * gradient
+        v = BETA_2 * state["v"] + (1 - BETA_2) * tf.square(gradient)
+        size = rate * tf.sqrt(1 - BETA_2**t) / (1 - BETA_1**t)
+        weights = state["weights"] * (1 - rate * decay) - size * m / (tf.sqrt(v) + EPSILON)
+        return {"weights": weights, "m": m, "v": v, "t": t}, metrics

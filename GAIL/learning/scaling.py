@@ -1,0 +1,53 @@
+"""Chooses the units that the networks work in."""
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.runs.policy_file import Scaling
+from GAIL.spaces import ActionSpec, Spaces
+from GAIL.knobs import X
+
+
+def choose_scaling(spaces: Spaces, demos: Demonstrations | None) -> Scaling:
+    """Take the units from the demonstrations, or from the spaces where there are none."""
+    numeric = spaces.observation.feature_plan()[0]
+    mean, scale = np.zeros(len(numeric)), np.ones(len(numeric))
+    if demos and len(numeric):
+        mean, scale = _moments(demos.rows.states[:, numeric])
+    actions = demos.rows.actions if demos and demos.has_actions else None
+    parts = (mean, scale, *_action_units(spaces.action, actions))
+    return Scaling(*(part.astype(np.float32) for part in parts))
+
+
+def follow_states(scaling: Scaling, spaces: Spaces, states: Array, weight: float) -> Scaling:
+    """Mix a batch's statistics into the scaling, for a run that has no demonstrations."""
+    numeric = spaces.observation.feature_plan()[0]
+    if not len(numeric):
+        return scaling
+    values = states[:, numeric].astype(np.float64)
+    mean = (1 - weight) * scaling.state_mean + weight * values.mean(axis=0)
+    old = scaling.state_scale**2 + (scaling.state_mean - mean) ** 2
+    spread = np.sqrt((1 - weight) * old + weight * np.mean((values - mean) ** 2, axis=0))
+    scale = np.where(spread > 1e-6, spread, 1)
+    return scaling._replace(state_mean=mean.astype("f4"), state_scale=scale.astype("f4"))
+
+
+def _moments(values: Array) -> tuple[Array, Array]:
+    mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+    # A column that is constant for the expert may vary for the learner, so it keeps its units.
+    return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, X("const", 1)) * X("sscale", 1)
+
+
+def _action_units(spec: ActionSpec, actions: Array | None) -> tuple[Array, Array]:
+    """Map the bounds to -1 and 1, unless there are none, or the expert keeps far from them."""
+    bounded = (np.abs(spec.low) < 1e30) & (np.abs(spec.high) < 1e30)
+    low, high = np.where(bounded, spec.low, -1), np.where(bounded, spec.high, 1)
+    centre = np.clip((low + high) / 2, spec.low, spec.high)
+    scale = np.where(high > low, (high - low) / 2, 1)
+    if actions is None:
+        return centre, scale
+    values = actions[:, len(spec.branches) :].astype(np.float64)
+    used = 3 * values.std(axis=0)
+    own = (used > 1e-6 * scale) & (~bounded | (used < scale / 3))
+    return np.where(own | ~bounded, values.mean(axis=0), centre), np.where(own, used, scale)

@@ -1,0 +1,105 @@
+"""The run folder. docs/training.md lists what it holds."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from GAIL.config import Config, read_settings
+from GAIL.errors import InputError, describe
+from GAIL.files import check_writable, replace_file
+
+FORMAT_VERSION = 1
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def policy(self) -> Path:
+        return self.path / "policy.npz"
+
+    @property
+    def demos(self) -> Path:
+        return self.path / "demos"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def rollouts(self) -> Path:
+        return self.path / "rollouts"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.csv"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.path / "tensorboard"
+
+    def is_run(self) -> bool:
+        return (self.path / "config.toml").is_file()
+
+    def check_unused(self) -> None:
+        """Refuse a folder that holds anything."""
+        if self.is_run():
+            raise InputError(
+                f"{self.path} already holds a run, which will not be overwritten. "
+                "Add --resume to go on with it, or choose another --out."
+            )
+        if self.path.is_file() or any(self.path.glob("[!.]*")):
+            raise InputError(f"{self.path} is not an empty folder. Choose another --out.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder for this process. The lock goes with the process, however it ends."""
+        check_writable(self.path)
+        lock = FileLock(self.path / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another process is training in {self.path}. Stop it, or choose another --out."
+            ) from None
+        try:
+            for leftover in self.path.rglob(".*.partial"):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def write_config(self, config: Config) -> None:
+        replace_file(self.path / "config.toml", config.to_toml())
+
+    def read_config(self) -> Config:
+        if not self.is_run():
+            raise InputError(f"{self.path} holds no run. Give a folder that `gail train` wrote.")
+        self.read_summary()  # Checks the format version.
+        settings = read_settings(self.path / "config.toml")
+        return Config(**settings | {"out": os.fspath(self.path)})
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        text = json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2)
+        replace_file(self.path / "summary.json", text + "\n")
+
+    def read_summary(self) -> dict[str, Any]:
+        path = self.path / "summary.json"
+        try:
+            summary = dict(json.loads(path.read_bytes())) if path.exists() else {}
+            newer = summary.get("format_version", FORMAT_VERSION) > FORMAT_VERSION
+        except (OSError, ValueError, TypeError, RecursionError) as error:
+            raise InputError(
+                f"{path} is damaged ({describe(error)}). Delete it: resuming writes it again."
+            ) from error
+        if newer:
+            raise InputError(f"{self.path} was written by a newer GAIL. Upgrade GAIL.")
+        return summary

@@ -1,0 +1,82 @@
+"""A run's metrics, one row a round, as CSV and for TensorBoard."""
+
+import csv
+import time
+from pathlib import Path
+from typing import Any, Self
+
+from GAIL.files import replace_file, writing
+from GAIL.runs.folder import RunFolder
+
+GROUPS = {
+    "time": ("seconds", "steps_per_second"),
+    "episodes": ("episodes", "mean_return", "mean_length", "eval_return", "eval_length"),
+    "discriminator": (
+        "disc_loss",
+        "expert_accuracy",
+        "agent_accuracy",
+        "gradient_penalty",
+        "gail_reward",
+        "absorbing_reward",
+    ),
+    "policy": ("policy_loss", "bc_loss", "entropy", "kl", "clip_fraction"),
+    "critic": ("value_loss", "explained_variance"),
+}
+_TAGS = {name: f"{group}/{name}" for group, names in GROUPS.items() for name in names}
+COLUMNS = ("steps", *_TAGS)
+
+
+class MetricsWriter:
+    """Appends rows. Those after `steps`, which a resumed run does again, are dropped first."""
+
+    def __init__(self, run: RunFolder, steps: int) -> None:
+        from tensorboard.compat.proto import event_pb2
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        self._path, self._event = run.metrics, event_pb2.Event
+        kept = [_line(row) for row in read_metrics(run.metrics) if row["steps"] <= steps]
+        replace_file(run.metrics, "".join([",".join(COLUMNS) + "\n", *kept]))
+        with writing(run.tensorboard):
+            run.tensorboard.mkdir(exist_ok=True)
+            self._csv = run.metrics.open("ab", buffering=0)
+            events = run.tensorboard / f"events.out.tfevents.{time.time():.6f}.gail"
+            self._events = RecordWriter(events.open("xb", buffering=0))
+            self._add_event(0, file_version="brain.Event:2")
+            # This tells TensorBoard to forget what it has from this step on.
+            self._add_event(steps + 1, session_log={"status": event_pb2.SessionLog.START})
+
+    def write(self, row: dict[str, float]) -> None:
+        values = [{"tag": _TAGS[k], "simple_value": v} for k, v in row.items() if k != "steps"]
+        with writing(self._path):
+            self._csv.write(_line(row).encode())
+            self._add_event(int(row["steps"]), summary={"value": values})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._csv.close()
+        self._events.close()
+
+    def _add_event(self, step: int, **content: Any) -> None:
+        event = self._event(wall_time=time.time(), step=step, **content)
+        self._events.write(event.SerializeToString())
+
+
+def read_metrics(path: Path) -> list[dict[str, float]]:
+    """Return the rows, each with the values that it has. A line that a kill cut off is left out."""
+    text = path.read_text("utf-8-sig", errors="replace") if path.exists() else ""
+    rows = []
+    for row in csv.DictReader(text.split("\n")[:-1]):
+        try:
+            values = {name: float(row[name]) for name in COLUMNS if row.get(name)}
+        except ValueError:
+            continue
+        if "steps" in values:
+            rows.append(values)
+    return rows
+
+
+def _line(row: dict[str, float]) -> str:
+    cells = [f"{row[name]:.7g}" if name in row else "" for name in COLUMNS[1:]]
+    return ",".join([str(int(row["steps"])), *cells]) + "\n"

@@ -1,0 +1,67 @@
+"""A policy as plain data, and the file that holds it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from GAIL.arrays import Array, Columns, under_prefix, with_prefix
+from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
+from GAIL.files import replace_file
+from GAIL.spaces import Spaces
+
+FORMAT_VERSION = 1
+FEATURE_LIMIT = 10.0
+"""Normalised observations are clipped to this many standard deviations."""
+MASKED_LOGIT = -1e9
+
+
+class Scaling(NamedTuple):
+    """Maps between the env's units and the networks'."""
+
+    state_mean: Array
+    state_scale: Array
+    """A numeric column's feature is (value - state_mean) / state_scale."""
+    action_centre: Array
+    action_scale: Array
+    """A continuous action is action_centre + action_scale * the network's output, clipped."""
+
+
+@dataclass(frozen=True)
+class PolicyData:
+    """Everything needed to act.
+
+    `weights` has the layers `w0`, `b0`, `w1` and so on, with tanh between them. The last gives
+    each branch's logits and then the continuous means, whose spread is `log_std`.
+    """
+
+    spaces: Spaces
+    scaling: Scaling
+    weights: Columns
+
+    @property
+    def layers(self) -> list[tuple[Array, Array]]:
+        count = sum(name.startswith("w") for name in self.weights)
+        return [(self.weights[f"w{i}"], self.weights[f"b{i}"]) for i in range(count)]
+
+
+def write_policy(path: Path, policy: PolicyData) -> None:
+    arrays = {
+        "record": json_array({"format_version": FORMAT_VERSION, "spaces": policy.spaces.to_json()}),
+        **with_prefix("scaling/", policy.scaling._asdict()),
+        **with_prefix("weights/", policy.weights),
+    }
+    replace_file(path, lambda file: write_npz(file, arrays))
+
+
+def read_policy(path: Path) -> PolicyData:
+    arrays = read_npz(path).arrays
+    with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
+        policy = PolicyData(
+            Spaces.from_json(record["spaces"]),
+            Scaling(**under_prefix("scaling/", arrays)),
+            under_prefix("weights/", arrays),
+        )
+        action = policy.spaces.action
+        if policy.layers[-1][1].shape != (action.choices + action.continuous,):
+            raise ValueError("the network does not fit the action space")
+        return policy

@@ -1,0 +1,42 @@
+"""The one place that knows Gymnasium's spaces, and how their values become columns."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from GAIL.spaces.actions import ActionSpec
+from GAIL.spaces.observations import ObservationSpec
+from GAIL.spaces.tree import Space, from_json, to_json
+
+__all__ = ["ActionSpec", "ObservationSpec", "Space", "Spaces"]
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """What an agent sees, and what it can do."""
+
+    observation: ObservationSpec
+    action: ActionSpec
+
+    @classmethod
+    def of(cls, observation_space: Space, action_space: Space) -> Self:
+        return cls(ObservationSpec(observation_space), ActionSpec(action_space))
+
+    @classmethod
+    def from_json(cls, description: dict[str, Any]) -> Self:
+        return cls.of(from_json(description["observation"]), from_json(description["action"]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "observation": to_json(self.observation.space),
+            "action": to_json(self.action.space),
+        }
+
+    def same_layout(self, other: "Spaces") -> bool:
+        """Tell whether the two spaces' columns mean the same, whatever their bounds."""
+        return (
+            self.observation.layout == other.observation.layout
+            and self.action.layout == other.action.layout
+        )
+
+    def __str__(self) -> str:
+        return f"observations {self.observation}, actions {self.action}"

@@ -1,0 +1,113 @@
+"""Actions as rows: the discrete branches first, and then the continuous values."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from GAIL.arrays import Array
+from GAIL.errors import InputError, describe
+from GAIL.spaces.tree import Space, assemble, leaves, summary
+
+
+class ActionSpec:
+    """Converts between an env's actions and rows. A row holds what the env receives."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.leaves = sorted(leaves(space), key=lambda leaf: isinstance(leaf.space, spaces.Box))
+        choices = [choice for leaf in self.leaves for choice in leaf.choices()]
+        self.starts = np.array([start for start, _ in choices], np.int64)
+        """Each branch's first value."""
+        self.branches = [count for _, count in choices]
+        """Each branch's number of values."""
+        boxes = [leaf.space for leaf in self.leaves if isinstance(leaf.space, spaces.Box)]
+        self.low = np.array([v for box in boxes for v in box.low.ravel()], np.float32)
+        self.high = np.array([v for box in boxes for v in box.high.ravel()], np.float32)
+        self.continuous = len(self.low)
+        self.size = len(self.branches) + self.continuous
+        self.choices = sum(self.branches)
+        """The width of an action mask."""
+        if not self.size:
+            raise InputError(f"The action space {self} is empty. Give the agent something to do.")
+        ends = np.cumsum([leaf.size for leaf in self.leaves]).tolist()
+        self._columns = [slice(e - leaf.size, e) for leaf, e in zip(self.leaves, ends, strict=True)]
+
+    @property
+    def layout(self) -> tuple[Any, ...]:
+        return self.starts.tolist(), self.branches, self.continuous
+
+    def branch_columns(self) -> list[slice]:
+        """Return each branch's columns in a mask, or among a policy's logits."""
+        ends = np.cumsum(self.branches).tolist()
+        return [slice(end - n, end) for n, end in zip(self.branches, ends, strict=True)]
+
+    def encode(self, action: Any) -> Array:
+        """Return an action as a row, with its continuous values clipped to their bounds."""
+        try:
+            parts = [
+                np.asarray(leaf.pick(action), np.float32).reshape(leaf.size) for leaf in self.leaves
+            ]
+            row = np.concatenate(parts)
+            if not np.isfinite(row).all() or self.invalid_choices(row[None]).any():
+                raise ValueError("it has a value that the space does not")
+        except (ValueError, TypeError, LookupError) as error:
+            raise InputError(
+                f"The action {action!r} does not fit the space {self} ({describe(error)}). "
+                "Return one action, as the env's step() takes it."
+            ) from error
+        return np.asarray(self.clip(row[None])[0])
+
+    def decode(self, rows: Array) -> list[Any]:
+        """Return rows as the env takes them."""
+        if isinstance(self.space, spaces.Discrete):
+            return list(rows[:, 0].astype(np.int64).tolist())
+        if isinstance(self.space, spaces.Box) and np.dtype(self.space.dtype).kind == "f":
+            values = rows.astype(self.space.dtype).reshape(len(rows), *self.space.shape)
+            # A float64 bound may round outwards in the row's float32.
+            return list(values.clip(self.space.low, self.space.high))
+        places = list(zip(self.leaves, self._columns, strict=True))
+        return [
+            assemble(self.space, {leaf.path: leaf.value(row[at]) for leaf, at in places})
+            for row in rows
+        ]
+
+    def clip(self, rows: Array) -> Array:
+        """Return float32 rows whose continuous values lie within their bounds."""
+        rows, first = rows.astype(np.float32), len(self.branches)
+        rows[:, first:] = rows[:, first:].clip(self.low, self.high)
+        return rows
+
+    def indices(self, rows: Array) -> Array:
+        """Return each branch's choice, counted from 0."""
+        return np.asarray(rows[:, : len(self.branches)] - self.starts)
+
+    def invalid_choices(self, rows: Array) -> Array:
+        """Mark the rows with a discrete value that the space does not have."""
+        index = self.indices(rows)
+        wrong = (index < 0) | (index >= self.branches) | (index != np.rint(index))
+        return np.asarray(wrong.any(axis=1))
+
+    def encode_mask(self, mask: Any) -> Array:
+        """Return a mask, flat or one array a branch, as a row where True means allowed."""
+        if isinstance(mask, dict):
+            mask = [leaf.pick(mask) for leaf in self.leaves if leaf.choices()]
+        row = np.array(_flatten(mask), bool)
+        if len(row) != self.choices:
+            raise InputError(
+                f"The action mask has {len(row)} values, but {self} has {self.choices} discrete "
+                "choices. Give one value for each choice of each branch, true where it is allowed."
+            )
+        for columns in self.branch_columns():
+            if not row[columns].any():  # Something must be chosen.
+                row[columns] = True
+        return row
+
+    def __str__(self) -> str:
+        return summary(self.space)
+
+
+def _flatten(mask: Any) -> list[Any]:
+    if isinstance(mask, tuple | list):
+        return [value for part in mask if part is not None for value in _flatten(part)]
+    return list(np.ravel(mask).tolist())

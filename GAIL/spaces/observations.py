@@ -1,0 +1,119 @@
+"""Observations as named arrays: vector parts joined in `states`, and an array for each image."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from GAIL.arrays import Array, Columns
+from GAIL.errors import InputError, describe
+from GAIL.spaces.tree import Leaf, Space, assemble, leaves, summary
+
+
+def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
+    """Tell whether values of this shape and type are pictures."""
+    return bool(np.dtype(dtype) == np.uint8) and len(shape) in (2, 3)
+
+
+class ObservationSpec:
+    """Converts between an env's observations and columns.
+
+    Values are stored raw: a Discrete is one column. An observation that is a single image is
+    itself `states`. Otherwise images are `image_0`, `image_1` and so on.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.leaves = leaves(space)
+        self._simple = not self.leaves[0].path if self.leaves else False
+        self.places: list[tuple[str, slice]] = []
+        """For each leaf, the array that holds it and its columns there."""
+        self.images: dict[str, tuple[int, ...]] = {}
+        self.size = 0
+        """The number of vector columns."""
+        for leaf in self.leaves:
+            if isinstance(leaf.space, spaces.Box) and is_image(leaf.shape, leaf.space.dtype):
+                name = "states" if self._simple else f"image_{len(self.images)}"
+                self.images[name] = leaf.shape
+                self.places.append((name, slice(None)))
+            else:
+                self.places.append(("states", slice(self.size, self.size + leaf.size)))
+                self.size += leaf.size
+        self.shapes: dict[str, tuple[int, ...]] = {"states": (self.size,), **self.images}
+        self._flat = self._simple and (bool(self.images) or len(self.leaves[0].shape) < 2)
+
+    @property
+    def layout(self) -> list[tuple[Any, ...]]:
+        return [(leaf.path, leaf.shape, leaf.choices()) for leaf in self.leaves]
+
+    def empty(self, rows: int) -> Columns:
+        """Allocate a batch."""
+        return {
+            name: np.zeros((rows, *shape), np.uint8 if name in self.images else np.float32)
+            for name, shape in self.shapes.items()
+        }
+
+    def write(self, batch: Columns, row: int, observation: Any) -> None:
+        """Copy an observation into a batch. Envs may reuse their arrays, so this cannot wait."""
+        if self._flat:
+            batch["states"][row] = observation
+            return
+        for leaf, (name, columns) in zip(self.leaves, self.places, strict=True):
+            value = leaf.pick(observation)
+            batch[name][row, columns] = value if name in self.images else np.ravel(value)
+
+    def encode(self, observation: Any) -> Columns:
+        """Return one observation as a batch of one row, after checking its shape."""
+        batch = self.empty(1)
+        try:
+            for leaf in self.leaves:
+                _check_shape(leaf, np.shape(leaf.pick(observation)))
+            self.write(batch, 0, observation)
+        except (ValueError, TypeError, LookupError) as error:
+            raise InputError(
+                f"The observation does not fit the space {self} ({describe(error)}). "
+                "Pass one observation, as the env's reset() or step() returns it."
+            ) from error
+        return batch
+
+    def decode(self, batch: Columns, row: int) -> Any:
+        """Return a row as the env gave it."""
+        values = {
+            leaf.path: leaf.value(batch[name][row, columns])
+            for leaf, (name, columns) in zip(self.leaves, self.places, strict=True)
+        }
+        return assemble(self.space, values)
+
+    def feature_plan(self) -> tuple[Array, Array, Array]:
+        """Say how `states` becomes a network's input.
+
+        Return the columns that are numbers, and then a column and a value for each one-hot feature.
+        """
+        numeric: list[int] = []
+        categories: list[tuple[int, int]] = []
+        for leaf, (name, columns) in zip(self.leaves, self.places, strict=True):
+            if name in self.images:
+                continue
+            if isinstance(leaf.space, spaces.Box):
+                numeric += range(columns.start, columns.stop)
+            for column, (first, count) in enumerate(leaf.choices(), columns.start):
+                categories += [(column, first + i) for i in range(count)]
+        pairs = np.array(categories, np.int64).reshape(-1, 2)
+        return np.array(numeric, np.int64), pairs[:, 0], pairs[:, 1].astype(np.float32)
+
+    def column_names(self) -> list[str]:
+        """Name each vector column, after its key where it has one."""
+        names = []
+        for leaf, (name, _) in zip(self.leaves, self.places, strict=True):
+            if name not in self.images:
+                stem = ".".join(map(str, leaf.path)) or "state"
+                names += [f"{stem}_{i}" for i in range(leaf.size)]
+        return names
+
+    def __str__(self) -> str:
+        return summary(self.space)
+
+
+def _check_shape(leaf: Leaf, shape: tuple[int, ...]) -> None:
+    if shape not in (leaf.shape, (1, *leaf.shape)) and not (shape == () and leaf.size == 1):
+        raise ValueError(f"shape {shape} where {leaf.shape} belongs")

@@ -1,0 +1,143 @@
+"""Nested spaces as a flat list of leaves, and as JSON."""
+
+import math
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from GAIL.arrays import Array
+from GAIL.errors import InputError
+
+Space = spaces.Space[Any]
+KeyPath = tuple[Any, ...]
+
+MAX_LEAF_VALUES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One Box, Discrete, MultiDiscrete or MultiBinary inside a space."""
+
+    path: KeyPath
+    space: Space
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(int(n) for n in self.space.shape or ())
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def choices(self) -> list[tuple[int, int]]:
+        """Return (first value, count) for each of its values, or nothing for a Box."""
+        if isinstance(self.space, spaces.Discrete):
+            return [(int(self.space.start), int(self.space.n))]
+        if isinstance(self.space, spaces.MultiDiscrete):
+            starts, counts = self.space.start.ravel(), self.space.nvec.ravel()
+            return list(zip(starts.tolist(), counts.tolist(), strict=True))
+        return [(0, 2)] * self.size if isinstance(self.space, spaces.MultiBinary) else []
+
+    def pick(self, value: Any) -> Any:
+        """Return this leaf's part of a value of the whole space."""
+        for key in self.path:
+            value = value[key]
+        return value
+
+    def value(self, flat: Array) -> Any:
+        """Return stored numbers as a member of this leaf's space."""
+        if isinstance(self.space, spaces.Discrete):
+            return int(flat.item())
+        dtype = np.dtype(self.space.dtype)
+        if dtype.kind != "f" and flat.dtype.kind == "f":
+            flat = np.rint(flat)
+        return flat.astype(dtype).reshape(self.shape)
+
+
+def leaves(space: Space, path: KeyPath = ()) -> list[Leaf]:
+    """List the leaves in the space's own order."""
+    if isinstance(space, spaces.Dict):
+        return [leaf for key, part in space.spaces.items() for leaf in leaves(part, (*path, key))]
+    if isinstance(space, spaces.Tuple):
+        return [leaf for i, part in enumerate(space.spaces) for leaf in leaves(part, (*path, i))]
+    if isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        return [Leaf(path, space)]
+    raise InputError(
+        f"The space {space} is not supported. Wrap the env so that it uses Box, Discrete, "
+        "MultiDiscrete or MultiBinary, or a Dict or Tuple of those."
+    )
+
+
+def assemble(space: Space, values: dict[KeyPath, Any], path: KeyPath = ()) -> Any:
+    """Build a value of the whole space from its leaves' values."""
+    if isinstance(space, spaces.Dict):
+        return {key: assemble(part, values, (*path, key)) for key, part in space.spaces.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(assemble(part, values, (*path, i)) for i, part in enumerate(space.spaces))
+    return values[path]
+
+
+def summary(space: Space) -> str:
+    """Describe a space in one short line."""
+    if isinstance(space, spaces.Dict):
+        return f"Dict({', '.join(f'{k}: {summary(part)}' for k, part in space.spaces.items())})"
+    if isinstance(space, spaces.Tuple):
+        return f"Tuple({', '.join(summary(part) for part in space.spaces)})"
+    return f"Box{space.shape}" if isinstance(space, spaces.Box) else " ".join(str(space).split())
+
+
+def to_json(space: Space) -> dict[str, Any]:
+    """Describe a space in strict JSON, with its key order."""
+    if isinstance(space, spaces.Dict):
+        return {"type": "Dict", "parts": [[k, to_json(part)] for k, part in space.spaces.items()]}
+    if isinstance(space, spaces.Tuple):
+        return {"type": "Tuple", "parts": [to_json(part) for part in space.spaces]}
+    if isinstance(space, spaces.Discrete):
+        return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
+    if isinstance(space, spaces.MultiDiscrete):
+        return {"type": "MultiDiscrete", "nvec": space.nvec.tolist(), "start": space.start.tolist()}
+    if isinstance(space, spaces.MultiBinary):
+        return {"type": "MultiBinary", "shape": [int(n) for n in space.shape]}
+    assert isinstance(space, spaces.Box)
+    return {
+        "type": "Box",
+        "shape": [int(n) for n in space.shape],
+        "dtype": str(space.dtype),
+        "low": _bound_to_json(space.low),
+        "high": _bound_to_json(space.high),
+    }
+
+
+def from_json(description: dict[str, Any]) -> Space:
+    """Rebuild the space that `to_json` described."""
+    kind = description["type"]
+    if kind == "Dict":
+        return spaces.Dict(OrderedDict((k, from_json(part)) for k, part in description["parts"]))
+    if kind == "Tuple":
+        return spaces.Tuple([from_json(part) for part in description["parts"]])
+    if kind == "Discrete":
+        return spaces.Discrete(description["n"], start=description["start"])
+    if kind == "MultiDiscrete":
+        return spaces.MultiDiscrete(description["nvec"], start=description["start"])
+    shape = tuple(int(n) for n in description["shape"])
+    if math.prod(shape) > MAX_LEAF_VALUES:
+        raise ValueError(f"a space of shape {shape} is over the limit of {MAX_LEAF_VALUES} values")
+    if kind == "MultiBinary":
+        return spaces.MultiBinary(shape[0] if len(shape) == 1 else shape)
+    if kind != "Box":
+        raise ValueError(f"unknown kind of space {kind!r}")
+    dtype = np.dtype(description["dtype"])
+    low, high = (
+        np.resize(np.array(description[bound], dtype), shape) for bound in ("low", "high")
+    )
+    return spaces.Box(low, high, shape, dtype.type)
+
+
+def _bound_to_json(bound: Array) -> list[Any]:
+    values = bound.ravel()
+    if values.size and (values == values[0]).all():
+        values = values[:1]
+    return [value if math.isfinite(value) else str(value) for value in values.tolist()]

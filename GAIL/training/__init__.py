@@ -1,0 +1,1 @@
+"""Checks the input, and then runs the training loop."""

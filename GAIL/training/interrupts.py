@@ -1,0 +1,43 @@
+"""Lets Ctrl-C and SIGTERM stop a run, but only where its state is whole."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from GAIL.errors import Interrupted
+
+
+class Interrupts:
+    """Holds signals back, except inside `allowed()`. Waiting for envs is the place for that."""
+
+    def __init__(self) -> None:
+        self._received = self._allowed = False
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._previous[number] = signal.signal(number, self._receive)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        self._allowed = True
+        try:
+            if self._received:
+                raise Interrupted
+            yield
+        finally:
+            self._allowed = False
+
+    def _receive(self, *_: object) -> None:
+        self._received = True
+        if self._allowed:
+            self._allowed = False
+            raise Interrupted

@@ -1,0 +1,113 @@
+"""Everything that a run writes and shows as it goes: metrics, progress and checkpoints."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Self
+
+import numpy as np
+
+from GAIL.acting.collector import Episode
+from GAIL.arrays import Columns
+from GAIL.data.memory import GAILMem
+from GAIL.runs.checkpoints import Checkpoint, write_checkpoint
+from GAIL.runs.folder import RunFolder
+from GAIL.runs.metrics import MetricsWriter
+from GAIL.runs.policy_file import PolicyData, write_policy
+from GAIL.training.preparation import Job
+from GAIL.training.progress import ProgressDisplay
+from GAIL.training.rollouts import RolloutSaver
+
+OnRound = Callable[[dict[str, float], PolicyData], object]
+"""Called after each round, with its row of metrics and the policy."""
+
+
+class Journal:
+    def __init__(
+        self, run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None
+    ) -> None:
+        self.steps, self._run, self._job, self._on_round = start.steps, run, job, on_round
+        self._began = time.monotonic() - start.seconds
+        self._saved = 0.0
+        self._eval_return = run.read_summary().get("eval_return")
+        self._recent_returns: deque[float] = deque(maxlen=20)
+        self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
+        self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
+        self.display = ProgressDisplay(start.steps, job.config.steps, job.expert_return, quiet)
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._metrics = self._exits.enter_context(MetricsWriter(self._run, self.steps))
+        self._exits.enter_context(self.display)
+        if self._rollouts:
+            self._exits.callback(self._rollouts.close)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._exits.close()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def checkpoint_due(self) -> bool:
+        return self.seconds - self._saved >= self._job.config.checkpoint_seconds
+
+    def evaluation_due(self, steps: int) -> bool:
+        """Tell whether the round that ends at `steps` should be followed by an evaluation."""
+        config = self._job.config
+        every = -(-config.steps // 5) if config.eval_every is None else config.eval_every
+        return bool(every) and (steps == config.steps or steps // every > self.steps // every)
+
+    def add_rollout(self, rollout: GAILMem, episodes: list[Episode]) -> dict[str, float]:
+        """Note a round's play, and return its metrics."""
+        if self._rollouts:
+            self._rollouts.add(rollout)
+        returns = [episode.total_reward for episode in episodes]
+        self._recent_returns.extend(returns)
+        return {"episodes": len(episodes), **episode_means(episodes, "mean")}
+
+    def add_round(self, steps: int, metrics: dict[str, float], policy: PolicyData) -> None:
+        self.steps = steps
+        self._recent_rounds.append((self.seconds, steps))
+        (then, before), now = self._recent_rounds[0], self._recent_rounds[-1][0]
+        rate = (steps - before) / (now - then) if now > then else None
+        row = {"steps": steps, "seconds": now, **metrics}
+        self._metrics.write(row | {"steps_per_second": rate} if rate else row)
+        self._eval_return = metrics.get("eval_return", self._eval_return)
+        recent = float(np.mean(self._recent_returns)) if self._recent_returns else None
+        self.display.show(steps, rate, self._eval_return if recent is None else recent)
+        if self._on_round:
+            self._on_round(row, policy)
+
+    def save(self, steps: int, state: Columns, policy: PolicyData) -> None:
+        """Write the checkpoint, and then the files that follow from it."""
+        job, self._saved = self._job, self.seconds
+        write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, state))
+        write_policy(self._run.policy, policy)
+        self._run.write_summary(
+            {
+                "env": job.config.env,
+                "algo": job.config.algo,
+                "finished": steps >= job.config.steps,
+                "steps": steps,
+                "env_steps": steps if job.placement else 0,
+                "seconds": round(self._saved, 3),
+                "eval_return": self._eval_return,
+                "expert_return": job.expert_return,
+                "demo_rows": len(job.demos.rows) if job.demos else 0,
+            }
+        )
+        if self._rollouts:
+            self._rollouts.flush()
+
+
+def episode_means(episodes: list[Episode], prefix: str) -> dict[str, float]:
+    if not episodes:
+        return {}
+    return {
+        f"{prefix}_return": float(np.mean([episode.total_reward for episode in episodes])),
+        f"{prefix}_length": float(np.mean([episode.length for episode in episodes])),
+    }

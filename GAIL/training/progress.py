@@ -1,0 +1,49 @@
+"""Shows a run's progress: a bar on a terminal, and plain lines elsewhere."""
+
+import time
+from datetime import timedelta
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+_LINE_SECONDS = 5.0
+
+
+class ProgressDisplay:
+    def __init__(self, steps: int, total: int, expert_return: float | None, quiet: bool) -> None:
+        self._total, self._expert_return = total, expert_return
+        self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
+        columns = BarColumn(16), TaskProgressColumn(), TextColumn("{task.description}")
+        self._live = self._console.is_terminal and not quiet
+        self._bar = Progress(
+            *columns, console=self._console, refresh_per_second=4, disable=not self._live
+        )
+        self._task = self._bar.add_task("starting TensorFlow", total=total, completed=steps)
+        self._printed = 0.0
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._live:
+            self._bar.stop()
+
+    def say(self, text: str) -> None:
+        self._console.print(text, soft_wrap=True)
+
+    def show(self, steps: int, rate: float | None, recent_return: float | None) -> None:
+        parts = []
+        if rate:
+            left = timedelta(seconds=round((self._total - steps) / rate))
+            parts += [f"{rate:,.0f} steps/s", f"{left} left"]
+        if recent_return is not None:
+            expert = "" if self._expert_return is None else f" (expert {self._expert_return:,.1f})"
+            parts.append(f"return {recent_return:,.1f}{expert}")
+        if self._live:
+            self._bar.update(self._task, completed=steps, description="  ".join(parts))
+        elif steps == self._total or time.monotonic() - self._printed > _LINE_SECONDS:
+            self._printed = time.monotonic()
+            self.say("  ".join([f"{steps:,}/{self._total:,} steps", *parts]))

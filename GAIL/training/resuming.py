@@ -1,0 +1,47 @@
+"""Works out the settings that a resumed run goes on with."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from GAIL.config import Config
+from GAIL.envs import user_code
+from GAIL.errors import InputError
+from GAIL.runs.folder import RunFolder
+
+MAY_CHANGE = (
+    "steps",
+    "workers",
+    "save_rollouts",
+    "eval_every",
+    "eval_episodes",
+    "eval_max_steps",
+    "checkpoint_seconds",
+)
+
+
+def resumed_config(wanted: Config, given: Iterable[str]) -> Config:
+    """Return the stored settings, with those of the `given` ones that may change."""
+    if not wanted.out:
+        raise InputError("--resume needs the run's folder. Give it with --out.")
+    stored = RunFolder(Path(wanted.out)).read_config()
+    changes = {}
+    for name in set(given) - {"out"}:
+        old, new = getattr(stored, name), getattr(wanted, name)
+        if name in MAY_CHANGE or (name == "env" and old is None):
+            changes[name] = new
+        elif _as_stored(name, new, old) != old:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(
+                f"{wanted.out} was started with {flag} {old}, which cannot change to {new}. Leave "
+                f'{flag} out, or start a new run from its policy with --init-from "{wanted.out}".'
+            )
+    return stored.replace(**changes)
+
+
+def _as_stored(name: str, value: Any, old: Any) -> Any:
+    if name == "demos":
+        return tuple(str(Path(path).resolve()) for path in value)
+    if name == "env_kwargs":
+        return old | value
+    return user_code.absolute(value) if name == "env" and value else value

@@ -1,0 +1,152 @@
+"""`train`: starts or resumes a run."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from GAIL.acting.policy import Policy, load_policy
+from GAIL.acting.pool import WorkerPool
+from GAIL.config import Config
+from GAIL.data.memory import GAILMem
+from GAIL.envs.source import EnvLike
+from GAIL.errors import InputError, Interrupted, RunError
+from GAIL.files import PathLike, numbered
+from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
+from GAIL.runs.folder import RunFolder
+from GAIL.training.interrupts import Interrupts
+from GAIL.training.journal import Journal, OnRound
+from GAIL.training.loop import run_rounds
+from GAIL.training.preparation import Job, prepare
+from GAIL.training.resuming import resumed_config
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. It can be passed wherever its folder's path can."""
+
+    path: Path
+    summary: dict[str, Any]
+
+    @property
+    def policy(self) -> Policy:
+        return load_policy(self.path)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __str__(self) -> str:
+        return os.fspath(self.path)
+
+
+def train(
+    config: Config | None = None,
+    *,
+    env: EnvLike | None = None,
+    demos: GAILMem | PathLike | Sequence[PathLike] | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+    on_round: OnRound | None = None,
+    **settings: Any,
+) -> Run:
+    """Train a policy, and return its run.
+
+    Args:
+        config: the settings. Any of them can also be given as a keyword, which then wins.
+        env: a Gymnasium id, or a function that makes an env.
+        demos: a GAILMem, or the paths of demonstrations.
+        resume: go on with the run in `out`, with its own settings.
+        quiet: show no progress.
+        on_round: called after each round, with its metrics and the policy's data.
+    """
+    if not isinstance(config, Config | None):
+        raise InputError(f"train() takes a Config first, not {config!r:.60}. Write train(env=...).")
+    defaults = vars(Config())
+    given = {k: v for k, v in vars(config or Config()).items() if v != defaults[k]} | settings
+    memory = demos if isinstance(demos, GAILMem) else None
+    if demos is not None and memory is None:
+        given["demos"] = demos
+    if isinstance(env, str):
+        given["env"] = env
+    config = Config().replace(**given)
+
+    with ExitStack() as stack:
+        if resume:
+            config = resumed_config(config, given)
+            run = RunFolder(Path(str(config.out)))
+            stack.enter_context(run.locked())
+            start = read_latest_checkpoint(run.checkpoints)
+            if any(run.demos.glob("*.npz")):
+                memory = GAILMem()
+                memory.loadMemFile(run.demos)
+            if start and start.steps > config.steps:
+                raise InputError(f"{run.path} is at step {start.steps:,}. Give a larger --steps.")
+            if env is None and config.env is None and config.algo != "bc":
+                raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
+            job = prepare(config, env, memory, resuming=start is not None)
+        else:
+            if config.out:
+                RunFolder(Path(config.out)).check_unused()
+            start, job = None, prepare(config, env, memory, resuming=False)
+            run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
+            stack.enter_context(run.locked())
+            run.check_unused()
+        run.write_config(job.config.replace(out=None))
+        if job.episodes and not any(run.demos.glob("*.npz")):
+            job.episodes.saveMemtoFile(run.demos)
+        _train(run, job, start or Checkpoint(0, 0.0, {}), quiet, on_round)
+    return Run(run.path, run.read_summary())
+
+
+def _train(run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None) -> None:
+    config, workers = job.config, None
+    advice = f'Go on with: gail train --out "{run.path}" --resume'
+    try:
+        with ExitStack() as stack:
+            interrupts = stack.enter_context(Interrupts())
+            journal = stack.enter_context(Journal(run, job, start, quiet, on_round))
+            journal.display.say(_introduction(run, job, start.steps))
+            if job.source and job.placement:
+                seed, (count, native) = (config.seed, start.steps), job.placement
+                workers = stack.enter_context(WorkerPool(job.source, config.envs, count, seed, native))
+
+            # Meanwhile, the workers make their envs.
+            from GAIL.learning.learner import make_learner
+
+            learner = make_learner(config, job.spaces, job.demos, job.start)
+            if start.state:
+                _check_state_fits(run, start, learner.state())
+                learner.restore(start.state)
+            run_rounds(config, learner, workers, journal, interrupts)
+    except Interrupted:
+        raise Interrupted(f"Stopped and saved. {advice}") from None
+    except RunError as error:
+        raise RunError(f"{error}\nThe last good checkpoint is kept in {run.path}.") from error
+
+
+def _introduction(run: RunFolder, job: Job, steps: int) -> str:
+    config = job.config
+    verb = f"Resuming at step {steps:,}:" if steps else "Training"
+    data = "on the env's own reward"
+    if job.demos and job.episodes:
+        data = f"from {len(job.demos.rows):,} rows of {len(job.episodes.episode_slices())} episodes"
+    return f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
+
+
+def _check_state_fits(run: RunFolder, start: Checkpoint, expected: dict[str, Any]) -> None:
+    def layout(state: dict[str, Any]) -> dict[str, Any]:
+        return {name: (array.shape, array.dtype) for name, array in state.items()}
+
+    if layout(start.state) != layout(expected):
+        raise InputError(
+            f"The checkpoint in {run.path} does not fit the run's config.toml or its env. "
+            "Undo the change to them, or start a new run with --init-from."
+        )
+
+
+def _unused_folder(job: Job) -> Path:
+    name = re.sub(r"[^\w.-]", "_", (job.config.env or "run").rpartition(":")[2])
+    return next(path for path in numbered(Path("runs", name), False) if not path.exists())
