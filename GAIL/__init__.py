@@ -7,24 +7,30 @@ if TYPE_CHECKING:
     from GAIL.acting.collector import Collector
     from GAIL.acting.evaluation import evaluate
     from GAIL.acting.policy import load_policy
-    from GAIL.acting.recording import record
     from GAIL.config import Config
-    from GAIL.data.inspection import inspect
+    from GAIL.data.conversion import convert
     from GAIL.data.loading import load_demos
     from GAIL.data.memory import GAILMem
     from GAIL.errors import GailError
     from GAIL.training.run import train
+    from GAIL.views.inspection import inspect
+    from GAIL.views.recording import record
+    from GAIL.views.replaying import replay
+    from GAIL.views.reporting import report
 
 __all__ = [
     "Collector",
     "Config",
     "GAILMem",
     "GailError",
+    "convert",
     "evaluate",
     "inspect",
     "load_demos",
     "load_policy",
     "record",
+    "replay",
+    "report",
     "train",
 ]
 
@@ -34,11 +40,14 @@ _HOMES = {
     "Config": "config",
     "GAILMem": "data.memory",
     "GailError": "errors",
+    "convert": "data.conversion",
     "evaluate": "acting.evaluation",
-    "inspect": "data.inspection",
+    "inspect": "views.inspection",
     "load_demos": "data.loading",
     "load_policy": "acting.policy",
-    "record": "acting.recording",
+    "record": "views.recording",
+    "replay": "views.replaying",
+    "report": "views.reporting",
     "train": "training.run",
 }
 

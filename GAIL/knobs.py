@@ -1,2 +1,4 @@
-import json, os
+import json
+import os
+
 X = json.loads(os.environ.get("KNOBS", "{}")).get

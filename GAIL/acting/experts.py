@@ -10,7 +10,7 @@ import numpy as np
 from GAIL.acting.actors import Actor, RandomActor, Script, ScriptActor
 from GAIL.acting.policy import load_policy
 from GAIL.arrays import Array
-from GAIL.envs import user_code
+from GAIL.envs import aim_game, user_code
 from GAIL.errors import InputError, RunError, describe
 from GAIL.files import PathLike
 from GAIL.spaces import Spaces
@@ -76,10 +76,14 @@ SCRIPTS: dict[str, Callable[[Any], Any]] = {
     "Pendulum": pendulum,
     "LunarLander": lunar_lander,
     "LunarLanderContinuous": lunar_lander_continuous,
+    "GAIL/Aim": aim_game.expert,
+    "GAIL/AimPixels": aim_game.expert,
 }
 
 
-def find_expert(expert: ExpertLike, env: str | None, spaces: Spaces, seed: int) -> tuple[Actor, str]:
+def find_expert(
+    expert: ExpertLike, env: str | None, spaces: Spaces, seed: int
+) -> tuple[Actor, str]:
     """Return the actor, and the kind of expert to note in its packs."""
     if isinstance(expert, Actor):
         return expert, "policy"

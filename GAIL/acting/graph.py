@@ -41,7 +41,9 @@ class Graph:
         return tensors[0] if len(tensors) == 1 else self.op("Concat", *tensors, axis=1)
 
     def serialize(self) -> bytes:
-        graph = helper.make_graph(self._nodes, "policy", self._inputs, self._outputs, self._constants)
+        graph = helper.make_graph(
+            self._nodes, "policy", self._inputs, self._outputs, self._constants
+        )
         opsets = [helper.make_opsetid("", OPSET)]
         model = helper.make_model(
             graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="GAIL"

@@ -53,7 +53,12 @@ class WorkerPool:
     """`envs` copies of an env, over `workers` processes, or in this one for 0."""
 
     def __init__(
-        self, source: EnvSource, envs: int, workers: int, seed: tuple[int, ...], native: bool = False
+        self,
+        source: EnvSource,
+        envs: int,
+        workers: int,
+        seed: tuple[int, ...],
+        native: bool = False,
     ) -> None:
         count = max(1, min(workers, envs))
         bounds = [envs * i // count for i in range(count + 1)]
@@ -64,7 +69,9 @@ class WorkerPool:
         self._start: Callable[[Assignment], Handle] = WorkerProcess if workers else InProcess
         self._handles = [self._start(assignment) for assignment in self._assignments]
 
-    def collect(self, policy: PolicyData, steps: int, version: int) -> tuple[GAILMem, list[Episode]]:
+    def collect(
+        self, policy: PolicyData, steps: int, version: int
+    ) -> tuple[GAILMem, list[Episode]]:
         """Return exactly `steps` rows, ordered by agent, and the episodes that ended in them."""
         answers = self._call("collect", [(policy, steps, version)] * len(self._handles))
         episodes = [episode for _, ended in answers for episode in ended]

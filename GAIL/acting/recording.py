@@ -25,7 +25,7 @@ def record(
     expert: ExpertLike = "scripted",
     *,
     episodes: int = 10,
-    seed: int | None = None,
+    seed: int = 0,
     out: PathLike | None = None,
     env_kwargs: dict[str, Any] | None = None,
     max_steps: int = DEFAULT_MAX_STEPS,
@@ -41,7 +41,7 @@ def record(
     source = find_env(env, env_kwargs)
     with closing(source.open(max_steps=max_steps, replayable=True)) as opened:
         about = Record(source.name, source.kwargs, opened.spaces)
-        seed = first_fresh_seed(out, about, seed or 0, episodes)
+        seed = first_fresh_seed(out, about, seed, episodes)
         actor, about.expert = find_expert(expert, source.name, opened.spaces, seed)
         parts = []
         for rows, episode in play(opened, actor, about, seed, episodes):

@@ -44,7 +44,9 @@ class Worker:
         self._collector.record = Record(source.name, source.kwargs, env.spaces, "policy")
         self._noise_share = None if assignment.native else share
 
-    def collect(self, policy: PolicyData, steps: int, version: int) -> tuple[GAILMem, list[Episode]]:
+    def collect(
+        self, policy: PolicyData, steps: int, version: int
+    ) -> tuple[GAILMem, list[Episode]]:
         """Return this worker's portion of a round of `steps`, and the episodes that ended in it."""
         if not (portion := self._share.portion(steps)):
             return GAILMem(), []

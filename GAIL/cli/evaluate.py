@@ -1,13 +1,17 @@
 """`gail evaluate`."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tyro.conf import Positional
 
-from GAIL.acting.evaluation import DEFAULT_SEED, evaluate
+from GAIL.acting.evaluation import DEFAULT_SEED, env_of_run, evaluate
+from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import only_json, parse, print_json
 from GAIL.envs.source import DEFAULT_MAX_STEPS
+from GAIL.views.film import policy_clip
+from GAIL.views.video import check_video_path, write_video
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Flags:
     """The first episode's seed. The others count up from it."""
     json: bool = False
     """Print JSON, and nothing else."""
+    video: str | None = None
+    """Also film the first few episodes, to this .mp4 or .gif file."""
+    video_episodes: int = 3
+    """How many to film."""
     env: str | None = None
     """By default, the env that the run was trained in."""
     env_kwargs: dict[str, Any] = field(default_factory=dict)
@@ -37,6 +45,8 @@ class Flags:
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "evaluate", arguments)
+    if flags.video:
+        check_video_path(Path(flags.video))
     with only_json(flags.json):
         result = evaluate(
             flags.run,
@@ -47,6 +57,8 @@ def run(arguments: list[str]) -> None:
             max_steps=flags.max_steps,
             env_kwargs=flags.env_kwargs,
         )
+        if flags.video:
+            _film(flags, Path(flags.video))
     if flags.json:
         print_json(result.to_json())
         return
@@ -58,3 +70,13 @@ def run(arguments: list[str]) -> None:
         print(f"The expert's: {result.expert_return:,.1f}")
     if result.capped:
         print(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")
+
+
+def _film(flags: Flags, path: Path) -> None:
+    policy = load_policy(flags.run, not flags.stochastic, flags.seed)
+    seeds = range(flags.seed, flags.seed + min(flags.episodes, max(flags.video_episodes, 1)))
+    clip = policy_clip(
+        policy, env_of_run(flags.run, flags.env, flags.env_kwargs), seeds, flags.max_steps
+    )
+    write_video(path, clip.frames, clip.fps)
+    print(f"Filmed {len(seeds)} episodes to {path}")

@@ -18,7 +18,9 @@ def parse(flags: Callable[..., Flags], command: str, arguments: list[str]) -> Fl
     registry = ConstructorRegistry()
     registry.primitive_rule(_keywords_rule)
     markers = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
-    return tyro.cli(flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers)
+    return tyro.cli(
+        flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers
+    )
 
 
 @contextmanager

@@ -13,6 +13,9 @@ COMMANDS = {
     "train": "Train a policy. With no flags, learn CartPole.",
     "evaluate": "Score a run's policy.",
     "inspect": "Show what is in a dataset, and what would hurt training.",
+    "replay": "Watch a dataset, film it, or verify it against its env.",
+    "convert": "Merge and select episodes, and write packs, CSV or Minari.",
+    "report": "Write an HTML page about a dataset or a run.",
 }
 
 
@@ -23,7 +26,9 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"gail {metadata.version('gail')}" if name == "--version" else _help())
         return 0
     if name not in COMMANDS:
-        print(f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)}\n\n{_help()}", file=sys.stderr)
+        print(
+            f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)}\n\n{_help()}", file=sys.stderr
+        )
         return 2
     logging.basicConfig(format="%(message)s")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.acting.collector import Episode
-from GAIL.acting.recording import record
 from GAIL.cli.flags import parse
 from GAIL.envs.source import DEFAULT_MAX_STEPS
+from GAIL.views.recording import record
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,14 @@ class Flags:
     """Arguments for the env, as JSON or as key=value pairs."""
     max_steps: int = DEFAULT_MAX_STEPS
     """The step at which an episode is cut short."""
+    controls: str | None = None
+    """By hand: a TOML file that maps keys, mouse and gamepad onto the actions."""
+    speed: float = 1.0
+    """By hand: the game's speed. 0.5 gives you twice the time."""
+    step_on_input: bool = False
+    """By hand: let the game wait for each input."""
+    countdown: float = 3.0
+    """By hand: seconds before each episode starts."""
 
 
 def run(arguments: list[str]) -> None:
@@ -41,9 +49,12 @@ def run(arguments: list[str]) -> None:
 
     def show(episode: Episode, path: Path | None) -> None:
         saved.append(episode)
-        print(f"Episode {len(saved)}: return {episode.total_reward:,.1f}, {episode.length} steps, {path}")
+        print(
+            f"Episode {len(saved)}: return {episode.total_reward:,.1f}, {episode.length} steps, {path}"
+        )
 
-    record(
+    by_hand = ("controls", "speed", "step_on_input", "countdown") * (flags.expert == "human")
+    kept = record(
         flags.env,
         flags.expert,
         episodes=flags.episodes,
@@ -52,8 +63,12 @@ def run(arguments: list[str]) -> None:
         env_kwargs=flags.env_kwargs,
         max_steps=flags.max_steps,
         on_episode=show,
+        **{name: getattr(flags, name) for name in by_hand},
     )
-    mean = sum(episode.total_reward for episode in saved) / len(saved)
+    if not kept:
+        print("No episode was finished, so nothing was saved.")
+        return
+    returns = kept.episode_returns()
     env = f' --env "{flags.env}"' if ":" in flags.env else ""
-    print(f"Saved {len(saved)} episodes with a mean return of {mean:,.1f}. Next:")
+    print(f"Saved {len(returns)} episodes with a mean return of {returns.mean():,.1f}. Next:")
     print(f'  gail train --demos "{out}"{env}')

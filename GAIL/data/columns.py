@@ -24,12 +24,7 @@ def standard_columns(columns: Columns, source: object) -> Columns:
                 f"{source}: {name!r} must be an array of numbers with one row a step, but it is "
                 f"{column.dtype} of shape {column.shape}. Save it as numbers."
             )
-    lengths = {name: len(column) for name, column in columns.items()}
-    if len(set(lengths.values())) > 1:
-        found = ", ".join(f"{name} {length}" for name, length in lengths.items())
-        raise InputError(
-            f"{source}: the columns differ in length ({found}). Save one row of each for each step."
-        )
+    check_lengths(columns, source)
     for name, column in columns.items():
         if (row := first_nonfinite_row(column)) is not None:
             raise InputError(
@@ -47,6 +42,15 @@ def standard_columns(columns: Columns, source: object) -> Columns:
         standard["rewards"] = standard["rewards"].astype(np.float64)
     standard["dones"] = standard["dones"].astype(bool, copy=False)
     return standard
+
+
+def check_lengths(columns: Columns, source: object) -> None:
+    lengths = {name: len(np.atleast_1d(column)) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} {length}" for name, length in lengths.items())
+        raise InputError(
+            f"{source}: the columns differ in length ({found}). Save one row of each for each step."
+        )
 
 
 def single_row(state: Any, prob: Any, action: Any, reward: Any, done: Any) -> Columns:

@@ -126,7 +126,7 @@ class GAILMem:
         """Write `pack-<memNum>.npz` into the folder, never over another, and return its path."""
         if not self.memNum:
             raise InputError("The store is empty, so there is nothing to save. Add rows first.")
-        return write_pack(Path(dir), self.pack())
+        return write_pack(Path(dir, f"pack-{self.memNum}.npz"), self.pack())
 
     def loadMemFile(self, dir: PathLike) -> None:
         """Replace the contents with a pack, or a folder of them. A failure changes nothing."""

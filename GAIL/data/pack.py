@@ -29,8 +29,8 @@ class Pack(NamedTuple):
     record: Record
 
 
-def write_pack(folder: Path, pack: Pack) -> Path:
-    """Write a new file, and return its path."""
+def write_pack(path: Path, pack: Pack) -> Path:
+    """Write a new file, with a number added to its name if that is taken. Return its path."""
     arrays = {name: column for name, column in pack.rows.items() if _is_stored(name)}
     endings = dict(pack.endings)
     seeds = [None if seed == NO_SEED else seed for seed in endings.pop("seeds").tolist()]
@@ -45,7 +45,6 @@ def write_pack(folder: Path, pack: Pack) -> Path:
     arrays["record"] = json_array(
         {"format_version": FORMAT_VERSION, **record.to_json(), "seeds": seeds}
     )
-    path = folder / f"pack-{len(arrays['dones'])}.npz"
     return create_file(path, lambda file: write_npz(file, arrays))
 
 

@@ -36,7 +36,7 @@ class GymGroup:
         # A Box2D world carries traces of earlier episodes, so only a new one replays exactly.
         self._renew = replayable and ".box2d." in type(self.envs[0].unwrapped).__module__
         self._asks_for_masks = self.envs[0].has_wrapper_attr("action_masks")
-        self._seed, self._started = 0, [0] * count
+        self._seed, self._started, self._used = 0, [0] * count, False
 
     @property
     def step_limit(self) -> int | None:
@@ -50,7 +50,8 @@ class GymGroup:
 
     def reset(self, seed: int) -> Step:
         self._seed, self._started = seed, [0] * len(self.envs)
-        return self._advance(None)
+        step, self._used = self._advance(None), True
+        return step
 
     def step(self, actions: Array) -> Step:
         return self._advance(self.spaces.action.decode(actions))
@@ -90,9 +91,8 @@ class GymGroup:
         return Step(Decisions(self._agents, batch, rewards, masks), endings, seeds)
 
     def _next_seed(self, i: int) -> int:
-        if self._renew and self._started[i]:
-            self.envs[i].close()
-            self.envs[i] = self._make()
+        if self._renew and self._used:
+            self.envs[i] = self._make()  # Closing the old one would close any pygame window.
         if self._share:
             offset = self._started[i] * self._share.total + self._agents[i]
         else:
@@ -144,6 +144,20 @@ class NativeVector:
         self._deciding = ~ended
         going = np.flatnonzero(self._deciding)
         return Step(Decisions(going.tolist(), take(batch, going), rewards[going].tolist()), endings)
+
+
+def render_frame(env: GymEnv) -> Array | None:
+    """Return the env's picture as [height, width, 3], or None if it offers none."""
+    if env.render_mode != "rgb_array":
+        return None
+    try:
+        frame = env.render()
+    except Exception as error:
+        raise RunError(
+            f"The env cannot draw itself ({describe(error)}). Classic tasks need pygame-ce. "
+            "MuJoCo needs a display, or on Linux the libosmesa6 package."
+        ) from error
+    return None if frame is None else np.asarray(frame, np.uint8)
 
 
 def env_failed(error: Exception) -> RunError:

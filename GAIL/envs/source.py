@@ -3,7 +3,6 @@
 import inspect
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from GAIL.data.record import Record
-from GAIL.envs import user_code
+from GAIL.envs import aim_game, mujoco_quirks, user_code  # noqa: F401 (importing the game registers it)
 from GAIL.envs.gym import GymEnv, GymGroup, NativeVector
 from GAIL.envs.interface import Env, Share
 from GAIL.errors import GailError, InputError, describe, install_hint
@@ -37,12 +36,14 @@ class EnvSource:
         """Make one Gymnasium env."""
         maker = user_code.load_function(self.maker) if isinstance(self.maker, str) else self.maker
         kwargs = dict(self.kwargs)
+        if render_mode:
+            mujoco_quirks.choose_renderer()
         if render_mode and (isinstance(maker, EnvSpec) or _takes(maker, "render_mode")):
             kwargs["render_mode"] = render_mode
         try:
             if isinstance(maker, EnvSpec):
                 if "mujoco" in str(maker.entry_point):
-                    _quieten_mujoco()
+                    mujoco_quirks.quieten()
                 env = gymnasium.make(maker, **{"disable_env_checker": True, **kwargs})
             else:
                 env = maker(**kwargs)
@@ -136,16 +137,3 @@ def named_env(env: EnvLike | None, kwargs: dict[str, Any], record: Record) -> En
 def _takes(function: Callable[..., Any], name: str) -> bool:
     parameters = inspect.signature(function).parameters
     return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-
-
-def _quieten_mujoco() -> None:
-    """MuJoCo repeats a deprecation notice for each copy of Gymnasium's own models."""
-    with suppress(ImportError):
-        import mujoco
-
-        def report(message: str) -> None:
-            if "deprecated" not in message:
-                warnings.warn(f"MuJoCo: {message}", stacklevel=1)
-
-        if mujoco.get_mju_user_warning() is None:
-            mujoco.set_mju_user_warning(report)

@@ -19,7 +19,9 @@ def padded(columns: Columns, rows: int) -> Columns:
     return {
         name: column
         if len(column) == rows
-        else np.concatenate([column, np.zeros((rows - len(column), *column.shape[1:]), column.dtype)])
+        else np.concatenate(
+            [column, np.zeros((rows - len(column), *column.shape[1:]), column.dtype)]
+        )
         for name, column in columns.items()
     }
 

@@ -30,7 +30,9 @@ class Cloning:
         rows = network_inputs(self._spaces, self._demos.rows.sample(len(steps), rng))
         rows, order = padded(rows, config.round_steps), minibatch_order(config, len(steps), rng)
         rate = np.array(config.learning_rate * (1 - steps.start / config.steps), np.float32)
-        self._actor, metrics = to_numpy(self._update(self._actor, self._scaling, rows, *order, rate))
+        self._actor, metrics = to_numpy(
+            self._update(self._actor, self._scaling, rows, *order, rate)
+        )
         return {name: float(value) for name, value in metrics.items()}
 
     def policy(self) -> PolicyData:
@@ -44,7 +46,13 @@ class Cloning:
         self._actor = under_prefix("actor/", state)
 
     def _update_graph(
-        self, actor: Tensors, scaling: Scaling, rows: Tensors, order: Tensor, count: Tensor, rate: Tensor
+        self,
+        actor: Tensors,
+        scaling: Scaling,
+        rows: Tensors,
+        order: Tensor,
+        count: Tensor,
+        rate: Tensor,
     ) -> tuple[Tensors, Metrics]:
         expert = expert_batch(self._spaces, scaling, rows)
 
@@ -52,7 +60,9 @@ class Cloning:
             batch = gather(expert, tf.gather(order, i))
 
             def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
-                policy = ActionDistribution(self._spaces.action, weights, batch["features"], batch["action_masks"])
+                policy = ActionDistribution(
+                    self._spaces.action, weights, batch["features"], batch["action_masks"]
+                )
                 value = tf.reduce_mean(cloning_loss(policy, batch["samples"]))
                 return value, {"bc_loss": value, "entropy": policy.entropy()}
 

@@ -8,6 +8,7 @@ from GAIL.arrays import Array, Columns
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations, termination_rate
 from GAIL.data.memory import GAILMem
+from GAIL.knobs import X
 from GAIL.learning import losses
 from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, repeat, tf, to_numpy
 from GAIL.learning.batches import network_inputs, padded
@@ -16,7 +17,6 @@ from GAIL.learning.networks import feature_size, features, initial_layers, mlp
 from GAIL.learning.optimizer import Adam
 from GAIL.runs.policy_file import Scaling
 from GAIL.spaces import Spaces
-from GAIL.knobs import X
 
 ABSORBING_ROWS = X("absrows", 10)
 """A terminated episode counts as going on for this many rows in the absorbing state."""
@@ -39,9 +39,11 @@ class Discriminator:
         self._sees_actions = demos.has_actions and not config.states_only
         size = feature_size(spaces.observation) + 1
         size += spaces.action.choices + spaces.action.continuous if self._sees_actions else 0
-        self._absorbing = np.eye(1, size, size - 1, np.float32) * X('flag', 1)
+        self._absorbing = np.eye(1, size, size - 1, np.float32) * X("flag", 1)
         rng = np.random.default_rng([config.seed, 1])
-        self._adam = Adam(initial_layers([size, *X("dhidden", config.hidden), 1], X("dgain", 1.0), rng))
+        self._adam = Adam(
+            initial_layers([size, *X("dhidden", config.hidden), 1], X("dgain", 1.0), rng)
+        )
         self.state: Columns = self._adam.initial
         self._train, self._score = compiled(self._train_graph), compiled(self._score_graph)
         self._old = []
@@ -53,15 +55,18 @@ class Discriminator:
         shape = (self._config.disc_steps, self._config.batch_size)
         sides = []
         self._old.append(rollout)
-        self._old = self._old[-X("replay", 1):]
+        self._old = self._old[-X("replay", 1) :]
         if len(self._old) > 1:
-            rollout = GAILMem.join([rollout] + [self._old[i] for i in rng.integers(len(self._old), size=X("replay_n", 3))])
+            rollout = GAILMem.join(
+                [rollout]
+                + [self._old[i] for i in rng.integers(len(self._old), size=X("replay_n", 3))]
+            )
         for memory, rate in (
             (self._demos.rows, self._demos.termination_rate),
             (rollout, termination_rate(rollout)),
         ):
             rows = network_inputs(self._spaces, memory.sample(shape[0] * shape[1], rng))
-            share = 0 if X('closed') else ABSORBING_ROWS * rate / (1 + ABSORBING_ROWS * rate)
+            share = 0 if X("closed") else ABSORBING_ROWS * rate / (1 + ABSORBING_ROWS * rate)
             sides.append(rows | {"absorbed": rng.random((*shape, 1), np.float32) < share})
         mix = rng.random((*shape, 1), np.float32)
         rate = np.array(self._config.disc_learning_rate * (1 - X("danneal", 0) * progress), "f4")
@@ -72,15 +77,22 @@ class Discriminator:
         rows = padded(network_inputs(self._spaces, rollout.columns()), self._config.round_steps)
         rewards = self._score(self.state["weights"], scaling, rows).numpy()
         if X("closed"):
-            self._rate = getattr(self, "_rate", termination_rate(rollout)) * 0.8 + 0.2 * termination_rate(rollout)
-            e, a = (ABSORBING_ROWS * r / (1 + ABSORBING_ROWS * r) + X("closed") for r in (self._demos.termination_rate, self._rate))
+            self._rate = getattr(
+                self, "_rate", termination_rate(rollout)
+            ) * 0.8 + 0.2 * termination_rate(rollout)
+            e, a = (
+                ABSORBING_ROWS * r / (1 + ABSORBING_ROWS * r) + X("closed")
+                for r in (self._demos.termination_rate, self._rate)
+            )
             rewards[-1] = np.log(e / a) + X("absmean", 0) * rewards[:-1].mean()
         return Rewards(rewards[: len(rollout)], float(rewards[-1]))
 
     def _inputs(self, scaling: Scaling, rows: Tensors) -> Tensor:
         spec, parts = self._spaces.action, [features(self._spaces.observation, scaling, rows)]
         if self._sees_actions:
-            parts.append(X("ascale", 1.0) * action_features(spec, as_samples(spec, scaling, rows["actions"])))
+            parts.append(
+                X("ascale", 1.0) * action_features(spec, as_samples(spec, scaling, rows["actions"]))
+            )
         return tf.pad(tf.concat(parts, axis=1), [[0, 0], [0, 1]])
 
     def _score_graph(self, weights: Tensor, scaling: Scaling, rows: Tensors) -> Tensor:
@@ -89,7 +101,13 @@ class Discriminator:
         return losses.imitation_reward(logits, self._config.reward)
 
     def _train_graph(
-        self, state: Tensors, scaling: Scaling, expert: Tensors, agent: Tensors, mix: Tensor, rate: Tensor
+        self,
+        state: Tensors,
+        scaling: Scaling,
+        expert: Tensors,
+        agent: Tensors,
+        mix: Tensor,
+        rate: Tensor,
     ) -> tuple[Tensors, Metrics]:
         config = self._config
 
@@ -105,7 +123,9 @@ class Discriminator:
             def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
                 logits = mlp(weights, tf.gather(both, i), ACT)
                 value, metrics = losses.classification_loss(*tf.split(logits, 2))
-                penalty = losses.gradient_penalty(lambda x: mlp(weights, x, ACT), tf.gather(between, i))
+                penalty = losses.gradient_penalty(
+                    lambda x: mlp(weights, x, ACT), tf.gather(between, i)
+                )
                 metrics["gradient_penalty"] = penalty
                 return value + config.gradient_penalty * penalty, metrics
 

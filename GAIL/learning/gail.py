@@ -32,7 +32,9 @@ class Gail:
         with ThreadPoolExecutor(1) as beside:
             if self._discriminator:
                 update = self._discriminator.update
-                judged = beside.submit(update, rollout, self._scaling, theirs, steps.start / self._config.steps)
+                judged = beside.submit(
+                    update, rollout, self._scaling, theirs, steps.start / self._config.steps
+                )
             metrics |= self._ppo.update(rollout, rewards, self._scaling, ours, steps.start)
             if self._discriminator:
                 metrics |= judged.result()
@@ -45,7 +47,10 @@ class Gail:
         config, rows, absorbing, metrics = self._config, np.zeros(len(rollout)), 0.0, {}
         if self._discriminator:
             judged = self._discriminator.rewards(rollout, self._scaling)
-            rows, absorbing = config.gail_weight * judged.rows, config.gail_weight * judged.absorbing
+            rows, absorbing = (
+                config.gail_weight * judged.rows,
+                config.gail_weight * judged.absorbing,
+            )
             metrics = {"gail_reward": judged.rows.mean(), "absorbing_reward": judged.absorbing}
         if config.env_weight:
             rows = rows + config.env_weight * rollout.rewards
@@ -58,7 +63,9 @@ class Gail:
         return {
             **with_prefix("scaling/", self._scaling._asdict()),
             **with_prefix("ppo/", self._ppo.state),
-            **with_prefix("discriminator/", self._discriminator.state if self._discriminator else {}),
+            **with_prefix(
+                "discriminator/", self._discriminator.state if self._discriminator else {}
+            ),
         }
 
     def restore(self, state: Columns) -> None:

@@ -31,7 +31,9 @@ class Learner(Protocol):
 def make_learner(
     config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
 ) -> Learner:
-    start = start or PolicyData(spaces, choose_scaling(spaces, demos), initial_actor(spaces, config))
+    start = start or PolicyData(
+        spaces, choose_scaling(spaces, demos), initial_actor(spaces, config)
+    )
     start = PolicyData(spaces, start.scaling, start.weights)  # The env's bounds hold from now on.
     if config.algo == "bc":
         assert demos

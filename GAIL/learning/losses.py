@@ -5,7 +5,9 @@ from collections.abc import Callable
 from GAIL.learning.backend import Metrics, Tensor, tf
 
 
-def clipped_objective(log_ratios: Tensor, advantages: Tensor, clip: float) -> tuple[Tensor, Metrics]:
+def clipped_objective(
+    log_ratios: Tensor, advantages: Tensor, clip: float
+) -> tuple[Tensor, Metrics]:
     """PPO's loss, -E[min(ρA, clip(ρ, 1-ε, 1+ε)A)], for [N] log ratios and advantages."""
     # The bound keeps one very unlikely row from overflowing.
     ratios = tf.exp(tf.minimum(log_ratios, 10.0))

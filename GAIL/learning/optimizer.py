@@ -31,7 +31,11 @@ class Adam:
         return {name: reshape(part, shape) for (name, shape), part in named}
 
     def step(
-        self, state: Tensors, loss: Callable[[Tensors], tuple[Tensor, Metrics]], rate: Tensor, decay: float = 0.0
+        self,
+        state: Tensors,
+        loss: Callable[[Tensors], tuple[Tensor, Metrics]],
+        rate: Tensor,
+        decay: float = 0.0,
     ) -> tuple[Tensors, Metrics]:
         """Take one step down `loss(weights)`. Return the new state and the loss's metrics."""
         with tf.GradientTape() as tape:

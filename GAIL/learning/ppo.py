@@ -7,6 +7,7 @@ from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
+from GAIL.knobs import X
 from GAIL.learning import losses, returns
 from GAIL.learning.actor import MAX_GRADIENT_NORM, cloning_loss, expert_batch
 from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, gather, repeat, tf, to_numpy
@@ -16,7 +17,6 @@ from GAIL.learning.distributions import ActionDistribution
 from GAIL.learning.networks import feature_size, features, initial_layers, mlp
 from GAIL.learning.optimizer import Adam
 from GAIL.runs.policy_file import PolicyData, Scaling
-from GAIL.knobs import X
 
 EXPERT_ROWS = 64
 """Expert rows in each minibatch."""
@@ -56,13 +56,18 @@ class PPO:
         order, count = minibatch_order(config, len(rollout), rng)
         expert = None
         if self._demos:
-            expert = network_inputs(self._spaces, self._demos.rows.sample(len(order) * EXPERT_ROWS, rng))
+            expert = network_inputs(
+                self._spaces, self._demos.rows.sample(len(order) * EXPERT_ROWS, rng)
+            )
         numbers = {
             "rate": config.learning_rate * (1 - steps / config.steps),
-            "bc_weight": config.bc_weight * max(X("bcfloor", 0), 0.5 ** (steps / config.bc_half_life)),
+            "bc_weight": config.bc_weight
+            * max(X("bcfloor", 0), 0.5 ** (steps / config.bc_half_life)),
             "absorbing_reward": rewards.absorbing,
             "units_rate": max(X("urate", 0.05), len(rollout) / (steps + len(rollout))),
-            "max_log_std": X("logstd", -1.0) + X("stdcap0", 10) + X("stdfall", 0.0) * steps / config.steps,
+            "max_log_std": X("logstd", -1.0)
+            + X("stdcap0", 10)
+            + X("stdfall", 0.0) * steps / config.steps,
         }
         scalars = {name: np.array(value, np.float32) for name, value in numbers.items()}
         rows, following = self._rows(rollout, rewards)
@@ -106,7 +111,9 @@ class PPO:
         x, x_next = (features(spaces.observation, scaling, r) for r in (rows, following))
 
         mean, spread = tf.unstack(state["value_units"])
-        both = mean + spread * mlp(self._critic.weights(critic["weights"]), tf.concat([x, x_next], 0))
+        both = mean + spread * mlp(
+            self._critic.weights(critic["weights"]), tf.concat([x, x_next], 0)
+        )
         values, next_values = tf.split(both[:, 0], 2)
         absorbed = returns.absorbing_value(scalars["absorbing_reward"], config.gamma)
         next_values = tf.where(rows["terminated"], absorbed, next_values)
@@ -117,7 +124,9 @@ class PPO:
         target_mean, target_spread = _moments(targets, rows["real"])
         rate = scalars["units_rate"]
         new_mean = mean + rate * (target_mean - mean)
-        variance = (1 - rate) * (spread**2 + rate * (target_mean - mean) ** 2) + rate * target_spread**2
+        variance = (1 - rate) * (
+            spread**2 + rate * (target_mean - mean) ** 2
+        ) + rate * target_spread**2
         new_spread = tf.sqrt(variance) + 1e-6
         advantage_mean, advantage_spread = _moments(advantages, rows["real"])
         agent = {
@@ -132,11 +141,16 @@ class PPO:
             agent["advantages"] = tf.clip_by_value(agent["advantages"], -X("advclip"), X("advclip"))
         experts = expert and expert_batch(spaces, scaling, expert)
 
-        def step(networks: tuple[Tensors, Tensors], i: Tensor) -> tuple[tuple[Tensors, Tensors], Metrics]:
+        def step(
+            networks: tuple[Tensors, Tensors], i: Tensor
+        ) -> tuple[tuple[Tensors, Tensors], Metrics]:
             batch = gather(agent, tf.gather(order, i))
             shown = experts and gather(experts, i * EXPERT_ROWS + tf.range(EXPERT_ROWS))
             actor, metrics = self._actor.step(
-                networks[0], lambda w: self._actor_loss(w, batch, shown, scalars), scalars["rate"], X("awd", 0.0)
+                networks[0],
+                lambda w: self._actor_loss(w, batch, shown, scalars),
+                scalars["rate"],
+                X("awd", 0.0),
             )
             critic, more = self._critic.step(
                 networks[1], lambda w: _value_loss(w, batch), scalars["rate"] * X("clr", 1.0)
@@ -146,7 +160,10 @@ class PPO:
         (actor, critic), metrics = repeat(step, (actor, critic), count, METRICS)
         if spaces.action.continuous and X("stdfall"):
             n = spaces.action.continuous
-            actor["weights"] = tf.concat([actor["weights"][:-n], tf.minimum(actor["weights"][-n:], scalars["max_log_std"])], 0)
+            actor["weights"] = tf.concat(
+                [actor["weights"][:-n], tf.minimum(actor["weights"][-n:], scalars["max_log_std"])],
+                0,
+            )
         metrics["explained_variance"] = 1 - advantage_spread**2 / (target_spread**2 + 1e-8)
         state = with_prefix("actor/", actor) | with_prefix("critic/", critic)
         return state | {"value_units": tf.stack([new_mean, new_spread])}, metrics
@@ -155,12 +172,18 @@ class PPO:
         self, weights: Tensors, agent: Tensors, expert: Tensors | None, scalars: Tensors
     ) -> tuple[Tensor, Metrics]:
         def policy(batch: Tensors) -> ActionDistribution:
-            return ActionDistribution(self._spaces.action, weights, batch["features"], batch["action_masks"])
+            return ActionDistribution(
+                self._spaces.action, weights, batch["features"], batch["action_masks"]
+            )
 
         current = policy(agent)
         log_ratios = current.log_prob(agent["samples"]) - agent["log_probs"]
         loss, metrics = losses.clipped_objective(log_ratios, agent["advantages"], self._config.clip)
-        cloning = tf.reduce_mean(cloning_loss(policy(expert), expert["samples"])) if expert else tf.zeros(())
+        cloning = (
+            tf.reduce_mean(cloning_loss(policy(expert), expert["samples"]))
+            if expert
+            else tf.zeros(())
+        )
         entropy = current.entropy()
         loss += scalars["bc_weight"] * cloning - self._config.entropy_weight * entropy
         return loss, metrics | {"bc_loss": cloning, "entropy": entropy}

@@ -72,6 +72,16 @@ class ActionSpec:
             for row in rows
         ]
 
+    def from_tree(self, tree: Any) -> Array:
+        """Return a batch that is nested like the space, with an array at each leaf, as rows."""
+        parts = [np.reshape(leaf.pick(tree), (-1, leaf.size)) for leaf in self.leaves]
+        return np.concatenate(parts, axis=1).astype(np.float32)
+
+    def to_tree(self, rows: Array) -> Any:
+        """The reverse of `from_tree`."""
+        places = zip(self.leaves, self._columns, strict=True)
+        return assemble(self.space, {leaf.path: leaf.batch(rows[:, at]) for leaf, at in places})
+
     def clip(self, rows: Array) -> Array:
         """Return float32 rows whose continuous values lie within their bounds."""
         rows, first = rows.astype(np.float32), len(self.branches)

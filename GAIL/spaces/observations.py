@@ -84,6 +84,19 @@ class ObservationSpec:
         }
         return assemble(self.space, values)
 
+    def from_tree(self, tree: Any) -> Columns:
+        """Return a batch that is nested like the space, with an array at each leaf, as columns."""
+        batch = self.empty(len(self.leaves[0].pick(tree)))
+        for leaf, (name, columns) in zip(self.leaves, self.places, strict=True):
+            batch[name][:, columns] = np.reshape(leaf.pick(tree), batch[name][:, columns].shape)
+        return batch
+
+    def to_tree(self, batch: Columns) -> Any:
+        """The reverse of `from_tree`."""
+        places = zip(self.leaves, self.places, strict=True)
+        arrays = {leaf.path: leaf.batch(batch[name][:, at]) for leaf, (name, at) in places}
+        return assemble(self.space, arrays)
+
     def feature_plan(self) -> tuple[Array, Array, Array]:
         """Say how `states` becomes a network's input.
 
@@ -100,6 +113,16 @@ class ObservationSpec:
                 categories += [(column, first + i) for i in range(count)]
         pairs = np.array(categories, np.int64).reshape(-1, 2)
         return np.array(numeric, np.int64), pairs[:, 0], pairs[:, 1].astype(np.float32)
+
+    def bounds(self) -> tuple[Array, Array]:
+        """Return the least and the greatest value of each vector column."""
+        pairs: list[tuple[float, float]] = []
+        for leaf, (name, _) in zip(self.leaves, self.places, strict=True):
+            if isinstance(leaf.space, spaces.Box) and name not in self.images:
+                pairs += zip(leaf.space.low.ravel(), leaf.space.high.ravel(), strict=True)
+            pairs += [(first, first + count - 1) for first, count in leaf.choices()]
+        low, high = np.array(pairs, np.float64).reshape(-1, 2).T
+        return low, high
 
     def column_names(self) -> list[str]:
         """Name each vector column, after its key where it has one."""

@@ -51,10 +51,14 @@ class Leaf:
         """Return stored numbers as a member of this leaf's space."""
         if isinstance(self.space, spaces.Discrete):
             return int(flat.item())
+        return self.batch(flat[None]).reshape(self.shape)
+
+    def batch(self, rows: Array) -> Array:
+        """Return stored rows in this leaf's shape and type."""
         dtype = np.dtype(self.space.dtype)
-        if dtype.kind != "f" and flat.dtype.kind == "f":
-            flat = np.rint(flat)
-        return flat.astype(dtype).reshape(self.shape)
+        if dtype.kind != "f" and rows.dtype.kind == "f":
+            rows = np.rint(rows)
+        return rows.astype(dtype).reshape(len(rows), *self.shape)
 
 
 def leaves(space: Space, path: KeyPath = ()) -> list[Leaf]:
@@ -130,9 +134,7 @@ def from_json(description: dict[str, Any]) -> Space:
     if kind != "Box":
         raise ValueError(f"unknown kind of space {kind!r}")
     dtype = np.dtype(description["dtype"])
-    low, high = (
-        np.resize(np.array(description[bound], dtype), shape) for bound in ("low", "high")
-    )
+    low, high = (np.resize(np.array(description[bound], dtype), shape) for bound in ("low", "high"))
     return spaces.Box(low, high, shape, dtype.type)
 
 

@@ -101,7 +101,9 @@ def train(
     return Run(run.path, run.read_summary())
 
 
-def _train(run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None) -> None:
+def _train(
+    run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None
+) -> None:
     config, workers = job.config, None
     advice = f'Go on with: gail train --out "{run.path}" --resume'
     try:
@@ -111,7 +113,9 @@ def _train(run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: O
             journal.display.say(_introduction(run, job, start.steps))
             if job.source and job.placement:
                 seed, (count, native) = (config.seed, start.steps), job.placement
-                workers = stack.enter_context(WorkerPool(job.source, config.envs, count, seed, native))
+                workers = stack.enter_context(
+                    WorkerPool(job.source, config.envs, count, seed, native)
+                )
 
             # Meanwhile, the workers make their envs.
             from GAIL.learning.learner import make_learner

@@ -1,0 +1,40 @@
+"""`gail convert`."""
+
+from dataclasses import dataclass
+
+from tyro.conf import Positional
+
+from GAIL.cli.flags import parse
+from GAIL.data.conversion import Format, convert
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Merge and select episodes, and write them as a pack, CSV or a Minari dataset.
+
+    For example: gail convert demos/lander --min-return 200 --out demos/best
+    """
+
+    paths: Positional[tuple[str, ...]]
+    """Files, or folders of them, in any format that GAIL reads."""
+    out: str
+    """A folder, or a file that ends in .csv or .npz. Nothing is overwritten."""
+    format: Format | None = None
+    """By default csv for a .csv file, and otherwise pack."""
+    episodes: str | None = None
+    """Keep these, counted from 0, as in 0,3,5-9."""
+    min_return: float | None = None
+    """Keep episodes with at least this return."""
+    max_return: float | None = None
+    """Keep episodes with at most this return."""
+    min_length: int | None = None
+    """Keep episodes with at least this many steps."""
+    max_length: int | None = None
+    """Keep episodes with at most this many steps."""
+    trust_pickle: bool = False
+    """Read pickled data. This runs any code in the file."""
+
+
+def run(arguments: list[str]) -> None:
+    path, memory = convert(**vars(parse(Flags, "convert", arguments)))
+    print(f"Wrote {len(memory.episode_slices()):,} episodes, {len(memory):,} steps, to {path}")

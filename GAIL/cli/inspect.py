@@ -1,0 +1,80 @@
+"""`gail inspect`."""
+
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+from tyro.conf import Positional
+
+from GAIL.cli.flags import only_json, parse, print_json
+from GAIL.views.inspection import Inspection, inspect
+
+_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Show what is in a dataset, and what would hurt training.
+
+    For example: gail inspect demos/lander --env LunarLander-v3
+    """
+
+    path: Positional[tuple[str, ...]]
+    """Files, or folders of them."""
+    env: str | None = None
+    """Also check the data against this env."""
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the env, as JSON or as key=value pairs."""
+    json: bool = False
+    """Print JSON, and nothing else."""
+
+
+def run(arguments: list[str]) -> None:
+    flags = parse(Flags, "inspect", arguments)
+    with only_json(flags.json):
+        found = inspect(flags.path, flags.env, flags.env_kwargs)
+    if flags.json:
+        print_json(vars(found))
+        return
+    for label, text in _lines(found):
+        print(f"{label:<13} {_printable(text)}")
+    for warning in found.warnings:
+        lines = (
+            textwrap.fill(_printable(line), 96, subsequent_indent="  ")
+            for line in f"Warning: {warning}".split("\n")
+        )
+        print("", *lines, sep="\n")
+
+
+def _lines(found: Inspection) -> list[tuple[str, str]]:
+    returns = [value for value in found.returns if value is not None]
+    ends = ", ".join(f"{count} {end}" for end, count in found.ends.items())
+    lines = [
+        ("format", found.format),
+        ("env", found.env or "not named"),
+        ("expert", found.expert or "not named"),
+        ("observations", found.observations),
+        ("actions", found.actions or "none"),
+        ("steps", f"{found.steps:,}"),
+        ("episodes", f"{found.episodes:,} (ends: {ends})"),
+        ("length", _spread(found.lengths)),
+        ("return", _spread(returns) if returns else "unknown"),
+    ]
+    for i, use in enumerate(found.action_use[:_SHOWN]):
+        if "shares" in use:
+            text = "  ".join(f"{k}: {v:.0%}" for k, v in list(use["shares"].items())[:_SHOWN])
+        else:
+            text = "mean {mean:.3g} +/- {std:.3g}, from {min:.3g} to {max:.3g}".format(**use)
+        lines.append((f"action {i}", text))
+    if len(found.action_use) > _SHOWN:
+        lines.append(("", f"and {len(found.action_use) - _SHOWN} more, which --json lists"))
+    return lines
+
+
+def _spread(values: list[Any]) -> str:
+    return f"mean {sum(values) / len(values):,.1f}, from {min(values):,.6g} to {max(values):,.6g}"
+
+
+def _printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

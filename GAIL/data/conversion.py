@@ -1,0 +1,97 @@
+"""Merges and selects episodes, and writes them in another format."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from GAIL.data.formats.csv_writer import to_csv
+from GAIL.data.formats.minari_dataset import write_minari
+from GAIL.data.loading import load_with_formats
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import write_pack
+from GAIL.errors import InputError
+from GAIL.files import PathLike, check_writable, create_file, writing
+
+Format = Literal["pack", "csv", "minari"]
+
+
+def convert(
+    paths: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    format: Format | None = None,
+    episodes: str | Sequence[int] | None = None,
+    min_return: float | None = None,
+    max_return: float | None = None,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    trust_pickle: bool = False,
+) -> tuple[Path, GAILMem]:
+    """Write the chosen episodes, never over anything. Return where they went, and the episodes.
+
+    The format is CSV where `out` ends in .csv, and otherwise a pack, unless `format` says.
+    """
+    target = Path(out)
+    kind = format or ("csv" if target.suffix.lower() == ".csv" else "pack")
+    is_file = target.suffix.lower() == {"csv": ".csv", "pack": ".npz"}.get(kind)
+    if target.is_file() or (kind == "minari" and any(target.glob("*"))):
+        raise InputError(f"{target} exists, and will not be overwritten. Choose another --out.")
+    memory = load_with_formats(paths, trust_pickle)[0]
+    returns, lengths = memory.episode_returns(), memory.episode_lengths()
+    if (min_return is not None or max_return is not None) and np.isnan(returns).any():
+        raise InputError("Some episodes have no rewards, so select by index or length instead.")
+    chosen = [
+        i
+        for i in episode_numbers(episodes, len(lengths))
+        if _within(returns[i], min_return, max_return)
+        and _within(lengths[i], min_length, max_length)
+    ]
+    if not chosen:
+        raise InputError(
+            f"No episode matches. Returns run from {returns.min():g} to {returns.max():g}, and "
+            f"lengths from {lengths.min()} to {lengths.max()}. Widen the selection."
+        )
+    if chosen != list(range(len(lengths))):
+        memory = memory.select_episodes(chosen)
+    if kind == "minari":
+        return _save_minari(memory, target), memory
+    if kind == "csv":
+        return create_file(target if is_file else target / "episodes.csv", to_csv(memory)), memory
+    return (write_pack(target, memory.pack()) if is_file else memory.saveMemtoFile(target)), memory
+
+
+def episode_numbers(selection: str | Sequence[int] | None, count: int) -> list[int]:
+    """Read a selection such as "0,3,5-9". Episodes count from 0, and None means all."""
+    if selection is None:
+        return list(range(count))
+    numbers: list[int] = []
+    for part in re.split(r"[,\s]+", selection.strip()) if isinstance(selection, str) else selection:
+        match = re.fullmatch(r"([0-9]{1,12})(?:-([0-9]{1,12}))?", str(part))
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (1, 0)
+        if not first <= last < count:
+            raise InputError(
+                f"Cannot select episode {part!r}: there are {count}, numbered 0 to {count - 1}. "
+                "Write a selection such as 0,3,5-9."
+            )
+        numbers += range(first, last + 1)
+    return numbers
+
+
+def _within(value: float, low: float | None, high: float | None) -> bool:
+    return (low is None or value >= low) and (high is None or value <= high)
+
+
+def _save_minari(memory: GAILMem, target: Path) -> Path:
+    check_writable(target)
+    name = target.resolve().name
+    with writing(target), tempfile.TemporaryDirectory(prefix=".", dir=target) as staged:
+        write_minari(
+            memory, Path(staged).resolve(), name if re.search(r"-v\d+$", name) else f"{name}-v0"
+        )
+        shutil.move(Path(staged, "data"), target / "data")
+    return target

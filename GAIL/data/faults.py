@@ -1,0 +1,167 @@
+"""Finds what will hurt training in a set of demonstrations. Each check returns a warning or None."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.data.memory import GAILMem
+from GAIL.spaces import Spaces
+
+IDLE_ROWS, STILL_ROWS = 100, 25
+_MAX_ROWS, _MAX_COLUMNS = 5000, 64
+
+
+def find_faults(memory: GAILMem, spaces: Spaces | None, step_limit: int | None) -> dict[str, str]:
+    """Return the warnings by kind."""
+    found = {
+        "duplicates": duplicate_episodes(memory),
+        "action_bounds": spaces and actions_out_of_bounds(memory, spaces),
+        "state_bounds": spaces and states_out_of_bounds(memory, spaces),
+        "idle": idle_stretches(memory),
+        "state_after_action": state_after_action(memory),
+        "past_the_end": rows_past_the_end(memory, step_limit),
+    }
+    return {kind: warning for kind, warning in found.items() if warning}
+
+
+def duplicate_episodes(memory: GAILMem) -> str | None:
+    groups = defaultdict(list)
+    for i, rows in enumerate(memory.episode_slices()):
+        digest = hashlib.blake2b()
+        for column in (*memory.observations().values(), memory.actions):
+            digest.update(column[rows].tobytes())
+        groups[digest.digest()].append(i)
+    copies = [i for group in groups.values() for i in group[1:]]
+    if not copies:
+        return None
+    return (
+        f"Duplicate episodes: {_listed(copies)} repeat earlier ones exactly, and add nothing. "
+        "Record with a new seed each time, or drop them with `gail convert --episodes`."
+    )
+
+
+def actions_out_of_bounds(memory: GAILMem, spaces: Spaces) -> str | None:
+    spec, actions = spaces.action, memory.actions.reshape(len(memory), -1)
+    if actions.shape[1] != spec.size:
+        return None
+    excess = np.abs(actions - spec.clip(actions)).max(axis=1)
+    outside = (excess > 1e-4) | spec.invalid_choices(actions)
+    if not outside.any():
+        return None
+    return (
+        f"Actions out of bounds: {outside.sum():,} rows ({outside.mean():.0%}) lie outside {spec}, "
+        f"by up to {excess.max():.3g}. Training clips them; if the env does not, check their units."
+    )
+
+
+def states_out_of_bounds(memory: GAILMem, spaces: Spaces) -> str | None:
+    low, high = spaces.observation.bounds()
+    states = memory.states.reshape(len(memory), -1)
+    if states.shape[1] != len(low):
+        return None
+    outside = ((states < low - 1e-3) | (states > high + 1e-3)).any(axis=1)
+    if outside.mean() < 0.01:
+        return None
+    return (
+        f"States out of bounds: {outside.mean():.0%} of the rows lie outside the observation space. "
+        "This may be the wrong env, normalised states, or rows from after an episode's end."
+    )
+
+
+def idle_stretches(memory: GAILMem) -> str | None:
+    if not memory.actions.size:
+        return None
+    same = ~_changes(memory.actions) & ~memory.dones[:-1]
+    still = same & ~np.logical_or.reduce([_changes(c) for c in memory.observations().values()])
+    idle = _in_runs(same, IDLE_ROWS) | _in_runs(still, STILL_ROWS)
+    if not idle.any():
+        return None
+    episodes = np.unique(np.cumsum(memory.dones)[:-1][idle])
+    return (
+        f"Long idle stretches: for {idle.sum():,} rows ({idle.mean():.0%}), in episodes "
+        f"{_listed(episodes)}, the action does not change. The policy will learn to idle too; "
+        "if that was not meant, drop those episodes with `gail convert --episodes`."
+    )
+
+
+def state_after_action(memory: GAILMem) -> str | None:
+    if next_action_advantage(memory) < 1.2:
+        return None
+    return (
+        "The state seems to have been logged after its action: the change from one row to the next "
+        "follows the next row's action, not this row's. Save the observation from before env.step()."
+    )
+
+
+def next_action_advantage(memory: GAILMem) -> float:
+    """Say how much better the next row's action explains each change of state than the row's own.
+
+    This is the ratio of the errors that linear fits leave, as a geometric mean over the columns.
+    """
+    rows = np.flatnonzero(~memory.dones[:-1])[:_MAX_ROWS]
+    if not memory.actions.size or memory.states.ndim != 2 or len(rows) < 30:
+        return 1.0
+    states, actions = memory.states[:, :_MAX_COLUMNS], memory.actions.reshape(len(memory), -1)
+    before = states[rows].astype(np.float64)
+    change = states[rows + 1] - before
+    if len(rows) < 4 * (states.shape[1] + actions.shape[1]) or not change.any():
+        return 1.0
+    errors, terms = [], _action_terms(actions[: rows[-1] + 2])
+    for shift in (0, 1):
+        inputs = np.column_stack([before, terms[rows + shift], np.ones(len(rows))])
+        residuals = change - inputs @ np.linalg.lstsq(inputs, change)[0]
+        errors.append(np.abs(residuals).mean(axis=0) + 1e-3 * np.abs(change).mean(axis=0) + 1e-12)
+    ratios = np.log(errors[0] / errors[1])
+    return float(np.exp(ratios[change.any(axis=0)].mean()))
+
+
+def rows_past_the_end(memory: GAILMem, step_limit: int | None) -> str | None:
+    lengths, advice = memory.episode_lengths(), "Stop at `terminated or truncated`, and reset."
+    if step_limit and len(lengths) > 1 and (long := np.flatnonzero(lengths > step_limit)).size:
+        cause = f"episodes {_listed(long)} are longer than the env's limit of {step_limit} steps"
+    elif (lengths == 1).any() and np.median(lengths[lengths > 1].tolist() or [0]) >= 10:
+        cause = f"{(lengths == 1).sum():,} rows are marked done straight after another done"
+    elif memory.dones[:-1].any() and (jumps := _resets_inside(memory)).size:
+        cause = f"the state jumps as if reset, inside an episode, at rows {_listed(jumps + 1)}"
+    else:
+        return None
+    return f"Rows seem to run on past an episode's end: {cause}. {advice}"
+
+
+def _resets_inside(memory: GAILMem) -> Array:
+    """Find an episode whose first row belongs to the one before, as next-step autoreset gives."""
+    if memory.states.ndim != 2 or not memory.states.size:
+        return np.zeros(0, np.int64)
+    states = memory.states[:, :_MAX_COLUMNS].astype(np.float64)
+    steps = np.linalg.norm(np.diff(states, axis=0) / (states.std(axis=0) + 1e-9), axis=1)
+    across = np.flatnonzero(memory.dones[:-2])
+    late = across[steps[across + 1] > 3 * np.maximum(steps[across], np.median(steps))]
+    return late + 1 if 2 * len(late) > len(across) else late[:0]
+
+
+def _action_terms(actions: Array) -> Array:
+    """One-hot columns for the components with few values, which may be choices."""
+    terms = []
+    for column in actions.T[:_MAX_COLUMNS]:
+        values = np.unique(column)
+        terms.append(column[:, None] == values[1:] if len(values) <= 8 else column[:, None])
+    return np.concatenate(terms, axis=1)
+
+
+def _changes(column: Array) -> Array:
+    flat = column.reshape(len(column), -1)
+    return np.asarray((flat[1:] != flat[:-1]).any(axis=1))
+
+
+def _in_runs(marks: Array, length: int) -> Array:
+    """Keep the marks that are part of an unbroken run of `length` or more."""
+    run = np.cumsum(~marks)
+    return np.asarray(marks & (np.bincount(run, marks)[run] >= length)) if len(marks) else marks
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    words = [str(number) for number in numbers]
+    return ", ".join(words[:8]) + (f" and {len(words) - 8} more" if len(words) > 8 else "")

@@ -1,0 +1,97 @@
+"""Builds a GAILMem from arrays that are laid out by step, or by episode."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Array, Columns, first_nonfinite_row
+from GAIL.data.columns import check_lengths, stand_dims, standard_columns
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import Pack
+from GAIL.data.record import NO_SEED, End, Record, unknown_endings
+from GAIL.errors import InputError
+
+
+class EpisodeArrays(NamedTuple):
+    """One episode of T steps."""
+
+    observations: Columns
+    """T rows, or T + 1 with the last observation."""
+    actions: Any
+    rewards: Any = None
+    end: End = End.UNKNOWN
+    seed: int = NO_SEED
+
+
+def from_steps(
+    source: object,
+    observations: Columns,
+    actions: Array | None = None,
+    rewards: Array | None = None,
+    dones: Array | None = None,
+) -> GAILMem:
+    """Check flat columns. Those that are None are unknown."""
+    given = {"actions": actions, "rewards": rewards, "dones": dones}
+    known = observations | {name: column for name, column in given.items() if column is not None}
+    steps = len(np.atleast_1d(observations["states"]))
+    blanks: Columns = {
+        "actions": np.zeros((steps, 0), np.float32),
+        "rewards": np.zeros(steps),
+        "dones": np.zeros(steps, bool),
+    }
+    check_lengths(known, source)
+    rows = standard_columns(blanks | known, source)
+    rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
+    endings = unknown_endings(rows, int(rows["dones"].sum()))
+    return GAILMem.from_pack(Pack(rows, endings, Record(rewards_known=rewards is not None)))
+
+
+def from_episodes(source: object, episodes: Iterable[EpisodeArrays]) -> GAILMem:
+    parts = [_one(f"{source}, episode {i}", e) for i, e in enumerate(episodes) if len(e.actions)]
+    return GAILMem.join(parts, [f"{source}, episode {i}" for i in range(len(parts))])
+
+
+def set_finals(memory: GAILMem, finals: Columns) -> None:
+    """Give each finished episode its last observation, if these are usable."""
+    endings = memory.endings()
+    if len(endings["ends"]) and first_nonfinite_row(finals["states"]) is None:
+        for name, column in finals.items():
+            endings[f"final_{name}"][:] = stand_dims(column)
+        endings["final_known"][:] = True
+
+
+def set_returns(memory: GAILMem, returns: Array, source: object) -> None:
+    """Take the file's word for the returns. Rewards that disagree with them are placeholders."""
+    stated, returns = memory.endings()["returns"], np.ravel(returns)
+    if abs(len(returns) - len(stated)) > 1:
+        raise InputError(
+            f"{source} has {len(returns)} episode returns for {len(stated)} episodes. "
+            "Save one for each."
+        )
+    count = min(len(returns), len(stated))
+    if not np.allclose(memory.episode_returns()[:count], returns[:count], rtol=1e-4, atol=1e-3):
+        stated[:count] = returns[:count]
+        memory.record.rewards_known = False
+
+
+def dones_from_starts(starts: Array) -> Array:
+    """Turn marks on each episode's first row into marks on its last."""
+    return np.append(np.ravel(starts)[1:], True).astype(bool)[: len(starts)]
+
+
+def _one(source: str, episode: EpisodeArrays) -> GAILMem:
+    steps = len(episode.actions)
+    observations = {name: np.asarray(column) for name, column in episode.observations.items()}
+    has_final = len(observations["states"]) == steps + 1
+    memory = from_steps(
+        source,
+        {name: column[:-1] for name, column in observations.items()} if has_final else observations,
+        np.asarray(episode.actions),
+        None if episode.rewards is None else np.asarray(episode.rewards),
+        np.arange(steps) == steps - 1,
+    )
+    memory.endings()["ends"][:], memory.endings()["seeds"][:] = episode.end, episode.seed
+    if has_final:
+        set_finals(memory, {name: column[-1:] for name, column in observations.items()})
+    return memory

@@ -1,0 +1,38 @@
+"""Tells the npz formats apart by the arrays that they hold."""
+
+from pathlib import Path
+
+import numpy as np
+
+from GAIL.data.formats.baselines import is_baselines, read_baselines
+from GAIL.data.formats.imitation import read_imitation_npz
+from GAIL.data.formats.named_arrays import read_named_arrays, role_of
+from GAIL.data.memory import GAILMem
+from GAIL.data.npz import Archive, read_npz
+from GAIL.data.pack import needs_pickle, read_pack
+
+
+def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
+    """Return the format's name, and the episodes."""
+    arrays, pickled = read_npz(path)
+    needed = [name for name in pickled if role_of(name) not in (None, "next_states")]
+    if needed and trust_pickle:
+        with np.load(path, allow_pickle=True) as archive:
+            arrays |= {name: archive[name] for name in needed}
+        if not is_baselines(arrays):
+            arrays |= {name: np.array(arrays[name].tolist()) for name in needed}
+    elif essential := [name for name in needed if role_of(name) not in ("rewards", "returns")]:
+        raise needs_pickle(path, f"the array {essential[0]!r}")
+
+    if (
+        "record" in arrays
+        or ({"states", "actions", "rewards", "dones"} <= arrays.keys()
+        and ("actorProbs" in arrays or "actorProbs" in pickled))
+    ):
+        return "pack", GAILMem.from_pack(read_pack(path, Archive(arrays, [])))
+    if {"obs", "acts", "indices"} <= arrays.keys():
+        return "imitation", read_imitation_npz(path, arrays)
+    if is_baselines(arrays):
+        return "baselines", read_baselines(path, arrays)
+    name = "stable-baselines" if {"obs", "episode_starts"} <= arrays.keys() else "npz"
+    return name, read_named_arrays(path, arrays)

@@ -1,0 +1,1 @@
+"""What people look at: inspection, the recording window, replays and reports."""

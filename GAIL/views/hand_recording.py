@@ -1,0 +1,91 @@
+"""Records a person's play."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from GAIL.acting.recording import OnEpisode, first_fresh_seed, play
+from GAIL.arrays import Array
+from GAIL.data.memory import GAILMem
+from GAIL.data.record import Record
+from GAIL.envs.gym import render_frame
+from GAIL.envs.interface import Decisions
+from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, find_env
+from GAIL.errors import InputError
+from GAIL.files import PathLike, numbered, writing
+from GAIL.views.controls import read_controls
+from GAIL.views.default_controls import default_controls
+from GAIL.views.human import Command, HumanActor, Pace, Tally
+from GAIL.views.pictures import observed_picture
+from GAIL.views.window import Window, check_display
+
+
+def record_by_hand(
+    env: EnvLike,
+    *,
+    out: PathLike,
+    episodes: int = 10,
+    seed: int = 0,
+    env_kwargs: dict[str, Any] | None = None,
+    max_steps: int = DEFAULT_MAX_STEPS,
+    controls: PathLike | None = None,
+    speed: float = 1.0,
+    step_on_input: bool = False,
+    countdown: float = 3.0,
+    on_episode: OnEpisode | None = None,
+) -> GAILMem:
+    """Open a window, and save each episode that is played in it. Return those that were kept."""
+    if min(episodes, max_steps) < 1 or not speed > 0:
+        raise InputError("episodes and max_steps must be 1 or more, and speed more than 0.")
+    check_display(
+        "Record on a desktop and copy the folder here, forward one with `ssh -X`, or use "
+        "--expert scripted, random, a run folder or file.py:function."
+    )
+    source = find_env(env, env_kwargs)
+    with closing(
+        source.open(max_steps=max_steps, replayable=True, render_mode="rgb_array")
+    ) as game:
+        spec, about = game.spaces.action, Record(source.name, source.kwargs, game.spaces, "human")
+        mapping = (
+            read_controls(Path(controls), spec) if controls else default_controls(source.name, spec)
+        )
+        seed = first_fresh_seed(out, about, seed, episodes)
+
+        def picture(decisions: Decisions) -> Array:
+            frame = render_frame(game.envs[0])
+            if frame is None and (frame := observed_picture(decisions.observations, 0)) is None:
+                raise InputError(
+                    f"{source} has nothing to show. Let it take render_mode='rgb_array', and "
+                    "return a picture from render()."
+                )
+            return frame
+
+        pace = Pace(game.envs[0].metadata.get("render_fps") or 30, speed, step_on_input, countdown)
+        tally, kept = Tally(episodes, str(out)), list[tuple[GAILMem, Path]]()
+        with Window(f"GAIL: recording {source}") as window:
+            person = HumanActor(window, picture, mapping, pace, tally)
+            while len(kept) < episodes:
+                try:
+                    rows, episode = next(play(game, person, about, seed + len(kept), 1))
+                except Command as command:
+                    if str(command) == "finish":
+                        break
+                    tally.note = "Discarded. Once more"
+                    if str(command) == "undo" and kept:
+                        _set_aside(kept.pop()[1])
+                        tally.note = f"Discarded the episode with return {tally.returns.pop():,.1f}"
+                    continue
+                kept.append((rows, rows.saveMemtoFile(out)))
+                tally.returns.append(episode.total_reward)
+                tally.note = f"Saved, with return {episode.total_reward:,.1f}"
+                if on_episode:
+                    on_episode(episode, kept[-1][1])
+    return GAILMem.join([rows for rows, _ in kept])
+
+
+def _set_aside(path: Path) -> None:
+    """Move a pack to where training does not look, so that a slip of the finger loses nothing."""
+    aside = path.parent / "discarded"
+    with writing(aside):
+        aside.mkdir(exist_ok=True)
+        path.rename(next(name for name in numbered(aside / path.name) if not name.exists()))

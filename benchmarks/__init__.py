@@ -1,0 +1,1 @@
+"""Scores, speed and memory. docs/benchmarks.md shows the results."""

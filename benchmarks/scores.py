@@ -1,0 +1,128 @@
+"""The score table and the learning curves: python -m benchmarks.scores DATA."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tyro
+
+from benchmarks.common import DOCS, GAIL, WORK, Task, load_tasks, publish, remembered, table
+from GAIL import evaluate, record
+from GAIL.files import replace_file
+from GAIL.runs.folder import RunFolder
+from GAIL.runs.metrics import read_metrics
+from GAIL.views import charts
+from GAIL.views.advice import series
+from GAIL.views.report_figures import smoothed
+
+VARIANTS = {"gail": [], "no-cloning": ["--bc-weight", "0"], "bc": ["--algo", "bc"]}
+# Tasks that no default was tuned on, with our scripted experts: episodes, subsample and steps.
+CHECKS = {
+    "Pendulum-v1": (4, 5, 200_000),
+    "LunarLanderContinuous-v3": (4, 5, 300_000),
+    "GAIL/Aim-v0": (10, 1, 300_000),
+}
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Train and score each task. A second call goes on where the first stopped."""
+
+    data: tyro.conf.Positional[Path]
+    """The folder that holds tasks.json and the experts' packs."""
+    tasks: tuple[str, ...] = ()
+    """Only these. The docs are then left alone."""
+    seeds: int = 3
+    jobs: int = 1
+    """Runs at a time. The scores do not depend on it."""
+    work: Path = WORK / "scores"
+    """Where results are kept. Delete it to measure anew."""
+
+
+def main(flags: Flags) -> None:
+    tasks = load_tasks(flags.data) | {env: _check_task(env, flags.work) for env in CHECKS}
+    tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
+    runs = [(name, "gail", seed) for seed in range(flags.seeds) for name in tasks]
+    runs += [(name, variant, 0) for variant in ("bc", "no-cloning") for name in tasks]
+
+    def measure(run: tuple[str, str, int]) -> Any:
+        folder = flags.work / "-".join(map(str, run)).replace("/", "-")
+        extra = VARIANTS[run[1]] + ["--seed", str(run[2])]
+        result = remembered(folder / "result.json", lambda: _train(tasks[run[0]], folder, extra))
+        print(*run, f"{result['score']:.3f}", flush=True)
+        return result
+
+    with ThreadPoolExecutor(flags.jobs) as pool:
+        results = dict(zip(runs, pool.map(measure, runs), strict=True))
+    header = ["task", "pairs", "steps", "GAIL", "each seed", "no cloning loss", "cloning alone"]
+    for block, checks in (("scores", False), ("checks", True)):
+        rows = [_row(n, t, results, flags.seeds) for n, t in tasks.items() if (n in CHECKS) == checks]
+        publish(block, table(header, rows), write=not flags.tasks)
+    if not flags.tasks:
+        _plot({name: task for name, task in tasks.items() if name not in CHECKS}, results, flags.seeds)
+
+
+def _check_task(env: str, work: Path) -> Task:
+    folder = work / "demos" / env.replace("/", "-")
+    episodes, subsample, steps = CHECKS[env]
+
+    def measure() -> list[float]:
+        shutil.rmtree(folder, ignore_errors=True)
+        record(env, episodes=episodes, out=folder)
+        # From the evaluation's own seeds, as some starts are much harder than others.
+        played = (record(env, who, episodes=20, seed=1_000_000) for who in ("scripted", "random"))
+        return [float(memory.episode_returns().mean()) for memory in played]
+
+    return Task(env, folder, episodes, subsample, steps, *remembered(folder / "returns.json", measure))
+
+
+def _train(task: Task, folder: Path, extra: list[str]) -> dict[str, Any]:
+    shutil.rmtree(folder, ignore_errors=True)  # A resumed run would not equal an unbroken one.
+    command = [*GAIL, "train", *task.flags(), *extra, "--eval-every", "0", "--out", str(folder)]
+    subprocess.run([*command, "--quiet"], check=True, stdout=subprocess.DEVNULL)
+    mean_return = evaluate(folder).mean_return
+    steps, returns = series(read_metrics(folder / "metrics.csv"), "mean_return")
+    return {
+        "return": mean_return,
+        "score": task.score(mean_return),
+        "pairs": RunFolder(folder).read_summary()["demo_rows"],
+        "curve": [steps.tolist(), task.score(returns).tolist()],
+    }
+
+
+def _row(name: str, task: Task, results: dict[Any, Any], seeds: int) -> list[str]:
+    scores = [results[name, "gail", seed]["score"] for seed in range(seeds)]
+    return [
+        name,
+        f"{results[name, 'gail', 0]['pairs']:,}",
+        f"{task.steps:,}",
+        f"**{np.mean(scores):.3f}**",
+        ", ".join(f"{score:.2f}" for score in scores),
+        *(f"{results[name, variant, 0]['score']:.2f}" for variant in ("no-cloning", "bc")),
+    ]
+
+
+def _plot(tasks: dict[str, Task], results: dict[Any, Any], seeds: int) -> None:
+    with charts.grid(len(tasks), 4, (2.5, 1.9)) as (figure, axes):
+        for ax, (name, task) in zip(axes, tasks.items(), strict=True):
+            ax.axhline(1, color=charts.EXPERT, linestyle="--", linewidth=1, label="expert")
+            for seed in range(seeds):
+                result = results[name, "gail", seed]
+                steps, scores = np.array(result["curve"])
+                line, dot = ("training episodes, with action noise", "final policy") if not seed else (None, None)
+                ax.plot(steps, smoothed(scores), color=charts.AGENT, linewidth=1, label=line)
+                ax.plot(task.steps, result["score"], "o", color=charts.THIRD, markersize=4, label=dot)
+            ax.set(title=name, ylim=(-0.05, 1.15))
+            charts.short_numbers(ax.xaxis)
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+        figure.supxlabel("env steps", size=9)
+        figure.supylabel("score", size=9)
+        replace_file(DOCS / "images" / "curves.png", lambda file: file.write(charts.png(figure)))
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Flags))

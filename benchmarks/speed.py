@@ -1,0 +1,154 @@
+"""Speed beside imitation's GAIL and beside the limit, and memory: python -m benchmarks.speed DATA."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import venv
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import tyro
+
+from benchmarks.common import ROOT, WORK, Task, load_tasks, publish, remembered, table
+from GAIL import evaluate, load_demos, load_policy
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.envs.source import find_env
+
+TASKS = ("CartPole-v1", "Hopper-v5", "HalfCheetah-v5")
+RACE, GOAL = "HalfCheetah-v5", 0.9
+PEER_PACKAGES = ["torch==2.13.0", "imitation==1.0.1", "mujoco<3.2", "imageio", "numpy<2"]
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Time GAIL, imitation and the bare envs, one after another. Keep the machine idle."""
+
+    data: tyro.conf.Positional[Path]
+    """The folder that holds tasks.json and the experts' packs."""
+    peer_python: Path | None = None
+    """A Python that has imitation. By default, one is set up with pip."""
+    work: Path = WORK / "speed"
+    """Where results are kept, so that a second call goes on. Delete it to measure anew."""
+
+
+def main(flags: Flags) -> None:
+    tasks, work = load_tasks(flags.data), flags.work.resolve()
+    peer = flags.peer_python or _install_peer(WORK / "peer")
+    results = {
+        name: remembered(work / f"{name}.json", partial(_compare, tasks[name], peer, work))
+        for name in TASKS
+    }
+    rows = []
+    for name, result in results.items():
+        for label, rate in (("whole process", _overall_rate), ("once started", _steady_rate)):
+            ours, theirs, limit = rate(result["ours"]), rate(result["peer"]), result["limit"]
+            figures = [f"{value:,.0f}" for value in (ours, theirs, limit)]
+            rows.append([name, label, *figures, f"**{ours / theirs:.1f}x**", f"**{ours / limit:.0%}**"])
+    header = ["task", "steps a second", "GAIL", "imitation", "limit", "against imitation", "of the limit"]
+    publish("speed", table(header, rows))
+
+    ours, theirs = results[RACE]["ours"], results[RACE]["peer"]
+    times = [f"{r['reached']:.0f} s" if r["reached"] else "not reached" for r in (ours, theirs)]
+    ratio = "-"
+    if ours["reached"]:
+        share = ours["reached"] / (theirs["reached"] or theirs["gave_up"])
+        ratio = f"**{'' if theirs['reached'] else 'under '}{share:.2f}**"
+        times[1] += "" if theirs["reached"] else f" in {theirs['gave_up']:.0f} s"
+    publish("race", table(["GAIL", "imitation", "ratio"], [[*times, ratio]]))
+
+    long = remembered(work / "memory.json", lambda: _ours(tasks[RACE], work, 10 * tasks[RACE].steps))
+    peaks = [[f"{run['rounds'][-1][0]:,.0f}", f"{run['peak'] / 2**20:,.0f} MB"] for run in (ours, long)]
+    publish("memory", table(["steps", "peak memory"], peaks))
+
+
+def _compare(task: Task, peer: Path, work: Path) -> dict[str, Any]:
+    """Measure one task's three figures together, so that their ratios hold."""
+    ours = _ours(task, work, task.steps)
+    goal = task.random + GOAL * (task.expert - task.random) if task.env == RACE else np.nan
+    for file in sorted((work / "run").glob("round-*.npz")) if task.env == RACE else []:
+        if evaluate(load_policy(file), task.env, episodes=5).mean_return >= goal:
+            ours["reached"] = ours["rounds"][int(file.stem[-4:])][1]
+            break
+    limit = _limit(task.env)
+    episodes = load_demos(task.pack).select_episodes(range(task.demo_episodes))
+    pairs = Demonstrations.of(episodes, task.subsample).rows
+    np.savez(work / "pairs.npz", states=pairs.states, actions=pairs.actions)
+    # imitation's Gymnasium has no -v5. The -v4 tasks have the same spaces.
+    arguments = [task.env.replace("-v5", "-v4"), work / "pairs.npz", task.steps, goal]
+    theirs = _timed([peer, ROOT / "benchmarks" / "peer.py", *arguments], work)
+    return {"ours": ours, "peer": theirs, "limit": limit}
+
+
+def _ours(task: Task, work: Path, steps: int) -> dict[str, Any]:
+    shutil.rmtree(work / "run", ignore_errors=True)
+    settings = {"env": task.env, "demos": str(task.pack), "steps": steps, "out": str(work / "run")}
+    settings |= {"demo_episodes": task.demo_episodes, "subsample": task.subsample}
+    return _timed([sys.executable, "-m", "benchmarks.timed_run", json.dumps(settings)], ROOT)
+
+
+def _timed(command: list[Any], folder: Path) -> dict[str, Any]:
+    """Run a command that prints JSON, and add the peak memory of all its processes together."""
+    process = psutil.Popen([*map(str, command), str(time.time())], stdout=subprocess.PIPE, cwd=folder)
+    peak = 0
+    while True:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        with suppress(subprocess.TimeoutExpired):
+            output = process.communicate(timeout=1)[0]
+            break
+    if process.returncode:
+        raise SystemExit(f"{command} failed.")
+    return {"reached": None, **json.loads(output.splitlines()[-1]), "peak": peak}
+
+
+def _limit(env: str) -> float:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with ProcessPoolExecutor(cores) as pool:
+        return sum(pool.map(_bare_rate, [env] * cores, [max(32 // cores, 1)] * cores))
+
+
+def _bare_rate(env: str, count: int, seconds: float = 5.0) -> float:
+    """Step the envs with ready-made random actions, and keep nothing."""
+    envs = [find_env(env).make() for _ in range(count)]
+    actions = [envs[0].action_space.sample() for _ in range(1009)]
+    for i, one in enumerate(envs):
+        one.reset(seed=i)
+    steps, started = 0, time.perf_counter()
+    while time.perf_counter() - started < seconds:
+        for one in envs:
+            if any(one.step(actions[steps % len(actions)])[2:4]):
+                one.reset()
+            steps += 1
+    return steps / (time.perf_counter() - started)
+
+
+def _overall_rate(run: dict[str, Any]) -> float:
+    return float(run["rounds"][-1][0] / run["seconds"])
+
+
+def _steady_rate(run: dict[str, Any]) -> float:
+    (first, began), (last, ended) = run["rounds"][0], run["rounds"][-1]
+    return float((last - first) / (ended - began))
+
+
+def _install_peer(folder: Path) -> Path:
+    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+    if not (folder / "ready").exists():
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", *PEER_PACKAGES], check=True)
+        (folder / "ready").touch()
+    return python
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Flags))
