@@ -1,11 +1,13 @@
 """Every training setting. The command line's flags and the TOML keys come from these fields."""
 
 import dataclasses
+import json
 import math
 import os
 import tomllib
 import types
 import typing
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -127,7 +129,14 @@ class Config:
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
-        return tomli_w.dumps({k: v for k, v in vars(self).items() if v is not None})
+        settings = {k: v for k, v in vars(self).items() if v is not None}
+        try:
+            as_json = json.dumps(self.env_kwargs)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"env_kwargs cannot be saved ({error}). Pass a function that makes the env instead."
+            ) from None
+        return tomli_w.dumps(settings | {"env_kwargs": as_json} if "null" in as_json else settings)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -164,6 +173,9 @@ def _convert(value: Any, kind: Any) -> Any:
     if origin is tuple:
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_convert(item, parts[0]) for item in items)
+    if origin is dict and isinstance(value, str):  # JSON can say None, which TOML cannot.
+        with suppress(ValueError):
+            value = json.loads(value)
     if origin is Literal and value in parts:
         return value
     if kind is str and isinstance(value, str | os.PathLike):

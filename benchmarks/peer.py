@@ -68,7 +68,16 @@ def main(env_id, pairs_file, steps, goal, launched):
                 reached, searching = now - launched - paused, False
             paused += time.time() - now
     seconds = rounds[-1][1]
-    print(json.dumps({"rounds": rounds, "seconds": seconds, "reached": reached, "gave_up": time.time() - launched - paused}))
+    print(
+        json.dumps(
+            {
+                "rounds": rounds,
+                "seconds": seconds,
+                "reached": reached,
+                "gave_up": time.time() - launched - paused,
+            }
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -60,10 +60,14 @@ def main(flags: Flags) -> None:
         results = dict(zip(runs, pool.map(measure, runs), strict=True))
     header = ["task", "pairs", "steps", "GAIL", "each seed", "no cloning loss", "cloning alone"]
     for block, checks in (("scores", False), ("checks", True)):
-        rows = [_row(n, t, results, flags.seeds) for n, t in tasks.items() if (n in CHECKS) == checks]
+        rows = [
+            _row(n, t, results, flags.seeds) for n, t in tasks.items() if (n in CHECKS) == checks
+        ]
         publish(block, table(header, rows), write=not flags.tasks)
     if not flags.tasks:
-        _plot({name: task for name, task in tasks.items() if name not in CHECKS}, results, flags.seeds)
+        _plot(
+            {name: task for name, task in tasks.items() if name not in CHECKS}, results, flags.seeds
+        )
 
 
 def _check_task(env: str, work: Path) -> Task:
@@ -77,7 +81,9 @@ def _check_task(env: str, work: Path) -> Task:
         played = (record(env, who, episodes=20, seed=1_000_000) for who in ("scripted", "random"))
         return [float(memory.episode_returns().mean()) for memory in played]
 
-    return Task(env, folder, episodes, subsample, steps, *remembered(folder / "returns.json", measure))
+    return Task(
+        env, folder, episodes, subsample, steps, *remembered(folder / "returns.json", measure)
+    )
 
 
 def _train(task: Task, folder: Path, extra: list[str]) -> dict[str, Any]:
@@ -113,9 +119,15 @@ def _plot(tasks: dict[str, Task], results: dict[Any, Any], seeds: int) -> None:
             for seed in range(seeds):
                 result = results[name, "gail", seed]
                 steps, scores = np.array(result["curve"])
-                line, dot = ("training episodes, with action noise", "final policy") if not seed else (None, None)
+                line, dot = (
+                    ("training episodes, with action noise", "final policy")
+                    if not seed
+                    else (None, None)
+                )
                 ax.plot(steps, smoothed(scores), color=charts.AGENT, linewidth=1, label=line)
-                ax.plot(task.steps, result["score"], "o", color=charts.THIRD, markersize=4, label=dot)
+                ax.plot(
+                    task.steps, result["score"], "o", color=charts.THIRD, markersize=4, label=dot
+                )
             ax.set(title=name, ylim=(-0.05, 1.15))
             charts.short_numbers(ax.xaxis)
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)

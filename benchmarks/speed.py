@@ -52,8 +52,18 @@ def main(flags: Flags) -> None:
         for label, rate in (("whole process", _overall_rate), ("once started", _steady_rate)):
             ours, theirs, limit = rate(result["ours"]), rate(result["peer"]), result["limit"]
             figures = [f"{value:,.0f}" for value in (ours, theirs, limit)]
-            rows.append([name, label, *figures, f"**{ours / theirs:.1f}x**", f"**{ours / limit:.0%}**"])
-    header = ["task", "steps a second", "GAIL", "imitation", "limit", "against imitation", "of the limit"]
+            rows.append(
+                [name, label, *figures, f"**{ours / theirs:.1f}x**", f"**{ours / limit:.0%}**"]
+            )
+    header = [
+        "task",
+        "steps a second",
+        "GAIL",
+        "imitation",
+        "limit",
+        "against imitation",
+        "of the limit",
+    ]
     publish("speed", table(header, rows))
 
     ours, theirs = results[RACE]["ours"], results[RACE]["peer"]
@@ -65,8 +75,12 @@ def main(flags: Flags) -> None:
         times[1] += "" if theirs["reached"] else f" in {theirs['gave_up']:.0f} s"
     publish("race", table(["GAIL", "imitation", "ratio"], [[*times, ratio]]))
 
-    long = remembered(work / "memory.json", lambda: _ours(tasks[RACE], work, 10 * tasks[RACE].steps))
-    peaks = [[f"{run['rounds'][-1][0]:,.0f}", f"{run['peak'] / 2**20:,.0f} MB"] for run in (ours, long)]
+    long = remembered(
+        work / "memory.json", lambda: _ours(tasks[RACE], work, 10 * tasks[RACE].steps)
+    )
+    peaks = [
+        [f"{run['rounds'][-1][0]:,.0f}", f"{run['peak'] / 2**20:,.0f} MB"] for run in (ours, long)
+    ]
     publish("memory", table(["steps", "peak memory"], peaks))
 
 
@@ -97,7 +111,9 @@ def _ours(task: Task, work: Path, steps: int) -> dict[str, Any]:
 
 def _timed(command: list[Any], folder: Path) -> dict[str, Any]:
     """Run a command that prints JSON, and add the peak memory of all its processes together."""
-    process = psutil.Popen([*map(str, command), str(time.time())], stdout=subprocess.PIPE, cwd=folder)
+    process = psutil.Popen(
+        [*map(str, command), str(time.time())], stdout=subprocess.PIPE, cwd=folder
+    )
     peak = 0
     while True:
         with suppress(psutil.Error):
@@ -112,7 +128,9 @@ def _timed(command: list[Any], folder: Path) -> dict[str, Any]:
 
 
 def _limit(env: str) -> float:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     with ProcessPoolExecutor(cores) as pool:
         return sum(pool.map(_bare_rate, [env] * cores, [max(32 // cores, 1)] * cores))
 

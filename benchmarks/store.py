@@ -52,12 +52,18 @@ def main() -> None:
         return f"{seconds:.2f} s"
 
     rows = [
-        ["`getRandomSample(256)`", f"{median_seconds(lambda: memory.getRandomSample(256), 999) * 1e3:.2f} ms"],
+        [
+            "`getRandomSample(256)`",
+            f"{median_seconds(lambda: memory.getRandomSample(256), 999) * 1e3:.2f} ms",
+        ],
         ["`loadMemFile`, against `numpy.load`", f"{ours / plain:.2f}x ({ours:.2f} s)"],
         ["peak memory while loading, against the raw size", f"{peak / raw:.2f}x"],
         ["`gail --help`", answer("--help")],
         ["`gail train --help`", answer("train", "--help")],
-        ["`gail inspect expert_data/LunarLander-v3`", answer("inspect", "expert_data/LunarLander-v3")],
+        [
+            "`gail inspect expert_data/LunarLander-v3`",
+            answer("inspect", "expert_data/LunarLander-v3"),
+        ],
     ]
     publish("store", table(["measure", "result"], rows))
 

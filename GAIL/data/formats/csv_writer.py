@@ -12,7 +12,9 @@ from GAIL.errors import InputError
 
 def to_csv(memory: GAILMem) -> str:
     """Return one table. It holds numbers and fixed names only, so a spreadsheet runs nothing."""
-    if len(memory.observations()) > 1 or (memory.states.ndim > 2 and memory.states.dtype == np.uint8):
+    if len(memory.observations()) > 1 or (
+        memory.states.ndim > 2 and memory.states.dtype == np.uint8
+    ):
         raise InputError("CSV cannot hold images. Write packs or a Minari dataset instead.")
     columns = {}
     for name, array in (("state", memory.states), ("action", memory.actions)):

@@ -24,10 +24,9 @@ def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
     elif essential := [name for name in needed if role_of(name) not in ("rewards", "returns")]:
         raise needs_pickle(path, f"the array {essential[0]!r}")
 
-    if (
-        "record" in arrays
-        or ({"states", "actions", "rewards", "dones"} <= arrays.keys()
-        and ("actorProbs" in arrays or "actorProbs" in pickled))
+    if "record" in arrays or (
+        {"states", "actions", "rewards", "dones"} <= arrays.keys()
+        and ("actorProbs" in arrays or "actorProbs" in pickled)
     ):
         return "pack", GAILMem.from_pack(read_pack(path, Archive(arrays, [])))
     if {"obs", "acts", "indices"} <= arrays.keys():

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+from GAIL import GailError, load_demos
+
+TABLE = "state_0,state_1,action_0,reward,done\n0.5,-1.25,1,2,0\n1500.5,0.001,0,3,1\n"
+GERMAN = TABLE.replace(",", ";").replace(".", ",")
+
+
+def read(content, name="table.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_demos(name)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE,
+        GERMAN,
+        TABLE.encode("utf-8-sig"),
+        TABLE.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        TABLE.replace(",", "   "),
+        TABLE.replace("\n", ",,\r") + ",,,,\r",
+        TABLE.replace("-", "\u2212").replace("0.001", "1E-03"),
+        TABLE.replace("1500.5", '"1,500.5"'),
+        f"Run 3, by hand\nstate of the cart,\n\n{TABLE}\nExported in May\n",
+        f"sep=;\nMesswerte für Lauf 2;;;;\n{GERMAN}".encode("cp1252"),
+        GERMAN.replace(";0\n", ";FALSCH\n").replace(";1\n", ";WAHR\n").replace("1500", "1.500"),
+        'state_0,state_1,action_0,reward,done\n"0,5","-1,25",1,2,FALSE\n"1500,5","0,001",0,3,TRUE',
+        ",Done,State 1,State 0,Action,Reward,Notes\n0,no,-1.25,0.5,1,2,ok\n1,yes,0.001,1500.5,0,3,\n",
+        "episode,obs[0],obs[1],act,reward\nfirst,0.5,-1.25,1,2\n,1500.5,0.001,0,3\n",
+    ],
+)
+def test_tables_as_people_save_them(content):
+    memory = read(content)
+    assert memory.states.tolist() == [[0.5, -1.25], [1500.5, 0.001]]
+    assert memory.actions.tolist() == [[1], [0]]
+    assert (memory.rewards.tolist(), memory.dones.tolist()) == ([2, 3], [False, True])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("state_0;action_0\n1,234;1\n2;0\n", "line 2: '1,234' is ambiguous"),
+        ("state_0;action_0\n0,5;1\n1.234;0\n", "line 3: '1.234' is ambiguous"),
+        (TABLE.replace(".", ","), "line 2 has 7 cells.*decimal commas"),
+        (TABLE.replace("-1.25", ""), "line 2: 'state_1' is empty"),
+        (TABLE + "Total,1,1,5,1\n", "line 4: 'state_0' is 'Total'"),
+        (TABLE.replace("0.001", "NaN"), "line 3: 'state_1' is NaN"),
+        (TABLE.replace("state_1", "state_0"), "two columns"),
+        (TABLE.replace("state_1", "state_2"), "numbered 0, 2"),
+        (TABLE.replace("3,1", "3,2"), "0 or 1"),
+        (TABLE.partition("\n")[2], "no header"),
+        (TABLE.partition("\n")[0], "no rows"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_its_cause(content, cause):
+    with pytest.raises(GailError, match=cause):
+        read(content)
+
+
+def test_a_states_file_finds_its_actions_and_lends_them_its_decimal_mark():
+    Path("run1_actions.txt").write_text("0,5\n1,25\n")
+    Path("run2_actions.txt").write_text("9\n")
+    memory = read("1,5;2\n3;4\n", "run1_states.txt")
+    assert (memory.states.tolist(), memory.actions.tolist()) == (
+        [[1.5, 2], [3, 4]],
+        [[0.5], [1.25]],
+    )
+
+
+def test_notes_in_a_folder_are_left_alone():
+    Path("notes.txt").write_text("Recorded on day 2.\nThe last one is best.\n")
+    Path("table.csv").write_text(TABLE)
+    assert load_demos(".").memNum == 2

@@ -1,0 +1,187 @@
+"""Tiny envs whose answers are known, and small helpers."""
+
+import os
+import time
+from collections import OrderedDict
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from GAIL import load_policy
+
+
+class Counter(gymnasium.Env):
+    """Observes (seed, step) in one reused array. Even seeds terminate, odd ones time out."""
+
+    observation_space = spaces.Box(0, np.inf, (2,))
+    action_space = spaces.Discrete(3, start=-1)
+
+    def reset(self, *, seed=None, options=None):
+        self.array = getattr(self, "array", np.zeros(2, np.float32))
+        self.array[:] = seed % 1000, 0
+        return self.array, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.array[1] += 1
+        seed, step = self.array
+        over = step == counter_length(seed)
+        return self.array, float(step), over and seed % 2 == 0, over and seed % 2 == 1, {}
+
+
+def counter_length(seed):
+    return 1 + int(seed) * 3 % 7
+
+
+def _pair(a, b, dtype=np.float32):
+    return np.array([a, b], dtype)
+
+
+def _picture(cue):
+    image = np.zeros((4, 4, 3), np.uint8)
+    image[:, 2 * cue : 2 * cue + 2] = 255
+    return image
+
+
+# Each space, with the value that goes with a cue of 0 or 1.
+OBSERVATIONS = {
+    "box": (spaces.Box(-9, 9, (2, 2), np.float64), lambda c: np.array([[5.0, c], [0, -3 * c]])),
+    "discrete": (spaces.Discrete(4, start=-2), lambda c: (-2, 1)[c]),
+    "multidiscrete": (
+        spaces.MultiDiscrete([3, 2], start=[1, 0]),
+        lambda c: _pair(1 + 2 * c, 1, int),
+    ),
+    "multibinary": (spaces.MultiBinary((2, 2)), lambda c: np.array([[c, 1], [0, 0]], np.int8)),
+    "image": (spaces.Box(0, 255, (4, 4, 3), np.uint8), _picture),
+    "nested": (
+        spaces.Dict(
+            OrderedDict(
+                z=spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (2,))]),
+                camera=spaces.Box(0, 255, (4, 4, 3), np.uint8),
+                a=spaces.Box(-1, 1, ()),
+            )
+        ),
+        lambda c: {"z": (c, _pair(0.5, -1)), "camera": _picture(0), "a": np.array(0.25, "f4")},
+    ),
+}
+ACTIONS = {
+    "box": (spaces.Box(_pair(0, -30), _pair(1, 10)), lambda c: _pair(0.2 + 0.6 * c, 10 - 30 * c)),
+    "unbounded": (spaces.Box(-np.inf, np.inf, (1, 2)), lambda c: _pair(40 * c, 100 - 50 * c)[None]),
+    "discrete": (spaces.Discrete(3, start=5), lambda c: 7 - c),
+    "multidiscrete": (spaces.MultiDiscrete([3, 2], start=[-1, 0]), lambda c: _pair(c, 1 - c, int)),
+    "multibinary": (spaces.MultiBinary((1, 2)), lambda c: _pair(c, 1 - c, np.int8)[None]),
+    "hybrid": (
+        spaces.Dict(aim=spaces.Box(-1, 1, (2,)), fire=spaces.Discrete(2), move=spaces.Discrete(3)),
+        lambda c: {"aim": _pair(c - 0.5, 0.5 - c), "fire": c, "move": 2 - c},
+    ),
+}
+PAIRINGS = list(zip(OBSERVATIONS, ACTIONS, strict=True))
+
+
+class Cue(gymnasium.Env):
+    """Shows a cue of 0 or 1, whose right action is in ACTIONS. It pays 1 for exactly that."""
+
+    def __init__(self, sees="box", does="discrete", length=8, scale=1.0):
+        self.observation_space, self.observation = OBSERVATIONS[sees]
+        self.action_space, self.answer = ACTIONS[does]
+        self.length, self.scale = length, scale
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self._next(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        reward = self.scale * (self.error(action, self.cue) < 0.1)
+        self.steps += 1
+        return self._next(), float(reward), False, self.steps == self.length, {}
+
+    def expert(self, observation):
+        seen, one = (
+            spaces.flatten(self.observation_space, o) for o in (observation, self.observation(1))
+        )
+        return self.answer(int(np.array_equal(seen, one)))
+
+    def error(self, action, cue):
+        """The distance from the right action, as a share of that between the two answers."""
+        flat = [
+            spaces.flatten(self.action_space, a)
+            for a in (action, *map(self.answer, (cue, 1 - cue)))
+        ]
+        given, right, wrong = np.array(flat, float)
+        return np.linalg.norm(given - right) / np.linalg.norm(wrong - right)
+
+    def _next(self):
+        self.cue = int(self.np_random.integers(2))
+        return self.observation(self.cue)
+
+
+class Masked(gymnasium.Env):
+    """Forbids one of three actions at random, and does not show which."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+    action_space = spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self._next()
+
+    def step(self, action):
+        assert self.mask[action], "a forbidden action was taken"
+        self.steps += 1
+        observation, info = self._next()
+        return observation, float(action == 2), False, self.steps == 10, info
+
+    def _next(self):
+        self.mask = (np.arange(3) != self.np_random.integers(3)).astype(np.int8)
+        return np.zeros(1, np.float32), {"action_mask": self.mask}
+
+
+class Faulty(gymnasium.Wrapper):
+    """CartPole, until something goes wrong at a step of this copy."""
+
+    def __init__(self, fault, at=100):
+        super().__init__(gymnasium.make("CartPole-v1"))
+        self.fault, self.left = fault, at
+
+    def step(self, action):
+        observation, *rest = super().step(action)
+        self.left -= 1
+        if self.left == 0:
+            if self.fault == "raise":
+                raise KeyError("no such door")
+            if self.fault == "hang":
+                open(f"hanging-{os.getpid()}", "w").close()
+                time.sleep(600)
+            if self.fault == "die" or (self.fault == "die once" and not os.path.exists("died")):
+                open("died", "w").close()
+                os._exit(9)
+            if self.fault == "nan":
+                observation = observation * np.nan
+        return observation, *rest
+
+
+def noisy_cartpole():
+    print("a line from the env")
+    os.write(1, b"and one from its C library\n")
+    return gymnasium.make("CartPole-v1")
+
+
+def always_left(observation):
+    return 0
+
+
+def same_weights(a, b):
+    ours, theirs = (load_policy(run).data.weights for run in (a, b))
+    return all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return result
