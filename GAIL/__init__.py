@@ -1,4 +1,4 @@
-"""Imitation learning for Gymnasium: a few episodes in, a policy that plays as well out."""
+"""Imitation learning for Gymnasium and Unity: a few episodes in, a policy out."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from GAIL.acting.collector import Collector
     from GAIL.acting.evaluation import evaluate
+    from GAIL.acting.export import export
     from GAIL.acting.policy import load_policy
     from GAIL.config import Config
     from GAIL.data.conversion import convert
@@ -25,6 +26,7 @@ __all__ = [
     "GailError",
     "convert",
     "evaluate",
+    "export",
     "inspect",
     "load_demos",
     "load_policy",
@@ -42,6 +44,7 @@ _HOMES = {
     "GailError": "errors",
     "convert": "data.conversion",
     "evaluate": "acting.evaluation",
+    "export": "acting.export",
     "inspect": "views.inspection",
     "load_demos": "data.loading",
     "load_policy": "acting.policy",

@@ -26,7 +26,7 @@ class Config:
     """Train a policy from demonstrations."""
 
     env: str | None = None
-    """A Gymnasium id, module:Id or file.py:function. By default, the one the packs name."""
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. Packs may name it."""
     demos: tuple[str, ...] = ()
     """Demonstrations: files, or folders of them."""
     out: str | None = None
@@ -41,6 +41,8 @@ class Config:
     """Keep only the first K demonstration episodes."""
     subsample: int = _within(1, 1)
     """Then keep only every M-th row of each."""
+    action_offset: int | None = _within(None, 0, 1)
+    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     """Arguments for the env, as JSON or as key=value pairs."""
     init_from: str | None = None
@@ -73,9 +75,9 @@ class Config:
     """Time between checkpoints."""
 
     envs: int = _within(32, 1)
-    """Copies of the env."""
-    round_steps: int = _within(2048, 1)
-    """Env steps between updates, over all copies."""
+    """Copies of a Gymnasium env. For copies of a Unity build, set workers."""
+    round_steps: int = _within(0, 0)
+    """Env steps between updates. 0 gives 64 for each copy or Unity agent, and at least 512."""
     epochs: int = _within(5, 1)
     """PPO's passes over a round's rows."""
     batch_size: int = _within(256, 2)

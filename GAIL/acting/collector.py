@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from GAIL.acting.actors import Actor, Explore, Exploring, RandomActor, Script, ScriptActor
+from GAIL.acting.policy import load_policy
 from GAIL.acting.trails import Trail, Trails
 from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
@@ -55,8 +56,10 @@ class Collector:
         if isinstance(env, str) or callable(env) or not hasattr(env, "spaces"):
             source = find_env(env, env_kwargs)  # type: ignore[arg-type]
             self.record = Record(source.name, source.kwargs)
-            env = source.open(envs, replayable=True)
+            env = source.open(envs, seed=seed, replayable=True)
         self.env: Env = env
+        if hasattr(env, "seat_others"):  # Envs lie below this package, and cannot load a policy.
+            env.seat_others(load_policy)
         self.record.spaces = spaces = env.spaces
         if actor is None:
             actor = RandomActor(spaces, seed)

@@ -9,7 +9,7 @@ import numpy as np
 from GAIL.acting.collector import Collector, Episode
 from GAIL.acting.experts import check_policy_fits
 from GAIL.acting.policy import Policy, load_policy
-from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, EnvSource, find_env
+from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, EnvSource, absolute, find_env
 from GAIL.errors import InputError
 from GAIL.files import PathLike
 from GAIL.runs.folder import RunFolder
@@ -62,7 +62,7 @@ def evaluate(
         raise InputError("episodes and max_steps must be 1 or more, and seed 0 or more.")
     data = (run if isinstance(run, Policy) else load_policy(run)).data
     source = env_of_run(run, env, env_kwargs)
-    opened = source.open(min(episodes, _ENVS), max_steps=max_steps)
+    opened = source.open(min(episodes, _ENVS), seed=seed, max_steps=max_steps)
     played: list[Episode] = []
     with Collector(opened, Policy(data, deterministic, seed), seed=seed) as collector:
         check_policy_fits(data.spaces, opened.spaces, run, source)
@@ -83,7 +83,11 @@ def env_of_run(
     """Return the env that was given, or else the one that the run was trained in."""
     folder = _folder(run)
     config = folder.read_config() if folder else None
-    if config and config.env and env in (None, config.env):
+    if (
+        config
+        and config.env
+        and (env is None or (isinstance(env, str) and absolute(env) == config.env))
+    ):
         return find_env(config.env, config.env_kwargs | (kwargs or {}))
     if env is None:
         raise InputError(f"{run} does not name its env. Give it with --env, or env= in Python.")

@@ -25,6 +25,10 @@ class Graph:
         self._inputs.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
         return name
 
+    def optional_input(self, name: str, default: Any) -> str:
+        self._constants.append(numpy_helper.from_array(default.astype(np.float32), name))
+        return self.input(name, default.shape[1:])
+
     def output(self, name: str, value: Any, shape: list[int | str], kind: int = FLOAT) -> None:
         self._nodes.append(helper.make_node("Identity", [self._tensor(value)], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, kind, shape))

@@ -4,13 +4,14 @@ import dataclasses
 import itertools
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol, Self
 
 from GAIL.acting.collector import Episode
 from GAIL.acting.worker import Assignment, Worker
 from GAIL.acting.worker_process import WorkerLostError, WorkerProcess
 from GAIL.data.memory import GAILMem
-from GAIL.envs.interface import Share
+from GAIL.envs.interface import Env, Share
 from GAIL.envs.source import EnvSource
 from GAIL.errors import RunError
 from GAIL.runs.policy_file import PolicyData
@@ -32,8 +33,8 @@ class Handle(Protocol):
 class InProcess:
     """A Worker in the trainer's own process."""
 
-    def __init__(self, assignment: Assignment) -> None:
-        self._worker = Worker(assignment)
+    def __init__(self, assignment: Assignment, env: Env | None = None) -> None:
+        self._worker = Worker(assignment, env)
 
     def send(self, method: str, *arguments: Any) -> None:
         self._call = method, arguments
@@ -50,7 +51,7 @@ class InProcess:
 
 
 class WorkerPool:
-    """`envs` copies of an env, over `workers` processes, or in this one for 0."""
+    """`envs` copies of an env, over `workers` processes, or for 0 in this one, maybe `opened`."""
 
     def __init__(
         self,
@@ -59,6 +60,7 @@ class WorkerPool:
         workers: int,
         seed: tuple[int, ...],
         native: bool = False,
+        opened: Env | None = None,
     ) -> None:
         count = max(1, min(workers, envs))
         bounds = [envs * i // count for i in range(count + 1)]
@@ -66,7 +68,9 @@ class WorkerPool:
             Assignment(source, Share(first, end - first, envs), seed, native)
             for first, end in itertools.pairwise(bounds)
         ]
-        self._start: Callable[[Assignment], Handle] = WorkerProcess if workers else InProcess
+        self._start: Callable[[Assignment], Handle] = (
+            WorkerProcess if workers else partial(InProcess, env=opened)
+        )
         self._handles = [self._start(assignment) for assignment in self._assignments]
 
     def collect(
@@ -98,7 +102,9 @@ class WorkerPool:
         return [self._answer(i, method, its_own) for i, its_own in enumerate(arguments)]
 
     def _answer(self, i: int, method: str, arguments: tuple[Any, ...]) -> Any:
-        for deaths in itertools.count(1):
+        deaths = 0
+        while True:
+            deaths += 1
             try:
                 return self._handles[i].receive()
             except WorkerLostError as error:

@@ -39,7 +39,9 @@ def record(
     if min(episodes, max_steps) < 1:
         raise InputError("episodes and max_steps must be 1 or more.")
     source = find_env(env, env_kwargs)
-    with closing(source.open(max_steps=max_steps, replayable=True)) as opened:
+    with closing(
+        source.open(seed=launch_seed(out, seed), max_steps=max_steps, replayable=True)
+    ) as opened:
         about = Record(source.name, source.kwargs, opened.spaces)
         seed = first_fresh_seed(out, about, seed, episodes)
         actor, about.expert = find_expert(expert, source.name, opened.spaces, seed)
@@ -60,6 +62,11 @@ def play(
     collector.record = dataclasses.replace(about)
     for rows in collector.batches(episodes=episodes, size=1):
         yield rows, collector.episodes[-1]
+
+
+def launch_seed(out: PathLike | None, seed: int) -> int:
+    """Return a seed for an env that takes only one, which differs when a folder is added to."""
+    return seed + (len(list(Path(out).glob("*.npz"))) if out else 0)
 
 
 def first_fresh_seed(out: PathLike | None, about: Record, seed: int, episodes: int) -> int:

@@ -26,7 +26,7 @@ _BOOT = (
     "from GAIL.acting.worker_process import serve; serve()"
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_CLOSING_SECONDS = 3.0
+_CLOSING_SECONDS = 5.0
 
 
 class WorkerLostError(RunError):
@@ -95,8 +95,11 @@ def serve() -> None:
 
     def listen() -> None:
         _read_into(sys.stdin.buffer, requests)
-        time.sleep(_CLOSING_SECONDS)
-        os._exit(1)  # The env is stuck in a step.
+        # If this thread is still here, the env is stuck. Ask first, so that it can clean up.
+        time.sleep(1)
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(_CLOSING_SECONDS - 1)
+        os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
     worker = _attempt(lambda: Worker(pickle.loads(requests.get())))
@@ -109,6 +112,7 @@ def serve() -> None:
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         if isinstance(worker, Worker):
             _attempt(worker.close)
         sys.stdout.flush()

@@ -31,6 +31,8 @@ class Flags:
     """Keep episodes with at least this many steps."""
     max_length: int | None = None
     """Keep episodes with at most this many steps."""
+    action_offset: int | None = None
+    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
     trust_pickle: bool = False
     """Read pickled data. This runs any code in the file."""
 

@@ -7,6 +7,7 @@ from typing import Any
 from tyro.conf import Positional
 
 from GAIL.cli.flags import only_json, parse, print_json
+from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.views.inspection import Inspection, inspect
 
 _SHOWN = 12
@@ -25,6 +26,8 @@ class Flags:
     """Also check the data against this env."""
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     """Arguments for the env, as JSON or as key=value pairs."""
+    action_offset: int | None = None
+    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
     json: bool = False
     """Print JSON, and nothing else."""
 
@@ -32,7 +35,7 @@ class Flags:
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "inspect", arguments)
     with only_json(flags.json):
-        found = inspect(flags.path, flags.env, flags.env_kwargs)
+        found = inspect(flags.path, flags.env, flags.env_kwargs, flags.action_offset)
     if flags.json:
         print_json(vars(found))
         return
@@ -60,6 +63,8 @@ def _lines(found: Inspection) -> list[tuple[str, str]]:
         ("length", _spread(found.lengths)),
         ("return", _spread(returns) if returns else "unknown"),
     ]
+    if found.action_offset is not None:
+        lines.append(("pairing", describe_pairing(found.action_offset)))
     for i, use in enumerate(found.action_use[:_SHOWN]):
         if "shares" in use:
             text = "  ".join(f"{k}: {v:.0%}" for k, v in list(use["shares"].items())[:_SHOWN])

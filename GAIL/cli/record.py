@@ -19,7 +19,7 @@ class Flags:
     """
 
     env: str = "CartPole-v1"
-    """A Gymnasium id, module:Id or file.py:function."""
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor."""
     expert: str = "scripted"
     """human, scripted, random, a run folder, module:function or file.py:function."""
     episodes: int = 10

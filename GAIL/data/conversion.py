@@ -31,6 +31,7 @@ def convert(
     min_length: int | None = None,
     max_length: int | None = None,
     trust_pickle: bool = False,
+    action_offset: int | None = None,
 ) -> tuple[Path, GAILMem]:
     """Write the chosen episodes, never over anything. Return where they went, and the episodes.
 
@@ -41,7 +42,7 @@ def convert(
     is_file = target.suffix.lower() == {"csv": ".csv", "pack": ".npz"}.get(kind)
     if target.is_file() or (kind == "minari" and any(target.glob("*"))):
         raise InputError(f"{target} exists, and will not be overwritten. Choose another --out.")
-    memory = load_with_formats(paths, trust_pickle)[0]
+    memory = load_with_formats(paths, trust_pickle, action_offset)[0]
     returns, lengths = memory.episode_returns(), memory.episode_lengths()
     if (min_return is not None or max_return is not None) and np.isnan(returns).any():
         raise InputError("Some episodes have no rewards, so select by index or length instead.")

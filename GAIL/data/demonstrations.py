@@ -15,6 +15,7 @@ from GAIL.data.record import End, unknown_endings
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces
 from GAIL.spaces.observations import is_image
+from GAIL.spaces.unity import side_by_side
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,12 @@ def _check_shapes(memory: GAILMem, spaces: Spaces, source: str, env: str) -> Non
     )
     if fits and not (recorded and _conflict(recorded, spaces)):
         return
+    if recorded and recorded.sensors is not None and spaces.sensors is not None:
+        raise InputError(
+            f"{source} does not fit {env}.\n"
+            f"{side_by_side(recorded, spaces, ('the demonstrations', 'the scene'))}\n"
+            "Record them again in this version of the scene."
+        )
 
     def shapes(observations: dict[str, tuple[int, ...]], actions: tuple[int, ...]) -> str:
         return ", ".join(f"{k} {v}" for k, v in (observations | {"actions": actions}).items())
@@ -119,7 +126,8 @@ def _check_shapes(memory: GAILMem, spaces: Spaces, source: str, env: str) -> Non
 def _conflict(recorded: Spaces, wanted: Spaces) -> bool:
     """Equal widths can hide another key order or kind of action. Flattening is harmless."""
     ours, theirs = recorded.observation.layout, wanted.observation.layout
-    reordered = len(ours) > 1 and len(theirs) > 1 and ours != theirs
+    in_parts = min(len(ours), len(theirs)) > 1 or None not in (recorded.sensors, wanted.sensors)
+    reordered = in_parts and ours != theirs
     return reordered or recorded.action.layout != wanted.action.layout
 
 

@@ -88,7 +88,7 @@ def idle_stretches(memory: GAILMem) -> str | None:
 
 
 def state_after_action(memory: GAILMem) -> str | None:
-    if next_action_advantage(memory) < 1.2:
+    if next_action_advantage(memory) < 1.3:
         return None
     return (
         "The state seems to have been logged after its action: the change from one row to the next "
@@ -113,6 +113,10 @@ def next_action_advantage(memory: GAILMem) -> float:
     for shift in (0, 1):
         inputs = np.column_stack([before, terms[rows + shift], np.ones(len(rows))])
         residuals = change - inputs @ np.linalg.lstsq(inputs, change)[0]
+        # Collisions would swamp the fit, so it is made again without the worst rows.
+        badness = np.abs(residuals / (change.std(axis=0) + 1e-12)).max(axis=1)
+        calm = badness <= np.quantile(badness, 0.9)
+        residuals = (change - inputs @ np.linalg.lstsq(inputs[calm], change[calm])[0])[calm]
         errors.append(np.abs(residuals).mean(axis=0) + 1e-3 * np.abs(change).mean(axis=0) + 1e-12)
     ratios = np.log(errors[0] / errors[1])
     return float(np.exp(ratios[change.any(axis=0)].mean()))

@@ -75,10 +75,12 @@ def _same_columns(batches: list[Columns]) -> list[Columns]:
 def _joint_record(records: list[Record]) -> Record:
     named = [record for record in records if record.env] or records
     same_env = all((r.env, r.env_kwargs) == (named[0].env, named[0].env_kwargs) for r in named)
+    offsets = {record.action_offset for record in records}
     experts = dict.fromkeys(e for r in records if r.expert for e in r.expert.split(", "))
     return dataclasses.replace(
         named[0] if same_env else Record(),
         spaces=next((record.spaces for record in records if record.spaces), None),
+        action_offset=offsets.pop() if len(offsets) == 1 else None,
         expert=", ".join(experts) or None,
         rewards_known=all(record.rewards_known for record in records),
     )

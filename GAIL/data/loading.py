@@ -3,10 +3,11 @@
 import codecs
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from GAIL.data.formats import hdf5, imitation, pickled, text
+from GAIL.data.formats import hdf5, imitation, pickled, text, unity_demo
 from GAIL.data.formats.minari_dataset import minari_folder, read_minari
 from GAIL.data.formats.npz_kinds import read_any_npz
 from GAIL.data.memory import GAILMem
@@ -23,25 +24,38 @@ _TABLES = (".csv", ".tsv", ".txt", ".dat")
 _DATA = (".npz", ".h5", ".hdf5", ".pkl", ".pickle", ".demo")
 
 
-def load_demos(paths: PathLike | Sequence[PathLike]) -> GAILMem:
-    """Load files, or folders of them, into one GAILMem. Nothing is unpickled."""
-    return load_with_formats(paths)[0]
+@dataclass(frozen=True)
+class _Options:
+    trust_pickle: bool
+    action_offset: int | None
+
+
+def load_demos(paths: PathLike | Sequence[PathLike], action_offset: int | None = None) -> GAILMem:
+    """Load files, or folders of them, into one GAILMem. Nothing is unpickled.
+
+    `action_offset`, 0 or 1, overrides how a Unity .demo's actions are paired with observations.
+    """
+    return load_with_formats(paths, action_offset=action_offset)[0]
 
 
 def load_with_formats(
-    paths: PathLike | Sequence[PathLike], trust_pickle: bool = False
+    paths: PathLike | Sequence[PathLike],
+    trust_pickle: bool = False,
+    action_offset: int | None = None,
 ) -> tuple[GAILMem, list[str]]:
     """Return the episodes, and the names of the formats that they came in."""
     parts: list[tuple[Path, str, GAILMem]] = []
     seen: set[Path] = set()
     listed = paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
+    if action_offset not in (None, 0, 1):
+        raise InputError(f"The action offset is {action_offset}. Give 0 or 1.")
     if not listed:
         raise InputError("No demonstrations were given. Name a file or a folder.")
     for path in map(Path, listed):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
         try:
-            sources = list(_sources(path, trust_pickle, chosen=True))
+            sources = list(_sources(path, _Options(trust_pickle, action_offset), chosen=True))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
         if not sources:
@@ -71,7 +85,7 @@ def _read(source: Path, read: Reader) -> tuple[str, GAILMem]:
     return name, memory
 
 
-def _sources(path: Path, trust_pickle: bool, chosen: bool) -> Iterator[tuple[Path, Reader]]:
+def _sources(path: Path, options: _Options, chosen: bool) -> Iterator[tuple[Path, Reader]]:
     """Yield what can be read at `path`. `chosen` means that the user named it."""
     if folder := minari_folder(path):
         yield folder, lambda: ("minari", read_minari(folder))
@@ -81,12 +95,12 @@ def _sources(path: Path, trust_pickle: bool, chosen: bool) -> Iterator[tuple[Pat
         if (path / "config.toml").exists() and (path / "checkpoints").exists():
             raise InputError(f"{path} is a run. Give its demos/ or rollouts/ folder instead.")
         for child in sorted(path.glob("[!.]*"), key=natural_order):
-            yield from _sources(child, trust_pickle, chosen=False)
+            yield from _sources(child, options, chosen=False)
     elif path.is_file():
-        yield from _file_source(path, trust_pickle, chosen)
+        yield from _file_source(path, options, chosen)
 
 
-def _file_source(path: Path, trust_pickle: bool, chosen: bool) -> Iterator[tuple[Path, Reader]]:
+def _file_source(path: Path, options: _Options, chosen: bool) -> Iterator[tuple[Path, Reader]]:
     check_size(path, "its size", path.stat().st_size)
     with path.open("rb") as file:
         head = file.read(4096)
@@ -95,18 +109,20 @@ def _file_source(path: Path, trust_pickle: bool, chosen: bool) -> Iterator[tuple
     if not head:
         if expected:
             raise InputError(f"{path} is empty. Delete it, or copy it again from its source.")
+    elif unity_demo.is_demo(head):
+        yield path, lambda: ("unity", unity_demo.read_demo(path, options.action_offset))
     elif head.startswith(b"PK"):
         if _is_spreadsheet(path):
             if chosen:
                 raise InputError(f"{path} is a spreadsheet. Save it as CSV, and give that file.")
         elif expected or b".npy" in head:
-            yield path, partial(read_any_npz, path, trust_pickle)
+            yield path, partial(read_any_npz, path, options.trust_pickle)
     elif head.startswith(hdf5.MAGIC):
         yield path, lambda: ("d4rl", hdf5.read_hdf5(path))
     elif head.startswith(imitation.ARROW_MAGIC):
         yield path, lambda: ("imitation", imitation.read_imitation_arrow(path))
     elif head.startswith(pickled.MAGIC) and head[1:2] in b"\2\3\4\5":
-        if not trust_pickle:
+        if not options.trust_pickle:
             raise needs_pickle(path, "the file")
         yield path, lambda: ("pickle", pickled.read_pickle(path))
     elif _is_text(head):

@@ -32,6 +32,8 @@ class Record:
     spaces: Spaces | None = None
     expert: str | None = None
     rewards_known: bool = True
+    action_offset: int | None = None
+    """For a Unity .demo, how many records after an observation its action was found."""
     created: float | None = None
     """Seconds since 1970. It orders the packs of a folder."""
     versions: dict[str, str] = field(default_factory=dict)

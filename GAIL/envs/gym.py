@@ -31,6 +31,7 @@ class GymGroup:
     ) -> None:
         self.envs = [make() for _ in range(count)]
         self.spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space)
+        self.agents, self.fps = count, float(self.envs[0].metadata.get("render_fps") or 30)
         self._make, self._share = make, share
         self._agents = list(range(share.first, share.first + count) if share else range(count))
         # A Box2D world carries traces of earlier episodes, so only a new one replays exactly.
@@ -40,7 +41,6 @@ class GymGroup:
 
     @property
     def step_limit(self) -> int | None:
-        """The number of steps at which an episode times out, if it is known."""
         env, limits = self.envs[0], []
         while isinstance(env, gymnasium.Wrapper):
             if isinstance(env, gymnasium.wrappers.TimeLimit):
@@ -56,9 +56,12 @@ class GymGroup:
     def step(self, actions: Array) -> Step:
         return self._advance(self.spaces.action.decode(actions))
 
+    def render(self) -> Array | None:
+        return render_frame(self.envs[0])
+
     def close(self) -> None:
-        for env in self.envs:
-            env.close()
+        while self.envs:
+            self.envs.pop().close()
 
     def _advance(self, actions: list[Any] | None) -> Step:
         spec, count = self.spaces.observation, len(self.envs)
@@ -118,7 +121,7 @@ class NativeVector:
 
     def __init__(self, env: gymnasium.vector.VectorEnv[Any, Any, Any]) -> None:
         self.spaces = Spaces.of(env.single_observation_space, env.single_action_space)
-        self._env = env
+        self._env, self.agents, self.fps, self.step_limit = env, env.num_envs, 30.0, None
         self._deciding = np.ones(env.num_envs, bool)
 
     def reset(self, seed: int) -> Step:
@@ -131,6 +134,9 @@ class NativeVector:
         padded = np.zeros(self._env.action_space.shape or (), self._env.action_space.dtype)
         padded[self._deciding] = actions.reshape(len(actions), *padded.shape[1:])
         return self._report(*self._env.step(padded)[:4])
+
+    def render(self) -> Array | None:
+        return None
 
     def close(self) -> None:
         self._env.close()

@@ -42,11 +42,24 @@ class Env(Protocol):
     """Any number of agents with the same spaces. An episode that ends restarts by itself."""
 
     spaces: Spaces
+    agents: int
+    """About how many play at once."""
+    fps: float
+    """Steps a second at its natural pace."""
+
+    @property
+    def step_limit(self) -> int | None:
+        """The number of steps at which an episode times out, if it is known."""
+        ...
 
     def reset(self, seed: int) -> Step: ...
 
     def step(self, actions: Array) -> Step:
         """Take one action row for each agent in the last step's decisions."""
+        ...
+
+    def render(self) -> Array | None:
+        """Return a picture of the first agent's game, if it has one of its own."""
         ...
 
     def close(self) -> None: ...

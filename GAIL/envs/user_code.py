@@ -11,12 +11,6 @@ from typing import Any
 from GAIL.errors import InputError, describe, did_you_mean
 
 
-def absolute(reference: str) -> str:
-    """Return the reference with a file's path made absolute, so that it works from anywhere."""
-    place, _, name = reference.rpartition(":")
-    return f"{Path(place).resolve()}:{name}" if place.endswith(".py") else reference
-
-
 def load_function(reference: str) -> Any:
     """Import and return the function or class."""
     place, _, name = reference.rpartition(":")

@@ -16,6 +16,8 @@ class Spaces:
 
     observation: ObservationSpec
     action: ActionSpec
+    sensors: tuple[str, ...] | None = None
+    """For a Unity behavior, the name of each part of the observation."""
 
     @classmethod
     def of(cls, observation_space: Space, action_space: Space) -> Self:
@@ -23,12 +25,15 @@ class Spaces:
 
     @classmethod
     def from_json(cls, description: dict[str, Any]) -> Self:
-        return cls.of(from_json(description["observation"]), from_json(description["action"]))
+        plain = cls.of(from_json(description["observation"]), from_json(description["action"]))
+        sensors = description.get("sensors")
+        return cls(plain.observation, plain.action, None if sensors is None else tuple(sensors))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "observation": to_json(self.observation.space),
             "action": to_json(self.action.space),
+            "sensors": self.sensors,
         }
 
     def same_layout(self, other: "Spaces") -> bool:

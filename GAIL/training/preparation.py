@@ -1,7 +1,7 @@
 """Checks all of a run's input, before anything is written and before TensorFlow loads."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +19,12 @@ from GAIL.envs.source import EnvLike, EnvSource, named_env
 from GAIL.errors import InputError
 from GAIL.runs.policy_file import PolicyData
 from GAIL.spaces import Spaces
+from GAIL.spaces.unity import with_action_limits
 from GAIL.training.placement import Placement, place
 
 STARTER_ENV = "CartPole-v1"
+STEPS_PER_AGENT, SMALLEST_ROUND = 64, 512
+_LAUNCH_SEEDS = 2**30
 
 
 @dataclass(frozen=True)
@@ -44,55 +47,71 @@ class Job:
         return None if np.isnan(returns).all() else float(np.nanmean(returns))
 
 
-def prepare(config: Config, env: EnvLike | None, memory: GAILMem | None, resuming: bool) -> Job:
-    """Load and check the demonstrations, the env and the policy to start from."""
+def prepare(
+    config: Config, env: EnvLike | None, memory: GAILMem | None, resuming: bool, cleanup: ExitStack
+) -> Job:
+    """Load and check the demonstrations, the policy to start from, and the env."""
     env = env or config.env
     label = ", ".join(config.demos) or "The GAILMem"
-    if memory is None and config.demos:
-        memory = load_demos(config.demos)
-    if memory is None and env is None and not resuming:
-        memory = record(STARTER_ENV, episodes=5)
-    if memory and config.demo_episodes:
-        available = len(memory.episode_slices())
-        if config.demo_episodes > available:
-            raise InputError(
-                f"--demo-episodes is {config.demo_episodes}, but {label} has only {available}. "
-                "Ask for fewer, or record more."
-            )
-        memory = memory.select_episodes(range(config.demo_episodes))
+    memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
     _check_objective(config, memory)
+    about = memory.record if memory else Record()
+    start = load_policy(config.init_from).data if config.init_from and not resuming else None
 
-    source = named_env(env, config.env_kwargs, memory.record if memory else Record())
-    limit = placement = None
-    if source:
-        with closing(source.open()) as probe:
-            spaces, limit = probe.spaces, probe.step_limit
-            episodes = _fitted(memory, spaces, limit, label, source)
-            placement = None if config.algo == "bc" else place(config, source, probe)
+    placement, agents = None, config.envs
+    # Cloning can do without an env that would have to be trusted or started first.
+    optional = config.algo == "bc" and (resuming or (env is None and ":" in (about.env or "")))
+    if source := None if optional else named_env(env, config.env_kwargs, about):
+        probe = cleanup.enter_context(
+            closing(source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29))
+        )
+        spaces = probe.spaces
+        episodes = (
+            None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
+        )
+        if config.algo != "bc":
+            placement = place(config, source, probe)
+            agents = placement.copies * probe.agents
+        if not (placement and placement.opened):
+            probe.close()
         config = config.replace(env=source.name, env_kwargs=source.kwargs)
     elif config.algo == "bc" and memory:
         spaces = guess_spaces(memory)
-        episodes = _fitted(memory, spaces, None, label, "the spaces")
+        episodes = fit(memory, spaces, None, label, "its spaces")
     else:
         raise InputError(
             f"{label} does not name its env. Give it with --env (env= in Python), or use "
             "--algo bc, which needs none."
         )
 
-    start = None
-    if config.init_from and not resuming:
-        start = load_policy(config.init_from).data
+    if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = config.replace(hidden=[len(bias) for _, bias in start.layers[:-1]])
-    demos = episodes and Demonstrations.of(episodes, config.subsample)
-    config = config.replace(demos=[os.fspath(Path(path).resolve()) for path in config.demos])
-    return Job(config, spaces, source, placement, episodes, demos or None, start)
+    if spaces.sensors is not None:
+        spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
+    config = config.replace(
+        demos=[os.fspath(Path(path).resolve()) for path in config.demos],
+        round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, SMALLEST_ROUND),
+    )
+    demos = Demonstrations.of(episodes, config.subsample) if episodes else None
+    return Job(config, spaces, source, placement, episodes, demos, start)
 
 
-def _fitted(
-    memory: GAILMem | None, spaces: Spaces, limit: int | None, label: str, env: object
+def _chosen_episodes(
+    config: Config, memory: GAILMem | None, label: str, starter: bool
 ) -> GAILMem | None:
-    return None if memory is None else fit(memory, spaces, limit, label, str(env))
+    if memory is None and config.demos:
+        memory = load_demos(config.demos, config.action_offset)
+    if memory is None and starter:
+        memory = record(STARTER_ENV, episodes=5)
+    if not (memory and config.demo_episodes):
+        return memory
+    if config.demo_episodes > (available := len(memory.episode_slices())):
+        raise InputError(
+            f"--demo-episodes is {config.demo_episodes}, but {label} has only {available}. "
+            "Ask for fewer, or record more."
+        )
+    return memory.select_episodes(range(config.demo_episodes))
 
 
 def _check_objective(config: Config, memory: GAILMem | None) -> None:

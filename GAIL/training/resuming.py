@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.config import Config
-from GAIL.envs import user_code
+from GAIL.envs.source import absolute
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
 
@@ -44,4 +44,4 @@ def _as_stored(name: str, value: Any, old: Any) -> Any:
         return tuple(str(Path(path).resolve()) for path in value)
     if name == "env_kwargs":
         return old | value
-    return user_code.absolute(value) if name == "env" and value else value
+    return absolute(value) if name == "env" and value else value

@@ -11,6 +11,7 @@ from typing import Any
 from GAIL.acting.policy import Policy, load_policy
 from GAIL.acting.pool import WorkerPool
 from GAIL.config import Config
+from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
 from GAIL.envs.source import EnvLike
 from GAIL.errors import InputError, Interrupted, RunError
@@ -86,11 +87,11 @@ def train(
                 raise InputError(f"{run.path} is at step {start.steps:,}. Give a larger --steps.")
             if env is None and config.env is None and config.algo != "bc":
                 raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
-            job = prepare(config, env, memory, resuming=start is not None)
+            job = prepare(config, env, memory, start is not None, stack)
         else:
             if config.out:
                 RunFolder(Path(config.out)).check_unused()
-            start, job = None, prepare(config, env, memory, resuming=False)
+            start, job = None, prepare(config, env, memory, False, stack)
             run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
             stack.enter_context(run.locked())
             run.check_unused()
@@ -112,10 +113,11 @@ def _train(
             journal = stack.enter_context(Journal(run, job, start, quiet, on_round))
             journal.display.say(_introduction(run, job, start.steps))
             if job.source and job.placement:
-                seed, (count, native) = (config.seed, start.steps), job.placement
-                workers = stack.enter_context(
-                    WorkerPool(job.source, config.envs, count, seed, native)
+                count, copies, native, opened = job.placement
+                pool = WorkerPool(
+                    job.source, copies, count, (config.seed, start.steps), native, opened
                 )
+                workers = stack.enter_context(pool)
 
             # Meanwhile, the workers make their envs.
             from GAIL.learning.learner import make_learner
@@ -137,7 +139,9 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
     data = "on the env's own reward"
     if job.demos and job.episodes:
         data = f"from {len(job.demos.rows):,} rows of {len(job.episodes.episode_slices())} episodes"
-    return f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
+    text = f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
+    offset = job.episodes.record.action_offset if job.episodes else None
+    return text if offset is None else f"{text}\nIn the .demo files, {describe_pairing(offset)}"
 
 
 def _check_state_fits(run: RunFolder, start: Checkpoint, expected: dict[str, Any]) -> None:

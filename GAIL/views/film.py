@@ -9,7 +9,6 @@ from GAIL.acting.collector import Collector
 from GAIL.acting.policy import Policy
 from GAIL.arrays import Array, Columns
 from GAIL.data.memory import GAILMem
-from GAIL.envs.gym import render_frame
 from GAIL.envs.interface import Decisions
 from GAIL.envs.source import EnvSource
 from GAIL.errors import GailError
@@ -71,14 +70,14 @@ def _led_by(first: Array, rest: Iterator[Array]) -> Iterator[Array]:
 
 def policy_clip(policy: Policy, source: EnvSource, seeds: range, max_steps: int) -> Clip:
     """Film the policy as it plays one episode for each seed."""
-    game = source.open(max_steps=max_steps, render_mode="rgb_array")
+    game = source.open(seed=seeds.start, max_steps=max_steps, watched=True)
     taken: list[Array | None] = []
 
     class Filming:
         reset = policy.reset
 
         def decide(self, decisions: Decisions) -> Columns:
-            frame = render_frame(game.envs[0])
+            frame = game.render()
             taken.append(observed_picture(decisions.observations, 0) if frame is None else frame)
             return policy.decide(decisions)
 
@@ -87,7 +86,7 @@ def policy_clip(policy: Policy, source: EnvSource, seeds: range, max_steps: int)
             collector, ended, unseen = Collector(game, Filming(), seed=seeds.start), 0, []
             while ended < len(seeds):
                 row = collector.collect(steps=1)
-                if (frame := taken.pop()) is None:
+                if (frame := taken.pop(0)) is None:
                     unseen.append(row)
                 else:
                     yield frame
@@ -98,4 +97,4 @@ def policy_clip(policy: Policy, source: EnvSource, seeds: range, max_steps: int)
                     played, unseen = GAILMem.join(unseen), []
                     yield from plotted_frames(played.states, played.actions)
 
-    return Clip(frames(), game.envs[0].metadata.get("render_fps") or 30, "the policy")
+    return Clip(frames(), game.fps, "the policy")

@@ -4,11 +4,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from GAIL.acting.recording import OnEpisode, first_fresh_seed, play
+from GAIL.acting.recording import OnEpisode, first_fresh_seed, launch_seed, play
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
-from GAIL.envs.gym import render_frame
 from GAIL.envs.interface import Decisions
 from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, find_env
 from GAIL.errors import InputError
@@ -18,6 +17,12 @@ from GAIL.views.default_controls import default_controls
 from GAIL.views.human import Command, HumanActor, Pace, Tally
 from GAIL.views.pictures import observed_picture
 from GAIL.views.window import Window, check_display
+
+_NO_RENDER = "Let it take render_mode='rgb_array', and return a picture from render()."
+_NO_CAMERA = (
+    "Without a camera sensor, play in Unity's own window and record a .demo there. "
+    "docs/unity.md has the steps."
+)
 
 
 def record_by_hand(
@@ -43,7 +48,7 @@ def record_by_hand(
     )
     source = find_env(env, env_kwargs)
     with closing(
-        source.open(max_steps=max_steps, replayable=True, render_mode="rgb_array")
+        source.open(seed=launch_seed(out, seed), max_steps=max_steps, replayable=True, watched=True)
     ) as game:
         spec, about = game.spaces.action, Record(source.name, source.kwargs, game.spaces, "human")
         mapping = (
@@ -52,15 +57,15 @@ def record_by_hand(
         seed = first_fresh_seed(out, about, seed, episodes)
 
         def picture(decisions: Decisions) -> Array:
-            frame = render_frame(game.envs[0])
+            frame = game.render()
             if frame is None and (frame := observed_picture(decisions.observations, 0)) is None:
                 raise InputError(
-                    f"{source} has nothing to show. Let it take render_mode='rgb_array', and "
-                    "return a picture from render()."
+                    f"{source} has nothing to show. "
+                    + (_NO_CAMERA if game.spaces.sensors is not None else _NO_RENDER)
                 )
             return frame
 
-        pace = Pace(game.envs[0].metadata.get("render_fps") or 30, speed, step_on_input, countdown)
+        pace = Pace(game.fps, speed, step_on_input, countdown)
         tally, kept = Tally(episodes, str(out)), list[tuple[GAILMem, Path]]()
         with Window(f"GAIL: recording {source}") as window:
             person = HumanActor(window, picture, mapping, pace, tally)

@@ -32,6 +32,7 @@ class Inspection:
     ends: dict[str, int]
     env: str | None
     expert: str | None
+    action_offset: int | None
     observations: str
     actions: str | None
     action_use: list[dict[str, Any]]
@@ -43,9 +44,12 @@ def inspect(
     data: GAILMem | PathLike | Sequence[PathLike],
     env: EnvLike | None = None,
     env_kwargs: dict[str, Any] | None = None,
+    action_offset: int | None = None,
 ) -> Inspection:
     """Describe demonstrations. With `env`, also check them against it."""
-    memory, formats = (data, ["GAILMem"]) if isinstance(data, GAILMem) else load_with_formats(data)
+    if isinstance(data, GAILMem):
+        return describe_demos(data, ["GAILMem"], env, env_kwargs)
+    memory, formats = load_with_formats(data, action_offset=action_offset)
     return describe_demos(memory, formats, env, env_kwargs)
 
 
@@ -70,6 +74,7 @@ def describe_demos(
         ends={end.name.lower(): codes.count(end) for end in End if end in codes},
         env=memory.record.env,
         expert=memory.record.expert,
+        action_offset=memory.record.action_offset,
         observations=f"{shown.observation}{guessed}",
         actions=f"{shown.action}{guessed}" if has_actions else None,
         action_use=_action_use(memory, shown) if has_actions else [],

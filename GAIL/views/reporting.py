@@ -15,6 +15,7 @@ from GAIL.config import Config
 from GAIL.data.loading import load_demos, load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.envs.source import EnvLike
+from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import GailError, InputError
 from GAIL.files import PathLike, check_writable, replace_file
 from GAIL.runs.folder import RunFolder
@@ -133,6 +134,8 @@ def _add_play(
 ) -> None:
     """Add the agent's rows to `sides`, and a clip to the page."""
     policy, source = load_policy(run), env_of_run(run, env, kwargs)
+    if source.name == EDITOR and env is None:
+        raise InputError(f"To play it in the Unity Editor, add --env {EDITOR}.")
     game = source.open(_EPISODES, max_steps=_MAX_STEPS)
     with Collector(game, policy, seed=DEFAULT_SEED) as collector:
         check_policy_fits(policy.spaces, game.spaces, run, source)

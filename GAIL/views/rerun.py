@@ -36,7 +36,7 @@ class Rerun:
     def __init__(self, memory: GAILMem, source: EnvSource, label: str) -> None:
         with closing(source.open()) as env:
             self._spaces = env.spaces
-            self.fps: float = env.envs[0].metadata.get("render_fps") or 30
+            self.fps = env.fps
             self._memory = fit(memory, env.spaces, env.step_limit, label, str(source))
         self._source, self._label, self._slices = source, label, memory.episode_slices()
 

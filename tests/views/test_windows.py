@@ -9,6 +9,7 @@ import pytest
 
 from GAIL import load_demos, record, replay, train
 from tests.toys import wait_for
+from tests.unity.builds import build, notes
 
 
 class Watched(gymnasium.Wrapper):
@@ -166,3 +167,15 @@ def test_the_replay_window_pauses_steps_and_skips(open_window, screen):
 def test_with_no_display_the_alternatives_are_named(no_display, gail, cartpole_demos):
     assert "--expert scripted" in gail("record", "--expert", "human")[2]
     assert "--video" in gail("replay", cartpole_demos)[2]
+
+
+def test_a_person_drives_one_unity_agent_through_its_camera(screen, launch):
+    flags = ["--expert", "human", "--episodes", 1, "--countdown", 2, "--out", "demos"]
+    assert ".demo" in launch("record", "--env", build(), *flags).communicate()[1]
+    process = launch("record", "--env", build("--camera", "chw"), *flags)
+    screen(f"windowfocus --sync {wait_for(lambda: screen('search --onlyvisible --name GAIL:'))}")
+    screen("sleep 0.5 keydown d")
+    assert process.wait(60) == 0
+    memory = load_demos("demos")
+    assert (len(memory), memory.actions[-1, 3]) == (25, 1)
+    assert notes("time_scale") == ["time_scale 1"] * 2

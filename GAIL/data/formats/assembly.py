@@ -30,9 +30,10 @@ def from_steps(
     actions: Array | None = None,
     rewards: Array | None = None,
     dones: Array | None = None,
+    masks: Array | None = None,
 ) -> GAILMem:
     """Check flat columns. Those that are None are unknown."""
-    given = {"actions": actions, "rewards": rewards, "dones": dones}
+    given = {"actions": actions, "rewards": rewards, "dones": dones, "action_masks": masks}
     known = observations | {name: column for name, column in given.items() if column is not None}
     steps = len(np.atleast_1d(observations["states"]))
     blanks: Columns = {

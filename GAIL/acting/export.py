@@ -1,0 +1,85 @@
+"""Writes a policy as an ONNX file, plain or to Unity's contract."""
+
+from pathlib import Path
+
+import numpy as np
+
+from GAIL.acting.graph import FLOAT, INT64, Graph, in_env_units, network, observation_inputs
+from GAIL.acting.policy import load_policy
+from GAIL.errors import InputError
+from GAIL.files import PathLike, replace_file
+from GAIL.runs.policy_file import PolicyData
+
+UNITY_MODEL_VERSION = 3
+
+
+def export(run: PathLike, onnx: PathLike, unity: bool = False) -> Path:
+    """Write the run's policy to the file `onnx`, and return its path."""
+    path = Path(onnx)
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"{path} would be replaced by an ONNX model. End its name in .onnx.")
+    model = (unity_graph if unity else plain_graph)(load_policy(run).data)
+    replace_file(path, lambda file: file.write(model))
+    return path
+
+
+def plain_graph(policy: PolicyData) -> bytes:
+    """A pack's observation arrays in, and the best `actions` rows out. Masks are optional."""
+    g, spec = Graph(), policy.spaces.action
+    inputs = observation_inputs(g, policy)
+    masks = g.optional_input("action_masks", np.ones((1, spec.choices))) if spec.branches else None
+    log_probs, mean = network(g, policy, *inputs, masks)
+    parts = []
+    if log_probs:
+        indices = g.op("Cast", _best(g, log_probs), to=FLOAT)
+        parts.append(g.op("Add", indices, spec.starts.astype(np.float32)))
+    if mean:
+        parts.append(in_env_units(g, policy, mean))
+    g.output("actions", g.join(parts), ["batch", spec.size])
+    return g.serialize()
+
+
+def unity_graph(policy: PolicyData) -> bytes:
+    """The tensors that Unity's inference engine asks for. docs/unity.md lists them."""
+    g, spec = Graph(), policy.spaces.action
+    inputs = _sensor_inputs(g, policy)
+    masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
+    log_probs, mean = network(g, policy, *inputs, masks)
+    g.output("version_number", [float(UNITY_MODEL_VERSION)], [1])
+    g.output("memory_size", [0.0], [1])
+    if mean:
+        noise = g.op("Mul", g.op("RandomNormalLike", mean), np.exp(policy.weights["log_std"]))
+        for prefix, sample in (("", g.op("Add", mean, noise)), ("deterministic_", mean)):
+            values = in_env_units(g, policy, sample)
+            g.output(f"{prefix}continuous_actions", values, ["batch", spec.continuous])
+        g.output("continuous_action_output_shape", [float(spec.continuous)], [1])
+    if log_probs:
+        drawn = g.join([g.op("Multinomial", branch, dtype=INT64) for branch in log_probs])
+        for prefix, indices in (("", drawn), ("deterministic_", _best(g, log_probs))):
+            g.output(f"{prefix}discrete_actions", indices, ["batch", len(log_probs)], INT64)
+        g.output(
+            "discrete_action_output_shape", np.array([spec.branches], float), [1, len(log_probs)]
+        )
+    return g.serialize()
+
+
+def _best(g: Graph, log_probs: list[str]) -> str:
+    return g.join([g.op("ArgMax", branch, axis=1, keepdims=1) for branch in log_probs])
+
+
+def _sensor_inputs(g: Graph, policy: PolicyData) -> tuple[str | None, list[str]]:
+    """Declare `obs_0`, `obs_1` and so on. Unity feeds whatever has three axes as NCHW."""
+    spec, vectors, images = policy.spaces.observation, [], []
+    for i, (leaf, (place, _)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
+        if len(leaf.shape) == 3:
+            height, width, channels = leaf.shape
+            sensor = g.op(
+                "Transpose", g.input(f"obs_{i}", (channels, height, width)), perm=[0, 2, 3, 1]
+            )
+        else:
+            sensor = g.input(f"obs_{i}", leaf.shape or (1,))
+        if place in spec.images:
+            images.append(sensor)
+        elif leaf.size:
+            vectors.append(g.op("Flatten", sensor) if len(leaf.shape) > 1 else sensor)
+    return g.join(vectors) if vectors else None, images

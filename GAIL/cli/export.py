@@ -1,0 +1,30 @@
+"""`gail export`."""
+
+from dataclasses import dataclass
+
+from tyro.conf import Positional
+
+from GAIL.acting.export import export
+from GAIL.cli.flags import parse
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Write a run's policy as an ONNX file, with its normalisation inside.
+
+    For example: gail export runs/shooter --onnx Shooter.onnx --unity
+    """
+
+    run: Positional[str]
+    """The run folder."""
+    onnx: str
+    """The file to write."""
+    unity: bool = False
+    """Write a model for a Unity agent's Behavior Parameters."""
+
+
+def run(arguments: list[str]) -> None:
+    flags = parse(Flags, "export", arguments)
+    print(f"Wrote {export(**vars(flags))}")
+    if flags.unity:
+        print("Copy it into Assets/, and drag it onto the Model field of Behavior Parameters.")

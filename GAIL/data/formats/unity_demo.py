@@ -1,0 +1,129 @@
+"""Unity's `.demo` files: protobuf messages, each behind its length."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from GAIL import mlagents_compat as mlagents
+from GAIL.arrays import Array, take
+from GAIL.data.formats.assembly import from_steps, set_finals
+from GAIL.data.memory import GAILMem
+from GAIL.data.npz import check_size
+from GAIL.data.record import End
+from GAIL.errors import InputError
+from GAIL.spaces import ActionSpec
+from GAIL.spaces.unity import unity_spaces
+
+log = logging.getLogger(__name__)
+
+_BRAIN_AT = 33
+
+
+def is_demo(head: bytes) -> bool:
+    """The file starts with a short message whose first field is the API version, 1."""
+    return len(head) > _BRAIN_AT and 2 <= head[0] < 128 and head[1:3] == b"\x08\x01"
+
+
+def read_demo(path: Path, action_offset: int | None = None) -> GAILMem:
+    """Pair the observation in record i with the action in record i + `action_offset`.
+
+    Unity's recorder stores the previous action, so that is 1. Some old files are aligned already,
+    which shows in their last record having no action.
+    """
+    brain, records = _read_records(path)
+    infos = [record.agent_info for record in records]
+    starts = np.flatnonzero([not info.done for info in infos[:-1]])
+    if not len(starts):
+        raise InputError(f"{path} holds no steps. Record for longer.")
+    behavior = mlagents.module("rpc_utils").behavior_spec_from_proto(brain, infos[0])
+    size = sum(np.prod(spec.shape, dtype=float) for spec in behavior.observation_specs)
+    check_size(path, "its observations", int(size) * len(infos))
+    sensors = [
+        np.stack([mlagents.read_sensor(info.observations[i]) for info in infos])
+        for i in range(len(behavior.observation_specs))
+    ]
+    spaces = unity_spaces(behavior, [values[0] for values in sensors])
+    if action_offset is None:
+        action_offset = int(records[-1].action_info.ByteSize() > 0)
+
+    following = [infos[i + 1] for i in starts]
+    dones = np.array([info.done for info in following[:-1]] + [True])
+    observations = spaces.observation.from_tree(sensors)
+    memory = from_steps(
+        path,
+        take(observations, starts),
+        np.stack([_action(records[i + action_offset].action_info, spaces.action) for i in starts]),
+        np.array([info.reward + info.group_reward for info in following]),
+        dones,
+        _masks([infos[i] for i in starts], spaces.action),
+    )
+    memory.endings()["ends"][:] = [_end(infos[i + 1]) for i in starts[dones]]
+    set_finals(memory, take(observations, starts[dones] + 1))
+    record = memory.record
+    record.spaces, record.expert, record.action_offset = spaces, "Unity recorder", action_offset
+    return memory
+
+
+def describe_pairing(offset: int) -> str:
+    where = "the next record, as Unity's recorder saves it" if offset else "its own record"
+    return f"each observation's action is in {where} (--action-offset {offset})"
+
+
+def _read_records(path: Path) -> tuple[Any, list[Any]]:
+    data = path.read_bytes()
+    meta = mlagents.messages("demonstration_meta").DemonstrationMetaProto
+    count = meta.FromString(next(_messages(data, 0))).number_steps
+    messages = _messages(data, _BRAIN_AT)
+    brain = mlagents.messages("brain_parameters").BrainParametersProto.FromString(
+        next(messages, b"")
+    )
+    pair = mlagents.messages("agent_info_action_pair").AgentInfoActionPairProto
+    records = [pair.FromString(message) for message in islice(messages, count or None)]
+    if len(records) < count:
+        raise InputError(
+            f"{path} is cut off: it has {len(records):,} of its {count:,} records. "
+            "Copy it again from its source."
+        )
+    if not count and records:
+        log.warning("%s was not closed properly. Rescued its %d records.", path, len(records))
+    return brain, records
+
+
+def _messages(data: bytes, position: int) -> Iterator[bytes]:
+    """Yield each whole message. A crash leaves half of one, or zeros, at the end."""
+    while True:
+        length = 0
+        for shift, byte in enumerate(data[position : position + 5]):
+            length |= (byte & 127) << 7 * shift
+            position += 1
+            if byte < 128:
+                break
+        if not length or position + length > len(data):
+            return
+        yield data[position : position + length]
+        position += length
+
+
+def _action(action: Any, spec: ActionSpec) -> Array:
+    values = [*action.discrete_actions, *action.continuous_actions]
+    values = values or list(action.vector_actions_deprecated)
+    # With an offset chosen by hand, the last record of an old file has no action to give.
+    return np.array(values or [0] * spec.size, np.float32).reshape(spec.size)
+
+
+def _masks(infos: list[Any], spec: ActionSpec) -> Array | None:
+    masks = np.ones((len(infos), spec.choices), bool)
+    for row, info in zip(masks, infos, strict=True):
+        if len(info.action_mask) == spec.choices:
+            row[:] = np.logical_not(info.action_mask)
+    return None if masks.all() else masks
+
+
+def _end(info: Any) -> End:
+    if not info.done:
+        return End.CUT
+    return End.TIMEOUT if info.max_step_reached else End.TERMINATED

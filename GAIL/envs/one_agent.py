@@ -1,0 +1,50 @@
+"""Shows one of a scene's agents, for a person to drive or a camera to follow."""
+
+import numpy as np
+
+from GAIL.arrays import Array, take
+from GAIL.envs.interface import Decisions, Env, Step
+
+
+class OneAgent:
+    """The other agents idle. When the one that is followed ends, so does the scene's episode."""
+
+    agents = 1
+
+    def __init__(self, env: Env) -> None:
+        self._env = env
+        self.spaces, self.step_limit, self.fps = env.spaces, env.step_limit, env.fps
+        self.seat_others = getattr(env, "seat_others", lambda load_policy: None)
+        self.render, self.close = env.render, env.close
+
+    def reset(self, seed: int) -> Step:
+        self._followed: int | None = None
+        return self._narrow(self._env.reset(seed))
+
+    def step(self, actions: Array) -> Step:
+        rows = self._idle(self._all)
+        if len(actions):
+            rows[self._all.agents.index(self._followed or 0)] = actions[0]
+        step = self._narrow(self._env.step(rows))
+        if step.endings:
+            step.decisions = self.reset(0).decisions
+        return step
+
+    def _idle(self, decisions: Decisions) -> Array:
+        spec = self.spaces.action
+        rows = np.zeros((len(decisions.agents), spec.size), np.float32)
+        for i, at in enumerate(spec.branch_columns()):
+            first_allowed = 0 if decisions.masks is None else decisions.masks[:, at].argmax(axis=1)
+            rows[:, i] = spec.starts[i] + first_allowed
+        return rows
+
+    def _narrow(self, step: Step) -> Step:
+        self._all = agents, observations, rewards, masks = step.decisions
+        if self._followed is None and agents:
+            self._followed = agents[0]
+        first = agents.index(self._followed) if self._followed in agents else len(agents)
+        at = slice(first, first + 1)
+        ours = Decisions(
+            agents[at], take(observations, at), rewards[at], None if masks is None else masks[at]
+        )
+        return Step(ours, [ending for ending in step.endings if ending.agent == self._followed])

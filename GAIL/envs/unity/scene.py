@@ -1,0 +1,156 @@
+"""One behavior's agents in a Unity scene, as an Env."""
+
+import itertools
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from GAIL import mlagents_compat as mlagents
+from GAIL.arrays import Array, take
+from GAIL.envs.interface import Decisions, Ending, Step
+from GAIL.envs.unity.options import UnityOptions
+from GAIL.envs.unity.player import Player
+from GAIL.errors import InputError, did_you_mean
+from GAIL.spaces import Spaces
+from GAIL.spaces.unity import side_by_side, unity_spaces
+
+log = logging.getLogger(__name__)
+
+_SURVEY_STEPS, _SEARCH_STEPS = 20, 200
+
+
+class UnityScene:
+    """Unity reuses some ids and changes others, so each episode gets a new one here."""
+
+    step_limit = None
+    fps = 10.0
+    """Unity's default: a decision every 5th of 50 physics steps a second."""
+
+    def __init__(
+        self, player: Player, options: UnityOptions, seed: int, max_steps: int | None
+    ) -> None:
+        self._player, self._unity, self._options = player, player.unity, options
+        self.max_steps = max_steps
+        self._new_ids = itertools.count(seed % 2**30 << 32)  # Copies have different seeds.
+        self._playing: dict[int, list[int]] = {}
+        """For each of Unity's ids, ours and the steps taken."""
+        self._others: dict[str, Any] = {}
+        self._action_tuple = mlagents.module("base_env").ActionTuple
+        self._spaces: dict[str, Spaces] = {}
+        with player.talking():
+            alive = self._survey()
+        self._behavior = self._resolve(options.behavior)
+        self.spaces, self.agents = self._spaces[self._behavior], alive[self._behavior]
+        if options.no_graphics and self.spaces.observation.images:
+            log.warning("This behavior has a camera, and no_graphics leaves cameras blank.")
+
+    def seat_others(self, load_policy: Callable[[str], Any]) -> None:
+        """Load the runs that play the other behaviors."""
+        for wanted, run in self._options.others.items():
+            name, policy = self._resolve(wanted), load_policy(run)
+            if not policy.spaces.same_layout(self._spaces[name]):
+                table = side_by_side(policy.spaces, self._spaces[name], ("the policy", "the scene"))
+                raise InputError(f"{run} does not fit {name}.\n{table}\nGive a run trained for it.")
+            self._others[name] = policy
+
+    def reset(self, seed: int) -> Step:
+        """Restart every episode. Unity takes a seed only when it starts."""
+        self._playing.clear()
+        with self._player.talking():
+            self._unity.reset()
+            return self._observe()
+
+    def step(self, actions: Array) -> Step:
+        with self._player.talking():
+            self._act(self._behavior, actions)
+            for name, policy in self._others.items():
+                deciding = self._unity.get_steps(name)[0]
+                if len(deciding) and name != self._behavior:
+                    decisions = self._decisions(name, deciding, deciding.agent_id.tolist())
+                    self._act(name, policy.decide(decisions)["actions"])
+            self._unity.step()
+            return self._observe()
+
+    def render(self) -> Array | None:
+        return None
+
+    def close(self) -> None:
+        self._player.close()
+
+    def _survey(self) -> dict[str, int]:
+        """Idle until the behaviors have shown up. Return each one's most agents alive at once."""
+        wanted = [name for name in (self._options.behavior, *self._options.others) if name]
+        alive: dict[str, set[int]] = {}
+        most: dict[str, int] = {}
+        self._unity.reset()
+        for steps in range(_SEARCH_STEPS):
+            for name, spec in self._unity.behavior_specs.items():
+                deciding, ended = self._unity.get_steps(name)
+                if name not in self._spaces:
+                    present = deciding if len(deciding) else ended
+                    self._spaces[name] = unity_spaces(spec, [batch[0] for batch in present.obs])
+                alive[name] = alive.get(name, set()) - set(ended.agent_id) | set(deciding.agent_id)
+                most[name] = max(most.get(name, 1), len(alive[name]))
+            if steps >= _SURVEY_STEPS and most and all(map(self._matches, wanted)):
+                break
+            self._unity.step()
+        return most
+
+    def _matches(self, wanted: str | None) -> list[str]:
+        return [name for name in self._spaces if wanted in (None, name, name.partition("?")[0])]
+
+    def _resolve(self, wanted: str | None) -> str:
+        matches, known = self._matches(wanted), sorted(self._spaces)
+        if wanted is None and len(matches) > 1:
+            taken = [name for other in self._options.others for name in self._matches(other)]
+            matches = [name for name in matches if name not in taken]
+        if len(matches) == 1:
+            return matches[0]
+        if not known:
+            raise InputError("No agent asked for a decision. Give one a Decision Requester.")
+        problem = "Several behaviors could be meant."
+        if wanted and not matches:
+            problem = f"The scene has no behavior {wanted!r}.{did_you_mean(wanted, known)}"
+        raise InputError(
+            f"{problem} It has: {', '.join(known)}. Choose one with --env-kwargs behavior=NAME."
+        )
+
+    def _act(self, name: str, actions: Array) -> None:
+        if len(actions):
+            first = len(self._spaces[name].action.branches)
+            self._unity.set_actions(
+                name, self._action_tuple(actions[:, first:], actions[:, :first])
+            )
+
+    def _decisions(self, name: str, deciding: Any, agents: list[int]) -> Decisions:
+        spaces = self._spaces[name]
+        if not agents:
+            return Decisions([], spaces.observation.empty(0), [])
+        masks = ~np.concatenate(deciding.action_mask, axis=1) if deciding.action_mask else None
+        rewards = (deciding.reward + deciding.group_reward).tolist()
+        return Decisions(agents, spaces.observation.from_tree(deciding.obs), rewards, masks)
+
+    def _observe(self) -> Step:
+        deciding, ended = self._unity.get_steps(self._behavior)
+        endings = []
+        last = self.spaces.observation.from_tree(ended.obs) if len(ended) else {}
+        for i, theirs in enumerate(ended.agent_id.tolist()):
+            if known := self._playing.pop(theirs, None):
+                reward, timed_out = ended.reward[i] + ended.group_reward[i], ended.interrupted[i]
+                endings.append(
+                    Ending(known[0], take(last, slice(i, i + 1)), float(reward), bool(timed_out))
+                )
+        decisions = self._decisions(self._behavior, deciding, deciding.agent_id.tolist())
+        for i, theirs in enumerate(decisions.agents):
+            known = self._playing.get(theirs)
+            if known and known[1] == self.max_steps:  # One agent cannot be reset, so it plays on.
+                seen = take(decisions.observations, slice(i, i + 1))
+                endings.append(Ending(known[0], seen, decisions.rewards[i], True))
+                known = None
+            if not known:
+                known = self._playing[theirs] = [next(self._new_ids), 0]
+            known[1] += 1
+            decisions.agents[i] = known[0]
+        return Step(decisions, endings)

@@ -1,0 +1,57 @@
+"""Collection from the stand-in player, beside a bare loop: python -m benchmarks.unity."""
+
+import contextlib
+import statistics
+import tempfile
+import time
+from typing import Any
+
+from benchmarks.common import publish, table
+from GAIL import Collector, record, train
+from GAIL.acting.policy import Policy
+from GAIL.envs.source import find_env
+from tests.unity.builds import build
+from tests.unity.game import expert
+
+AGENTS, STEPS, REPEATS = 32, 64 * 32, 25
+BEHAVIOR = "Grabber?team=0"
+
+
+def bare_rate(unity: Any) -> float:
+    """Step `mlagents-envs` with random actions, and keep nothing."""
+    spec, steps = unity.behavior_specs[BEHAVIOR].action_spec, 0
+    ready = [spec.random_action(agents) for agents in range(AGENTS + 1)]
+    started = time.perf_counter()
+    while steps < STEPS:
+        agents = len(unity.get_steps(BEHAVIOR)[0])
+        unity.set_actions(BEHAVIOR, ready[agents])
+        unity.step()
+        steps += agents
+    return steps / (time.perf_counter() - started)
+
+
+def collection_rate(collector: Collector, policy: Policy) -> float:
+    """One training round: load the weights, sample actions, and hand the rows out."""
+    started = time.perf_counter()
+    collector.actor = Policy(policy.data, deterministic=False)
+    collector.collect(steps=STEPS)
+    return STEPS / (time.perf_counter() - started)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        env = build("--agents", AGENTS, "--notes", "")
+        # Barely trained, so that its episodes are as long as random play's.
+        policy = train(demos=record(env, expert), algo="bc", steps=1, quiet=True).policy
+        with Collector(env) as collector, contextlib.closing(find_env(env).open()) as scene:
+            unity = scene._unity  # type: ignore[attr-defined]
+            pairs = [(bare_rate(unity), collection_rate(collector, policy)) for _ in range(REPEATS)]
+    bare, ours = (statistics.median(rates) for rates in zip(*pairs, strict=True))
+    header = ["agents", "bare loop, steps a second", "Collector with a policy", "ratio"]
+    publish(
+        "unity", table(header, [[AGENTS, f"{bare:,.0f}", f"{ours:,.0f}", f"**{ours / bare:.0%}**"]])
+    )
+
+
+if __name__ == "__main__":
+    main()
