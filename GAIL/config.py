@@ -26,7 +26,7 @@ class Config:
     """Train a policy from demonstrations."""
 
     env: str | None = None
-    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. Packs may name it."""
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. Or the packs'."""
     demos: tuple[str, ...] = ()
     """Demonstrations: files, or folders of them."""
     out: str | None = None
@@ -108,7 +108,8 @@ class Config:
                 value = _convert(getattr(self, name), setting.type)
             except TypeError:
                 raise InputError(
-                    f"The setting {name} is {getattr(self, name)!r}. Give {_expected(setting.type)}."
+                    f"The setting {name} is {getattr(self, name)!r}. "
+                    f"Give {_expected(setting.type)}."
                 ) from None
             low, high = setting.metadata.get("range", (None, None))
             if low is not None and value is not None and not low <= value <= high:

@@ -1,4 +1,4 @@
-"""Speed beside imitation's GAIL and beside the limit, and memory: python -m benchmarks.speed DATA."""
+"""Speed beside imitation and the limit, and memory: python -m benchmarks.speed DATA."""
 
 import json
 import os

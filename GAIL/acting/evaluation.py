@@ -57,7 +57,7 @@ def evaluate(
     max_steps: int = DEFAULT_MAX_STEPS,
     env_kwargs: dict[str, Any] | None = None,
 ) -> Evaluation:
-    """Play a run's policy from the seeds `seed`, `seed + 1` and so on, by default in its own env."""
+    """Play a run's policy from `seed`, `seed + 1` and so on, by default in its own env."""
     if min(episodes, max_steps) < 1 or seed < 0:
         raise InputError("episodes and max_steps must be 1 or more, and seed 0 or more.")
     data = (run if isinstance(run, Policy) else load_policy(run)).data

@@ -13,21 +13,22 @@ from GAIL.runs.policy_file import PolicyData
 UNITY_MODEL_VERSION = 3
 
 
-def export(run: PathLike, onnx: PathLike, unity: bool = False) -> Path:
-    """Write the run's policy to the file `onnx`, and return its path."""
+def export(run: PathLike, onnx: PathLike, unity: bool = False, masks: bool = False) -> Path:
+    """Write the run's policy to the file `onnx`. `masks` gives a plain file an input for them."""
     path = Path(onnx)
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path} would be replaced by an ONNX model. End its name in .onnx.")
-    model = (unity_graph if unity else plain_graph)(load_policy(run).data)
+    policy = load_policy(run).data
+    model = unity_graph(policy) if unity else plain_graph(policy, masks)
     replace_file(path, lambda file: file.write(model))
     return path
 
 
-def plain_graph(policy: PolicyData) -> bytes:
-    """A pack's observation arrays in, and the best `actions` rows out. Masks are optional."""
+def plain_graph(policy: PolicyData, masked: bool) -> bytes:
+    """A pack's observation arrays in, and the best `actions` rows out."""
     g, spec = Graph(), policy.spaces.action
     inputs = observation_inputs(g, policy)
-    masks = g.optional_input("action_masks", np.ones((1, spec.choices))) if spec.branches else None
+    masks = g.input("action_masks", (spec.choices,)) if masked and spec.branches else None
     log_probs, mean = network(g, policy, *inputs, masks)
     parts = []
     if log_probs:

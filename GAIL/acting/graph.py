@@ -25,10 +25,6 @@ class Graph:
         self._inputs.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
         return name
 
-    def optional_input(self, name: str, default: Any) -> str:
-        self._constants.append(numpy_helper.from_array(default.astype(np.float32), name))
-        return self.input(name, default.shape[1:])
-
     def output(self, name: str, value: Any, shape: list[int | str], kind: int = FLOAT) -> None:
         self._nodes.append(helper.make_node("Identity", [self._tensor(value)], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, kind, shape))
@@ -111,11 +107,10 @@ def network(
     x = g.join(_vector_features(g, policy, states) + [g.op("Flatten", i) for i in images])
     for i, (weight, bias) in enumerate(policy.layers):
         x = g.op("Gemm", g.op("Tanh", x) if i else x, weight, bias)
-    log_probs = []
+    logits = g.columns(x, slice(0, spec.choices)) if spec.branches else x
     if masks:
-        forbidden = g.op("Mul", g.op("Sub", 1.0, masks), MASKED_LOGIT)
-        logits = g.op("Add", g.columns(x, slice(0, spec.choices)), forbidden)
-        log_probs = [g.op("LogSoftmax", g.columns(logits, at)) for at in spec.branch_columns()]
+        logits = g.op("Add", logits, g.op("Mul", g.op("Sub", 1.0, masks), MASKED_LOGIT))
+    log_probs = [g.op("LogSoftmax", g.columns(logits, at)) for at in spec.branch_columns()]
     means = slice(spec.choices, spec.choices + spec.continuous)
     return log_probs, g.columns(x, means) if spec.continuous else None
 

@@ -71,7 +71,7 @@ class WorkerPool:
         self._start: Callable[[Assignment], Handle] = (
             WorkerProcess if workers else partial(InProcess, env=opened)
         )
-        self._handles = [self._start(assignment) for assignment in self._assignments]
+        self._handles: list[Handle] = [self._start(assignment) for assignment in self._assignments]
 
     def collect(
         self, policy: PolicyData, steps: int, version: int

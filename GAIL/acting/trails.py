@@ -83,7 +83,7 @@ class Trails:
             "agents": np.repeat([trail.agent for trail, _ in parts], lengths),
         }
         ends = [t.end if t.end and n == len(t.rewards) else End.CUT for t, n in parts]
-        endings = {
+        endings: Columns = {
             "ends": np.array(ends, np.int8),
             "seeds": np.array([-1 if t.earlier_steps else t.seed for t, _ in parts], np.int64),
             "returns": np.full(len(parts), np.nan),

@@ -64,7 +64,8 @@ def run(arguments: list[str]) -> None:
         return
     print(
         f"Mean return {result.mean_return:,.1f} +/- {result.std_return:,.1f} over "
-        f"{len(result.returns)} episodes (from {min(result.returns):,.1f} to {max(result.returns):,.1f})"
+        f"{len(result.returns)} episodes (from {min(result.returns):,.1f} to "
+        f"{max(result.returns):,.1f})"
     )
     if result.expert_return is not None:
         print(f"The expert's: {result.expert_return:,.1f}")

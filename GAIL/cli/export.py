@@ -21,6 +21,8 @@ class Flags:
     """The file to write."""
     unity: bool = False
     """Write a model for a Unity agent's Behavior Parameters."""
+    masks: bool = False
+    """Give a plain file an action_masks input. Unity's always has one."""
 
 
 def run(arguments: list[str]) -> None:

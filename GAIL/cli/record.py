@@ -50,7 +50,8 @@ def run(arguments: list[str]) -> None:
     def show(episode: Episode, path: Path | None) -> None:
         saved.append(episode)
         print(
-            f"Episode {len(saved)}: return {episode.total_reward:,.1f}, {episode.length} steps, {path}"
+            f"Episode {len(saved)}: return {episode.total_reward:,.1f}, "
+            f"{episode.length} steps, {path}"
         )
 
     by_hand = ("controls", "speed", "step_on_input", "countdown") * (flags.expert == "human")

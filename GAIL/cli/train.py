@@ -33,7 +33,8 @@ def run(arguments: list[str]) -> None:
     result = train(resume=flags.resume, quiet=flags.quiet, **settings)
     summary, path = result.summary, result.path
     print(
-        f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. The run is in {path}"
+        f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
+        f"The run is in {path}"
     )
     if summary["eval_return"] is not None:
         expert = summary["expert_return"]

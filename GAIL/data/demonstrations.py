@@ -13,7 +13,7 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
 from GAIL.data.record import End, unknown_endings
 from GAIL.errors import InputError
-from GAIL.spaces import Spaces
+from GAIL.spaces import Space, Spaces
 from GAIL.spaces.observations import is_image
 from GAIL.spaces.unity import side_by_side
 
@@ -71,7 +71,7 @@ def guess_spaces(memory: GAILMem) -> Spaces:
     """Return the recorded spaces, or else the simplest that hold the rows."""
     if memory.record.spaces:
         return memory.record.spaces
-    parts = {
+    parts: dict[str, Space] = {
         name: gym_spaces.Box(0, 255, column.shape[1:], np.uint8)
         if is_image(column.shape[1:], column.dtype)
         else gym_spaces.Box(-np.inf, np.inf, column.shape[1:])
@@ -153,7 +153,8 @@ def _check_choices(rows: Columns, spaces: Spaces, source: str) -> None:
     if (wrong := np.flatnonzero(spec.invalid_choices(actions))).size:
         raise InputError(
             f"{source}: row {wrong[0]} has the action {actions[wrong[0]].tolist()}, which is not "
-            f"in {spec}. Give the env that it was recorded in, or save the actions that it received."
+            f"in {spec}. Give the env that it was recorded in, "
+            "or save the actions that it received."
         )
     masks: Array | None = rows.get("action_masks")
     if masks is None:

@@ -1,4 +1,4 @@
-"""Finds what will hurt training in a set of demonstrations. Each check returns a warning or None."""
+"""Finds what will hurt training in demonstrations. Each check returns a warning or None."""
 
 import hashlib
 from collections import defaultdict
@@ -66,8 +66,8 @@ def states_out_of_bounds(memory: GAILMem, spaces: Spaces) -> str | None:
     if outside.mean() < 0.01:
         return None
     return (
-        f"States out of bounds: {outside.mean():.0%} of the rows lie outside the observation space. "
-        "This may be the wrong env, normalised states, or rows from after an episode's end."
+        f"States out of bounds: {outside.mean():.0%} of the rows lie outside the observation "
+        "space. This may be the wrong env, normalised states, or rows from after an episode's end."
     )
 
 
@@ -92,7 +92,8 @@ def state_after_action(memory: GAILMem) -> str | None:
         return None
     return (
         "The state seems to have been logged after its action: the change from one row to the next "
-        "follows the next row's action, not this row's. Save the observation from before env.step()."
+        "follows the next row's action, not this row's. "
+        "Save the observation from before env.step()."
     )
 
 
@@ -143,7 +144,7 @@ def _resets_inside(memory: GAILMem) -> Array:
     steps = np.linalg.norm(np.diff(states, axis=0) / (states.std(axis=0) + 1e-9), axis=1)
     across = np.flatnonzero(memory.dones[:-2])
     late = across[steps[across + 1] > 3 * np.maximum(steps[across], np.median(steps))]
-    return late + 1 if 2 * len(late) > len(across) else late[:0]
+    return np.asarray(late + 1 if 2 * len(late) > len(across) else late[:0])
 
 
 def _action_terms(actions: Array) -> Array:

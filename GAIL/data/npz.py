@@ -48,7 +48,8 @@ def check_size(path: Path, what: str, size: int) -> None:
     if size > limit * 2**30:
         raise InputError(
             f"{path}: {what} claims {size // 2**30:,} GB or more, over the limit of {limit:g} GB a "
-            "file. If the file is not damaged, set the environment variable GAIL_MAX_FILE_GB higher."
+            "file. If the file is not damaged, set the environment variable GAIL_MAX_FILE_GB "
+            "higher."
         )
 
 

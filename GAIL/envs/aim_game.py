@@ -89,9 +89,9 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
         return frame.astype(np.uint8)
 
     def _new_target(self) -> None:
-        self._target = self.np_random.uniform(*SKY)
+        self._target: Array = self.np_random.uniform(*SKY)
         angle = self.np_random.uniform(0, 2 * np.pi)
-        self._drift = TARGET_SPEED * np.array([np.cos(angle), np.sin(angle)])
+        self._drift: Array = TARGET_SPEED * np.array([np.cos(angle), np.sin(angle)])
 
     def _new_bomb(self) -> None:
         x = min(max(self._player + self.np_random.uniform(-0.1, 0.1), 0.06), 0.94)
@@ -152,9 +152,8 @@ def _disc(
 
 def _centre(channel: Array) -> Array:
     positions = (np.arange(PIXELS) + 0.5) / PIXELS
-    return np.array([channel.sum(0) @ positions, channel.sum(1) @ positions]) / max(
-        channel.sum(), 1
-    )
+    weighted = [channel.sum(0) @ positions, channel.sum(1) @ positions]
+    return np.array(weighted) / max(float(channel.sum()), 1)
 
 
 for _name, _pixels in (("GAIL/Aim-v0", False), ("GAIL/AimPixels-v0", True)):

@@ -1,7 +1,6 @@
 """The run folder. docs/training.md lists what it holds."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -84,8 +83,7 @@ class RunFolder:
         if not self.is_run():
             raise InputError(f"{self.path} holds no run. Give a folder that `gail train` wrote.")
         self.read_summary()  # Checks the format version.
-        settings = read_settings(self.path / "config.toml")
-        return Config(**settings | {"out": os.fspath(self.path)})
+        return Config(**read_settings(self.path / "config.toml")).replace(out=self.path)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2)

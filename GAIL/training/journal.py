@@ -2,14 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Self
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from GAIL.acting.collector import Episode
-from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
 from GAIL.runs.checkpoints import Checkpoint, write_checkpoint
 from GAIL.runs.folder import RunFolder
@@ -18,6 +17,9 @@ from GAIL.runs.policy_file import PolicyData, write_policy
 from GAIL.training.preparation import Job
 from GAIL.training.progress import ProgressDisplay
 from GAIL.training.rollouts import RolloutSaver
+
+if TYPE_CHECKING:
+    from GAIL.learning.learner import Learner
 
 OnRound = Callable[[dict[str, float], PolicyData], object]
 """Called after each round, with its row of metrics and the policy."""
@@ -55,11 +57,13 @@ class Journal:
     def checkpoint_due(self) -> bool:
         return self.seconds - self._saved >= self._job.config.checkpoint_seconds
 
-    def evaluation_due(self, steps: int) -> bool:
-        """Tell whether the round that ends at `steps` should be followed by an evaluation."""
+    def evaluation_due(self, steps: range) -> bool:
+        """Tell whether the round of these steps should be followed by an evaluation."""
         config = self._job.config
         every = -(-config.steps // 5) if config.eval_every is None else config.eval_every
-        return bool(every) and (steps == config.steps or steps // every > self.steps // every)
+        return bool(every) and (
+            steps.stop == config.steps or steps.stop // every > steps.start // every
+        )
 
     def add_rollout(self, rollout: GAILMem, episodes: list[Episode]) -> dict[str, float]:
         """Note a round's play, and return its metrics."""
@@ -69,8 +73,9 @@ class Journal:
         self._recent_returns.extend(returns)
         return {"episodes": len(episodes), **episode_means(episodes, "mean")}
 
-    def add_round(self, steps: int, metrics: dict[str, float], policy: PolicyData) -> None:
-        self.steps = steps
+    def add_round(self, metrics: dict[str, float], policy: PolicyData) -> None:
+        """Note the round that ended at `self.steps`."""
+        steps = self.steps
         self._recent_rounds.append((self.seconds, steps))
         (then, before), now = self._recent_rounds[0], self._recent_rounds[-1][0]
         rate = (steps - before) / (now - then) if now > then else None
@@ -82,11 +87,20 @@ class Journal:
         if self._on_round:
             self._on_round(row, policy)
 
-    def save(self, steps: int, state: Columns, policy: PolicyData) -> None:
+    @contextmanager
+    def saving_on_failure(self, learner: "Learner") -> Iterator[None]:
+        """For work that leaves the learner alone, which is then still worth saving."""
+        try:
+            yield
+        except BaseException:
+            self.save(learner)
+            raise
+
+    def save(self, learner: "Learner") -> None:
         """Write the checkpoint, and then the files that follow from it."""
-        job, self._saved = self._job, self.seconds
-        write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, state))
-        write_policy(self._run.policy, policy)
+        job, steps, self._saved = self._job, self.steps, self.seconds
+        write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, learner.state()))
+        write_policy(self._run.policy, learner.policy())
         self._run.write_summary(
             {
                 "env": job.config.env,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from GAIL.acting.collector import Episode
 from GAIL.acting.pool import WorkerPool
 from GAIL.config import Config
 from GAIL.data.memory import GAILMem
@@ -15,6 +16,8 @@ from GAIL.training.journal import Journal, episode_means
 if TYPE_CHECKING:
     from GAIL.learning.learner import Learner
 
+_NO_PLAY: tuple[GAILMem, list[Episode]] = GAILMem(), []
+
 
 def run_rounds(
     config: Config,
@@ -23,32 +26,28 @@ def run_rounds(
     journal: Journal,
     interrupts: Interrupts,
 ) -> None:
-    """Train up to `config.steps`. However this ends, the last sound state is saved."""
-    sound = journal.steps, learner.state(), learner.policy()
-    journal.save(*sound)
-    try:
-        for start in range(journal.steps, config.steps, config.round_steps):
-            steps = range(start, min(start + config.round_steps, config.steps))
-            rollout, metrics = GAILMem(), {}
-            with interrupts.allowed():
-                if workers:
-                    rollout, episodes = workers.collect(learner.policy(), len(steps), start)
-            if workers:
-                metrics = journal.add_rollout(rollout, episodes)
+    """Train up to `config.steps`, and save, also when interrupted or when an env fails."""
+    journal.save(learner)
+    for start in range(journal.steps, config.steps, config.round_steps):
+        steps = range(start, min(start + config.round_steps, config.steps))
+        with journal.saving_on_failure(learner), interrupts.allowed():
+            policy = learner.policy()
+            rollout, episodes = workers.collect(policy, len(steps), start) if workers else _NO_PLAY
+        metrics = journal.add_rollout(rollout, episodes) if workers else {}
 
-            metrics |= learner.update(rollout, steps)
-            _check_finite(metrics, learner, steps)
-            sound = steps.stop, learner.state(), learner.policy()
+        metrics |= learner.update(rollout, steps)
+        _check_finite(metrics, learner, steps)
+        journal.steps = steps.stop
 
-            if workers and journal.evaluation_due(steps.stop):
-                with interrupts.allowed():
-                    played = workers.evaluate(sound[2], config.eval_episodes, config.eval_max_steps)
+        if workers and journal.evaluation_due(steps):
+            with journal.saving_on_failure(learner), interrupts.allowed():
+                played = workers.evaluate(
+                    learner.policy(), config.eval_episodes, config.eval_max_steps
+                )
                 metrics |= episode_means(played, "eval")
-            journal.add_round(steps.stop, metrics, learner.policy())
-            if journal.checkpoint_due:
-                journal.save(*sound)
-    finally:
-        journal.save(*sound)
+        journal.add_round(metrics, learner.policy())
+        if journal.checkpoint_due or steps.stop == config.steps:
+            journal.save(learner)
 
 
 def _check_finite(metrics: dict[str, float], learner: "Learner", steps: range) -> None:

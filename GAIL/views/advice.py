@@ -27,7 +27,8 @@ def advise(
     returns, expert = _fifths(rows, "mean_return"), summary.get("expert_return")
     final = summary.get("eval_return")
     if returns and expert is not None and final is not None:
-        if final >= expert - 0.05 * abs(expert - returns[0]) - 0.02 * abs(expert):
+        margin = 0.05 * abs(expert - returns[0]) + 0.02 * abs(expert)
+        if final >= expert - margin:  # It plays as well, so the curves need no reading.
             return advice
     if len(rows) >= 10:
         advice += _about_returns(returns, expert)
@@ -41,11 +42,13 @@ def _about_returns(returns: list[float], expert: float | None) -> Iterator[str]:
     span = max(np.ptp([*returns, *([] if expert is None else [expert])]), 1e-9)
     if max(returns) - returns[-1] > 0.25 * span:
         yield (
-            "The return rose and then fell. The discriminator may have memorised the expert's rows: "
-            "record more episodes, or raise --gradient-penalty."
+            "The return rose and then fell. The discriminator may have memorised the "
+            "expert's rows: record more episodes, or raise --gradient-penalty."
         )
     elif returns[-1] - returns[-3] > 0.1 * span:
-        yield "The return was still rising at the end. Train on, with --resume and a larger --steps."
+        yield (
+            "The return was still rising at the end. Train on, with --resume and a larger --steps."
+        )
     elif expert is not None and expert - returns[-1] > 0.2 * span:
         yield (
             "The return levelled off below the expert's. Check the demonstrations with `gail "
@@ -60,18 +63,22 @@ def _about_learning(rows: Rows, config: Config, expert_length: float | None) -> 
 
     if min(late("expert_accuracy"), late("agent_accuracy")) > 0.95:
         yield (
-            "The discriminator tells agent from expert almost every time, so its reward gives little "
+            "The discriminator tells agent from expert almost every time, so its reward "
+            "gives little "
             "direction. Check that the demonstrations come from this env, with the same wrappers "
             "and units; if the actions differ in kind, try --states-only."
         )
     if expert_length and late("mean_length") < 0.2 * expert_length:
         form = " Use --reward logit." if config.reward == "negative" else ""
         yield (
-            "The agent's episodes are far shorter than the expert's: it fails early, or has learned "
+            "The agent's episodes are far shorter than the expert's: it fails early, or has "
+            "learned "
             f"that ending is better than playing.{form} More steps and more demonstrations help."
         )
     if max(_fifths(rows, "clip_fraction") or [0]) > 0.5:
-        yield "PPO clipped over half of its rows, so its steps are too large. Lower --learning-rate."
+        yield (
+            "PPO clipped over half of its rows, so its steps are too large. Lower --learning-rate."
+        )
     if late("explained_variance") < 0:
         yield (
             "The critic predicts returns worse than a constant would. Lower --gamma, or add what "

@@ -102,12 +102,13 @@ def read_controls(path: Path, spec: ActionSpec) -> Controls:
             )
         if not isinstance(tables, list) or len(tables) != spec.size:
             raise ValueError(
-                f"{spec} needs {spec.size} [[action]] tables: {len(spec.branches)} for its discrete "
-                f"branches first, and then {spec.continuous} for its continuous values"
+                f"{spec} needs {spec.size} [[action]] tables: {len(spec.branches)} for its "
+                f"discrete branches first, and then {spec.continuous} for its continuous values"
             )
         return Controls([_control(i, table, spec) for i, table in enumerate(tables)], spec)
     except ValueError as error:
-        raise InputError(f"{path}: {error}. docs/recording.md has an example.") from None
+        sentence = str(error) if str(error).endswith("?") else f"{error}."
+        raise InputError(f"{path}: {sentence} docs/recording.md has an example.") from None
 
 
 def _control(i: int, table: Any, spec: ActionSpec) -> Control:
@@ -123,11 +124,8 @@ def _control(i: int, table: Any, spec: ActionSpec) -> Control:
         if name in RESERVED:
             raise ValueError(f"{where} uses {name!r}, which is one of the recorder's own keys")
         if name not in KEYS + _OTHERS and not _GAMEPAD.fullmatch(name):
-            raise ValueError(
-                f"{where} has the unknown input {name!r}.{did_you_mean(name, KEYS + _OTHERS)}".rstrip(
-                    "."
-                )
-            )
+            hint = did_you_mean(name, KEYS + _OTHERS) or " Keys have pygame's names."
+            raise ValueError(f"{where} has the unknown input {name!r}.{hint}".rstrip("."))
     discrete = i < len(spec.branches)
     idle = table.get("idle", int(spec.starts[i]) if discrete else 0)
     for value in [*inputs.values(), *([] if idle == "hold" else [idle])]:

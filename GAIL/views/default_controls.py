@@ -68,7 +68,10 @@ _BUILT_IN: dict[tuple[str, bool], list[Control]] = {
 _BUILT_IN["BipedalWalker", True] = _BUILT_IN["BipedalWalkerHardcore", True] = [
     Control(joint, {less: -1, more: 1, f"axis_{axis}": 1})
     for joint, (less, more), axis in zip(
-        ("hip 1", "knee 1", "hip 2", "knee 2"), ("ad", "sw", "jl", "ki"), (0, 1, 3, 4), strict=True
+        ("hip 1", "knee 1", "hip 2", "knee 2"),
+        map(tuple, ("ad", "sw", "jl", "ki")),
+        (0, 1, 3, 4),
+        strict=True,
     )
 ]
 

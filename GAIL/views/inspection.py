@@ -85,7 +85,7 @@ def describe_demos(
 def _against_env(
     memory: GAILMem, env: EnvLike | None, kwargs: dict[str, Any]
 ) -> tuple[Spaces | None, int | None, list[str]]:
-    """Return the spaces and the step limit that hold, and any sign that the env is the wrong one."""
+    """Return the spaces and the step limit that hold, and any sign of a wrong env."""
     record = memory.record
     if env is None:
         spec = gymnasium.registry.get(record.env or "")

@@ -68,7 +68,7 @@ def replay(
 def _rerun(
     memory: GAILMem, label: str, env: EnvLike | None, kwargs: dict[str, Any], needed: bool
 ) -> Rerun | None:
-    """Return what can run the episodes again. An env that the user did not ask for may be missing."""
+    """Return what can run the episodes again. An env that was not asked for may be missing."""
     if not (needed or env or (memory.endings()["seeds"] >= 0).any()):
         return None
     try:

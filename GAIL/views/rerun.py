@@ -76,7 +76,8 @@ class Rerun:
         seed, actions = self._memory.endings()["seeds"][episode], self._memory.actions
         if seed == NO_SEED or not actions.size:
             raise InputError(
-                f"Episode {episode} of {self._label} has no {'seed' if actions.size else 'actions'}, "
+                f"Episode {episode} of {self._label} has no "
+                f"{'seed' if actions.size else 'actions'}, "
                 "so it cannot be run again. `gail record` stores what that needs."
             )
         try:

@@ -13,9 +13,9 @@ from tests.acting.test_policy import random_policy
 from tests.toys import PAIRINGS, Cue
 
 
-def exported(data, unity):
+def exported(data, **options):
     write_policy(Path("policy.npz"), data)
-    model = onnx.load(export("policy.npz", "model.onnx", unity))
+    model = onnx.load(export("policy.npz", "model.onnx", **options))
     onnx.checker.check_model(model, full_check=True)
     assert (model.ir_version, [opset.version for opset in model.opset_import]) == (4, [9])
     return onnxruntime.InferenceSession("model.onnx")
@@ -45,17 +45,19 @@ def test_both_files_equal_the_tensorflow_network(sees, does):
     values = data.scaling.action_centre + data.scaling.action_scale * output[:, spec.choices :]
     values = values.clip(spec.low, spec.high)
 
-    plain, feed = exported(data, False), {k: v for k, v in observations.items() if v.size}
+    plain, feed = exported(data), {k: v for k, v in observations.items() if v.size}
     unmasked = plain.run(["actions"], feed)[0]
     np.testing.assert_allclose(
         unmasked[0],
         spec.encode(Policy(data).act(spaces.observation.decode(observations, 0))),
         atol=1e-5,
     )
-    actions = plain.run(["actions"], feed | ({"action_masks": masks} if spec.branches else {}))[0]
+    actions = exported(data, masks=True).run(
+        ["actions"], feed | ({"action_masks": masks} if spec.branches else {})
+    )[0]
     np.testing.assert_allclose(actions, np.hstack([indices + spec.starts, values]), atol=1e-5)
 
-    session, feed = exported(data, True), unity_feed(spaces, observations, masks)
+    session, feed = exported(data, unity=True), unity_feed(spaces, observations, masks)
     assert {tensor.name for tensor in session.get_inputs()} == set(feed)
     found = dict(zip([o.name for o in session.get_outputs()], session.run(None, feed), strict=True))
     expected = {"version_number": np.array([3], "f4"), "memory_size": np.array([0], "f4")}

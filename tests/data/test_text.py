@@ -28,7 +28,7 @@ def read(content, name="table.csv"):
         f"sep=;\nMesswerte für Lauf 2;;;;\n{GERMAN}".encode("cp1252"),
         GERMAN.replace(";0\n", ";FALSCH\n").replace(";1\n", ";WAHR\n").replace("1500", "1.500"),
         'state_0,state_1,action_0,reward,done\n"0,5","-1,25",1,2,FALSE\n"1500,5","0,001",0,3,TRUE',
-        ",Done,State 1,State 0,Action,Reward,Notes\n0,no,-1.25,0.5,1,2,ok\n1,yes,0.001,1500.5,0,3,\n",
+        ",Done,State 1,State 0,Action,Reward,Note\n0,no,-1.25,0.5,1,2,k\n1,yes,0.001,1500.5,0,3,\n",
         "episode,obs[0],obs[1],act,reward\nfirst,0.5,-1.25,1,2\n,1500.5,0.001,0,3\n",
     ],
 )

@@ -21,9 +21,8 @@ def build(*arguments, name="Game"):
         Path("notes").resolve(),
         *arguments,
     ]
-    path.write_text(
-        f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.join(map(str, command))} "$@"\n'
-    )
+    words = shlex.join(map(str, ["env", f"PYTHONPATH={ROOT}", *command]))
+    path.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
     path.chmod(0o755)
     return f"unity:{path}"
 

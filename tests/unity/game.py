@@ -1,7 +1,8 @@
 """The stand-in's game, and its scripted expert.
 
-Move onto a token and grab it with the glove of its colour. Motion is in mouse units, up to 6 a step.
-A grab is forbidden on an episode's first decision, and one wrong glove always is. No token starts in reach.
+Move onto a token and grab it with the glove of its colour. Motion is in mouse units, up to 6
+a step. A grab is forbidden on an episode's first decision, and one wrong glove always is.
+No token starts in reach.
 """
 
 import numpy as np

@@ -127,7 +127,8 @@ class Scene:
                 self.note(f"time_scale {struct.unpack_from('<f', body, 4)[0]:g}")
             elif channel == PARAMETERS:
                 self.note(
-                    f"{body[4 : 4 + first].decode()} {struct.unpack_from('<f', body, 8 + first)[0]:g}"
+                    f"{body[4 : 4 + first].decode()} "
+                    f"{struct.unpack_from('<f', body, 8 + first)[0]:g}"
                 )
 
     def note(self, text):

@@ -13,7 +13,7 @@ from tests.unity.builds import build, notes
 
 
 class Watched(gymnasium.Wrapper):
-    """Notes each reset, step and picture in a file, so that a test can keep pace with the window."""
+    """Notes each step and picture in a file, so that a test can keep pace with the window."""
 
     def __init__(self, env, steps, render_mode=None):
         super().__init__(gymnasium.make(env, max_episode_steps=steps, render_mode=render_mode))

@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 
+from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.errors import InputError
@@ -16,7 +17,7 @@ def to_csv(memory: GAILMem) -> str:
         memory.states.ndim > 2 and memory.states.dtype == np.uint8
     ):
         raise InputError("CSV cannot hold images. Write packs or a Minari dataset instead.")
-    columns = {}
+    columns: Columns = {}
     for name, array in (("state", memory.states), ("action", memory.actions)):
         flat = array.reshape(len(array), -1)
         columns |= {f"{name}_{i}": column for i, column in enumerate(flat.T + 0)}

@@ -67,13 +67,13 @@ def _episode(spaces: Spaces, episode: dict[str, Any], metadata: dict[str, Any]) 
 
 
 def write_minari(memory: GAILMem, folder: Path, dataset_id: str) -> None:
-    """Write `folder/data`. Where an episode's last observation is unknown, the one before repeats."""
+    """Write `folder/data`. Where a last observation is unknown, the one before repeats."""
     minari = require("minari", "formats", "Writing a Minari dataset")
     if not memory.actions.size:
         raise InputError("A Minari dataset needs actions, and these episodes have none. Use packs.")
     spaces, record = guess_spaces(memory), memory.record
     spec = gymnasium.registry.get(record.env or "")
-    memory = fit(memory, spaces, spec and spec.max_episode_steps, "The data", "its spaces")
+    memory = fit(memory, spaces, spec.max_episode_steps if spec else None, "The data", "its spaces")
     if spec:
         spec = dataclasses.replace(spec, kwargs=spec.kwargs | record.env_kwargs)
     storage = minari.dataset.minari_storage.MinariStorage.new(

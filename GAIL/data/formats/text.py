@@ -181,6 +181,7 @@ def _roles_by_name(path: Path, width: int) -> dict[str, list[int]]:
     if not (found := _role_in_name(path)):
         raise InputError(
             f"{path} has no header that says what its {width} columns are. Add one such as "
-            "state_0,state_1,action_0,reward,done, or use two files named states.csv and actions.csv."
+            "state_0,state_1,action_0,reward,done, "
+            "or use two files named states.csv and actions.csv."
         )
     return {found[0]: list(range(width))}

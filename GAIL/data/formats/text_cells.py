@@ -127,6 +127,7 @@ def _has_decimal_commas(path: Path, lines: list[Line], cells: list[list[str]]) -
         number, cell = marks[doubtful[-1]]
         raise InputError(
             f"{path}, line {number}: {cell!r} is ambiguous, as its {doubtful[-1]!r} may mark "
-            "decimals or thousands. Save the file with one decimal mark and no thousands separators."
+            "decimals or thousands. Save the file with one decimal mark and no thousands "
+            "separators."
         )
     return "," in marks

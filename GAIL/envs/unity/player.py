@@ -64,8 +64,8 @@ class Player:
             raise RunError(f"{self._name} stopped playing. Start it again to go on.") from error
         except Exception as error:
             raise RunError(
-                f"{self._name} sent something unusable ({describe(error)}). Check that each agent's "
-                "observations are finite and keep their size."
+                f"{self._name} sent something unusable ({describe(error)}). Check that each "
+                "agent's observations are finite and keep their size."
             ) from error
 
     def close(self) -> None:
