@@ -63,7 +63,7 @@ class Config:
     bc_weight: float = _within(1.0, 0)
     """The cloning loss's weight at the start. 0 switches it off."""
     bc_half_life: int = _within(100_000, 1)
-    """Steps after which the cloning loss's weight has halved."""
+    """Steps after which the cloning loss's weight has halved. It stops at 3%."""
 
     eval_every: int | None = _within(None, 0)
     """Steps between evaluations; 0 for none. By default, a fifth of the run."""
@@ -78,14 +78,14 @@ class Config:
     """Copies of a Gymnasium env. For copies of a Unity build, set workers."""
     round_steps: int = _within(0, 0)
     """Env steps between updates. 0 gives 64 for each copy or Unity agent, and at least 512."""
-    epochs: int = _within(5, 1)
+    epochs: int = _within(10, 1)
     """PPO's passes over a round's rows."""
     batch_size: int = _within(256, 2)
     """Agent rows in a minibatch."""
-    hidden: tuple[int, ...] = (64, 64)
-    """Layer sizes of the actor, the critic and the discriminator."""
-    learning_rate: float = _within(1e-3, 0)
-    """For the actor and critic. It falls to 0 over the run."""
+    hidden: tuple[int, ...] = (128, 64)
+    """Layer sizes of the actor and the critic."""
+    learning_rate: float = _within(5e-4, 0)
+    """For the actor, and twice that for the critic. It falls to 0 over the run."""
     gamma: float = _within(0.99, 0, 0.9999)
     """The discount."""
     gae_lambda: float = _within(0.95, 0, 1)
@@ -94,10 +94,12 @@ class Config:
     """PPO's clip range."""
     entropy_weight: float = _within(0.0, 0)
     """A bonus for keeping the policy random."""
+    disc_hidden: tuple[int, ...] = (64, 64)
+    """Layer sizes of the discriminator."""
     disc_steps: int = _within(16, 1)
     """Discriminator updates a round, each on batch_size expert and agent rows."""
     disc_learning_rate: float = _within(1e-3, 0)
-    """For the discriminator."""
+    """For the discriminator. It falls to 30% over the run."""
     gradient_penalty: float = _within(1.0, 0)
     """The weight of the penalty that keeps the discriminator smooth."""
 
@@ -116,8 +118,9 @@ class Config:
                 allowed = f"{low} or more" if high == math.inf else f"from {low} to {high}"
                 raise InputError(f"The setting {name} is {value}. It must be {allowed}.")
             object.__setattr__(self, name, value)
-        if not self.hidden or min(self.hidden) < 1:
-            raise InputError(f"The setting hidden is {self.hidden}. Give sizes such as 64 64.")
+        for name in ("hidden", "disc_hidden"):
+            if min(sizes := getattr(self, name), default=0) < 1:
+                raise InputError(f"The setting {name} is {sizes}. Give sizes such as 64 64.")
 
     def replace(self, **settings: Any) -> "Config":
         """Return a copy with some settings changed."""

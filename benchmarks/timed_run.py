@@ -17,6 +17,7 @@ MATCHED_WORK = {
     "epochs": 5,
     "batch_size": 256,
     "hidden": (64, 64),
+    "disc_hidden": (64, 64),
     "disc_steps": 16,
 }
 KEEP_EVERY = 5

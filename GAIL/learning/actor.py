@@ -4,27 +4,41 @@ import numpy as np
 
 from GAIL.arrays import Columns
 from GAIL.config import Config
-from GAIL.knobs import X
-from GAIL.learning.backend import Tensor, Tensors, tf
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.learning.backend import Tensor, Tensors, gather, tf
+from GAIL.learning.batches import network_inputs
 from GAIL.learning.distributions import ActionDistribution, as_samples
 from GAIL.learning.networks import feature_size, features, initial_layers
 from GAIL.runs.policy_file import Scaling
-from GAIL.spaces import Spaces
+from GAIL.spaces import ActionSpec, Spaces
 
-INITIAL_LOG_STD = X("logstd", -1.0)
+INITIAL_LOG_STD = -1.0
 MAX_GRADIENT_NORM = 0.5
+EXPERT_ROWS = 64
+"""Expert rows in each of a learner's minibatches."""
+CLONING_FLOOR = 0.03
+"""The share of its weight that the cloning loss keeps for good."""
 
 
 def initial_actor(spaces: Spaces, config: Config) -> Columns:
     """Return the weights of a policy that picks evenly among choices, and near the centre."""
     action = spaces.action
-    sizes = [
-        feature_size(spaces.observation),
-        *X("ahidden", config.hidden),
-        action.choices + action.continuous,
-    ]
+    sizes = [feature_size(spaces.observation), *config.hidden, action.choices + action.continuous]
     weights = initial_layers(sizes, 0.01, np.random.default_rng([config.seed, 2]))
     return weights | {"log_std": np.full(action.continuous, INITIAL_LOG_STD, np.float32)}
+
+
+def expert_rows(
+    spaces: Spaces,
+    demos: Demonstrations | None,
+    config: Config,
+    batches: int,
+    rng: np.random.Generator,
+) -> Columns | None:
+    """Draw the expert's part of some minibatches, if there is anything to clone."""
+    if not (demos and demos.has_actions and config.bc_weight):
+        return None
+    return network_inputs(spaces, demos.rows.sample(batches * EXPERT_ROWS, rng))
 
 
 def expert_batch(spaces: Spaces, scaling: Scaling, rows: Tensors) -> Tensors:
@@ -36,10 +50,21 @@ def expert_batch(spaces: Spaces, scaling: Scaling, rows: Tensors) -> Tensors:
     }
 
 
-def cloning_loss(policy: ActionDistribution, samples: Tensor) -> Tensor:
-    """Return each row's negative log-likelihood of the expert's action."""
-    if X("bcstd") == "stop":
-        policy.log_std = tf.stop_gradient(policy.log_std)
-    elif X("bcstd") is not None:
-        policy.log_std = tf.constant(X("bcstd"), tf.float32)
-    return -policy.log_prob(samples)
+def policy_for(spec: ActionSpec, weights: Tensors, batch: Tensors) -> ActionDistribution:
+    return ActionDistribution(spec, weights, batch["features"], batch["action_masks"])
+
+
+def cloning_weight(config: Config, steps: int) -> float:
+    return config.bc_weight * max(float(0.5 ** (steps / config.bc_half_life)), CLONING_FLOOR)
+
+
+def cloning_loss(spec: ActionSpec, weights: Tensors, experts: Tensors | None, i: Tensor) -> Tensor:
+    """The negative log-likelihood of minibatch i's expert rows, at the initial spread.
+
+    At the learned spread, fitting a few rows would shrink it, and end all exploration.
+    """
+    if experts is None:
+        return tf.zeros(())
+    batch = gather(experts, i * EXPERT_ROWS + tf.range(EXPERT_ROWS))
+    policy = policy_for(spec, weights | {"log_std": tf.constant(INITIAL_LOG_STD)}, batch)
+    return -tf.reduce_mean(policy.log_prob(batch["samples"]))

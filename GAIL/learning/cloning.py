@@ -6,12 +6,14 @@ from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
-from GAIL.learning.actor import MAX_GRADIENT_NORM, cloning_loss, expert_batch
+from GAIL.learning.actor import MAX_GRADIENT_NORM, expert_batch, policy_for
 from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, gather, repeat, tf, to_numpy
 from GAIL.learning.batches import minibatch_order, network_inputs, padded
-from GAIL.learning.distributions import ActionDistribution
 from GAIL.learning.optimizer import Adam
 from GAIL.runs.policy_file import PolicyData, Scaling
+
+RATE = 2.0
+"""As a multiple of PPO's learning rate, since no data has to be collected by this policy."""
 
 
 class Cloning:
@@ -29,7 +31,7 @@ class Cloning:
         rng = np.random.default_rng([config.seed, 4, steps.start])
         rows = network_inputs(self._spaces, self._demos.rows.sample(len(steps), rng))
         rows, order = padded(rows, config.round_steps), minibatch_order(config, len(steps), rng)
-        rate = np.array(config.learning_rate * (1 - steps.start / config.steps), np.float32)
+        rate = np.array(RATE * config.learning_rate * (1 - steps.start / config.steps), np.float32)
         self._actor, metrics = to_numpy(
             self._update(self._actor, self._scaling, rows, *order, rate)
         )
@@ -37,6 +39,8 @@ class Cloning:
 
     def policy(self) -> PolicyData:
         return PolicyData(self._spaces, self._scaling, self._adam.weights(self._actor["weights"]))
+
+    result = policy
 
     def state(self) -> Columns:
         return with_prefix("scaling/", self._scaling._asdict()) | with_prefix("actor/", self._actor)
@@ -60,10 +64,8 @@ class Cloning:
             batch = gather(expert, tf.gather(order, i))
 
             def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
-                policy = ActionDistribution(
-                    self._spaces.action, weights, batch["features"], batch["action_masks"]
-                )
-                value = tf.reduce_mean(cloning_loss(policy, batch["samples"]))
+                policy = policy_for(self._spaces.action, weights, batch)
+                value = -tf.reduce_mean(policy.log_prob(batch["samples"]))
                 return value, {"bc_loss": value, "entropy": policy.entropy()}
 
             return self._adam.step(actor, loss, rate)

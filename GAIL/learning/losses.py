@@ -1,4 +1,4 @@
-"""Losses and rewards, as pure functions. A loss returns its metrics too."""
+"""Losses, as pure functions. A loss returns its metrics too."""
 
 from collections.abc import Callable
 
@@ -36,10 +36,3 @@ def gradient_penalty(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Te
         tape.watch(inputs)
         outputs = function(inputs)
     return tf.reduce_mean(tf.reduce_sum(tf.square(tape.gradient(outputs, inputs)), axis=1))
-
-
-def imitation_reward(logits: Tensor, form: str) -> Tensor:
-    """Return log D - log(1-D), or only its positive or its negative term."""
-    if form == "positive":
-        return tf.nn.softplus(logits)
-    return -tf.nn.softplus(-logits) if form == "negative" else logits

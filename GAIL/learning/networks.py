@@ -22,10 +22,10 @@ def initial_layers(sizes: list[int], last_gain: float, rng: np.random.Generator)
     return weights
 
 
-def mlp(weights: Tensors, x: Tensor, act: Tensor = None) -> Tensor:
-    """Apply the layers, with tanh between them."""
+def mlp(weights: Tensors, x: Tensor, activation: Tensor = tf.tanh) -> Tensor:
+    """Apply the layers, with the activation between them."""
     for i in range(sum(name.startswith("w") for name in weights)):
-        x = tf.matmul((act or tf.tanh)(x) if i else x, weights[f"w{i}"]) + weights[f"b{i}"]
+        x = tf.matmul(activation(x) if i else x, weights[f"w{i}"]) + weights[f"b{i}"]
     return x
 
 

@@ -14,6 +14,7 @@ class Adam:
     """Trains one network. Its state is `weights`, the moments `m` and `v`, and the step `t`."""
 
     def __init__(self, weights: Columns, max_norm: float | None = None) -> None:
+        weights = dict(sorted(weights.items()))  # The layout must not depend on their origin.
         self._shapes = {name: weight.shape for name, weight in weights.items()}
         self._sizes = [weight.size for weight in weights.values()]
         self._max_norm = max_norm
@@ -23,19 +24,16 @@ class Adam:
 
     def weights(self, flat: Tensor) -> Tensors:
         """Split a flat vector, a tensor or an array, into named weights."""
-        if isinstance(flat, np.ndarray):
-            parts, reshape = np.split(flat, np.cumsum(self._sizes)[:-1]), np.reshape
-        else:
-            parts, reshape = tf.split(flat, self._sizes), tf.reshape
-        named = zip(self._shapes.items(), parts, strict=True)
-        return {name: reshape(part, shape) for (name, shape), part in named}
+        library = np if isinstance(flat, np.ndarray) else tf
+        cuts = np.cumsum(self._sizes)[:-1] if library is np else self._sizes
+        named = zip(self._shapes.items(), library.split(flat, cuts), strict=True)
+        return {name: library.reshape(part, shape) for (name, shape), part in named}
 
     def step(
         self,
         state: Tensors,
         loss: Callable[[Tensors], tuple[Tensor, Metrics]],
         rate: Tensor,
-        decay: float = 0.0,
     ) -> tuple[Tensors, Metrics]:
         """Take one step down `loss(weights)`. Return the new state and the loss's metrics."""
         with tf.GradientTape() as tape:
@@ -48,5 +46,5 @@ class Adam:
         m = BETA_1 * state["m"] + (1 - BETA_1) * gradient
         v = BETA_2 * state["v"] + (1 - BETA_2) * tf.square(gradient)
         size = rate * tf.sqrt(1 - BETA_2**t) / (1 - BETA_1**t)
-        weights = state["weights"] * (1 - rate * decay) - size * m / (tf.sqrt(v) + EPSILON)
+        weights = state["weights"] - size * m / (tf.sqrt(v) + EPSILON)
         return {"weights": weights, "m": m, "v": v, "t": t}, metrics

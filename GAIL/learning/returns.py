@@ -28,3 +28,11 @@ def discounted_sums(x: Tensor, discounts: Tensor) -> Tensor:
     rows = x.shape[0]
     start = (rows - 1, 0.0, tf.TensorArray(tf.float32, rows, element_shape=()))
     return tf.while_loop(lambda t, *_: t >= 0, body, start)[2].stack()
+
+
+def n_step_return(rewards: Tensor, mask: Tensor, next_values: Tensor, gamma: float) -> Tensor:
+    """Return Σ γᵏr[k] + γⁿ next_values, for [N, steps] windows whose first n steps are real."""
+    discounts = gamma ** tf.range(rewards.shape[1], dtype=tf.float32)
+    return (
+        tf.reduce_sum(mask * discounts * rewards, 1) + gamma ** tf.reduce_sum(mask, 1) * next_values
+    )

@@ -4,7 +4,6 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.knobs import X
 from GAIL.runs.policy_file import Scaling
 from GAIL.spaces import ActionSpec, Spaces
 
@@ -36,9 +35,7 @@ def follow_states(scaling: Scaling, spaces: Spaces, states: Array, weight: float
 def _moments(values: Array) -> tuple[Array, Array]:
     mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
     # A column that is constant for the expert may vary for the learner, so it keeps its units.
-    return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, X("const", 1)) * X(
-        "sscale", 1
-    )
+    return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, 1)
 
 
 def _action_units(spec: ActionSpec, actions: Array | None) -> tuple[Array, Array]:

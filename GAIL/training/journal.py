@@ -100,7 +100,7 @@ class Journal:
         """Write the checkpoint, and then the files that follow from it."""
         job, steps, self._saved = self._job, self.steps, self.seconds
         write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, learner.state()))
-        write_policy(self._run.policy, learner.policy())
+        write_policy(self._run.policy, learner.result())
         self._run.write_summary(
             {
                 "env": job.config.env,

@@ -42,10 +42,10 @@ def run_rounds(
         if workers and journal.evaluation_due(steps):
             with journal.saving_on_failure(learner), interrupts.allowed():
                 played = workers.evaluate(
-                    learner.policy(), config.eval_episodes, config.eval_max_steps
+                    learner.result(), config.eval_episodes, config.eval_max_steps
                 )
                 metrics |= episode_means(played, "eval")
-        journal.add_round(metrics, learner.policy())
+        journal.add_round(metrics, learner.result())
         if journal.checkpoint_due or steps.stop == config.steps:
             journal.save(learner)
 

@@ -9,9 +9,10 @@ from GAIL.acting.policy import Policy
 from GAIL.data.record import End
 from GAIL.learning import losses, returns
 from GAIL.learning.backend import tf
-from GAIL.learning.discriminator import Rewards
+from GAIL.learning.discriminator import absorbing_margin
 from GAIL.learning.optimizer import Adam
 from GAIL.learning.ppo import PPO
+from GAIL.learning.rewards import Rewards, imitation_reward, imitation_rewards
 from tests.acting.test_policy import random_policy
 from tests.toys import Counter
 
@@ -50,7 +51,9 @@ def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     ppo = PPO(start, None, Config(gamma=0.9, gae_lambda=1, round_steps=64))
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
     ppo.state["value_units"] = np.array([3, 1], "f4")
-    ppo.update(rollout, Rewards(rollout.rewards, -2), start.scaling, np.random.default_rng(0), 0)
+    ppo.update(
+        rollout, Rewards(rollout.rewards, -2), start.scaling, np.random.default_rng(0), range(40)
+    )
 
     targets, ends = [], rollout.endings()["ends"]
     assert set(ends) == {End.TERMINATED, End.TIMEOUT, End.CUT}
@@ -75,7 +78,7 @@ def test_rewards_and_the_discriminators_loss_follow_from_its_probability():
     d = special.expit(logits)
     forms = {"logit": np.log(d / (1 - d)), "positive": -np.log(1 - d), "negative": np.log(d)}
     for form, expected in forms.items():
-        np.testing.assert_allclose(losses.imitation_reward(logits, form), expected, atol=1e-5)
+        np.testing.assert_allclose(imitation_reward(logits, form), expected, atol=1e-5)
     loss = losses.classification_loss(logits, logits + 1)[0]
     assert float(loss) == pytest.approx(
         -np.mean(np.log(d) + np.log(1 - special.expit(logits + 1))), abs=1e-5
@@ -100,3 +103,10 @@ def test_adam_matches_keras():
         state, _ = adam.step(state, lambda weights: (tf.reduce_sum(weights["w"] ** 2), {}), 0.1)
         theirs.apply_gradients([(2 * variable, variable)])
     np.testing.assert_allclose(state["weights"], variable, atol=1e-4)
+
+
+def test_the_absorbing_state_pays_for_terminating_as_often_as_the_expert():
+    assert absorbing_margin(0.01, 0.01) == absorbing_margin(0, 0) == 0
+    assert absorbing_margin(0.0102, 0.01) == pytest.approx(15 * np.log(112 / 110))
+    assert (absorbing_margin(0, 0.1), absorbing_margin(0.1, 0)) == (-1, 1)
+    assert imitation_rewards(np.array([-5.0, -3]), -1, "logit").absorbing == -5

@@ -95,7 +95,7 @@ def test_a_stopped_run_resumes_with_no_other_flag(launch, gail, cartpole_demos, 
     assert (code, f"Resuming at step {saved.steps:,}" in error) == (0, True)
     assert steps_in("run") == [*range(2048, 150_000, 2048), 150_000]
     final = read_latest_checkpoint(Path("run/checkpoints")).state
-    assert final["discriminator/t"] == 16 * len(steps_in("run"))
+    assert final["discriminator/network/t"] == 16 * len(steps_in("run"))
     assert evaluate("run", episodes=5).mean_return >= 475
 
 

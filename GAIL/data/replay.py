@@ -1,0 +1,208 @@
+"""A ring of the latest rows, from many agents, on the same columns as a GAILMem."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import Pack
+from GAIL.data.record import End, Record, is_observation, unknown_endings
+from GAIL.data.sum_tree import SumTree
+from GAIL.errors import InputError
+
+NONE = -1
+
+
+class Draw(NamedTuple):
+    slots: Array
+    weights: Array
+    """Importance weights, at most 1."""
+
+
+class Windows(NamedTuple):
+    """Consecutive steps of single episodes, from each drawn row on."""
+
+    rows: Columns
+    """Each column as [window, step, ...], with zeros past the episode's end."""
+    mask: Array
+    """[window, step]: true where the agent was active."""
+    following: Columns
+    """The observation after each window's last real step, and its action mask."""
+    terminated: Array
+    """True where the episode ended for good there. A time-out goes on in value."""
+
+
+class ReplayBuffer:
+    """Each slot links to the slots before and after it in its episode.
+
+    The observation after an episode's latest step has a slot of its own, marked inactive. If the
+    episode goes on in a later batch, that step takes the slot over, so no picture is held twice.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.record = capacity, Record()
+        self._columns: Columns = {}
+        self._links = {name: np.full(capacity, NONE) for name in ("next", "previous")}
+        self._ends = np.zeros(capacity, np.int8)
+        """For an inactive slot, how the episode stands."""
+        self._trees = {name: SumTree(capacity) for name in ("active", "ending", "priority")}
+        self._written, self._top_priority = 0, 1.0
+        self._waiting: dict[int, int] = {}
+        """For each agent in mid-episode, the number of the write that its next step takes over."""
+
+    def __len__(self) -> int:
+        """The number of rows that can be drawn."""
+        return round(self._trees["active"].total)
+
+    def add(self, rollout: GAILMem) -> None:
+        """Append a Collector's batch. An agent's cut episode goes on in its next one."""
+        rows, endings, self.record = rollout.pack()
+        if not self._columns:
+            self._allocate(rows)
+        finals = {k: v for k, v in under_prefix("final_", endings).items() if is_observation(k)}
+        for i, at in enumerate(rollout.episode_slices()):
+            self._add_piece(take(rows, at), take(finals, slice(i, i + 1)), End(endings["ends"][i]))
+
+    def draw(self, count: int, rng: np.random.Generator, ending_share: float = 0.0) -> Draw:
+        """Draw rows uniformly, or `ending_share` of them from those that end an episode."""
+        endings = round(count * ending_share) if self._trees["ending"].total else 0
+        slots = self._trees["active"].draw(count - endings, rng)
+        if endings:
+            slots = rng.permutation(np.append(slots, self._trees["ending"].draw(endings, rng)))
+        return Draw(slots, np.ones(count, np.float32))
+
+    def draw_by_priority(self, count: int, rng: np.random.Generator, beta: float = 1.0) -> Draw:
+        """Draw rows in proportion to their priorities. At `beta` 1 the weights undo that."""
+        slots = self._trees["priority"].draw(count, rng)
+        priorities = self._trees["priority"][slots]
+        return Draw(slots, ((priorities.min() / priorities) ** beta).astype(np.float32))
+
+    def set_priorities(self, slots: Array, priorities: Array) -> None:
+        """Set those of rows just drawn. A new row gets the highest so far."""
+        self._trees["priority"][slots] = np.maximum(priorities, 1e-6)
+        self._top_priority = max(self._top_priority, float(priorities.max()))
+
+    def rows(self, slots: Array) -> Columns:
+        return take(self._columns, slots)
+
+    def windows(self, slots: Array, length: int, stack: int = 1) -> Windows:
+        """Return up to `length` steps from each slot on. Length n gives what n-step returns need.
+
+        With `stack`, each observation becomes [stack, ...], oldest first. Before an episode's
+        first row that is still held, that row repeats.
+        """
+        path, mask = [slots], [np.ones(len(slots), bool)]
+        for _ in range(length):
+            path.append(np.where(mask[-1], self._links["next"][path[-1]], path[-1]))
+            mask.append(self._trees["active"][path[-1]] > 0)
+        steps, real, last = np.stack(path[:-1], axis=1), np.stack(mask[:-1], axis=1), path[-1]
+        rows = self._stacked(steps, stack, list(self._columns))
+        for column in rows.values():
+            column[~real] = 0
+        seen = [name for name in self._columns if is_observation(name) or name == "action_masks"]
+        return Windows(
+            rows, real, self._stacked(last, stack, seen), self._ends[last] == End.TERMINATED
+        )
+
+    def to_memory(self) -> GAILMem:
+        """Return the rows as episodes, oldest first, for saving as a pack."""
+        active, following = self._trees["active"][: self.capacity] > 0, self._links["next"].tolist()
+        firsts = np.flatnonzero(active & (self._links["previous"] == NONE))
+        order, finals = [], []
+        for slot in firsts[np.argsort((firsts - self._written) % self.capacity)].tolist():
+            while active[slot]:
+                order.append(slot)
+                slot = following[slot]
+            finals.append(slot)
+        if not order:
+            return GAILMem()
+        rows = self.rows(np.array(order))
+        rows["dones"] = ~active[self._links["next"][order]]
+        last = {k: v for k, v in self.rows(np.array(finals)).items() if is_observation(k)}
+        endings = unknown_endings(rows, len(finals)) | with_prefix("final_", last)
+        endings["ends"], endings["final_known"][:] = self._ends[finals], True
+        return GAILMem.from_pack(Pack(rows, endings, self.record))
+
+    def state(self) -> Columns:
+        """Return views of the filled part, for a checkpoint."""
+        used = slice(min(self._written, self.capacity))
+        return {
+            **with_prefix("columns/", take(self._columns, used)),
+            **with_prefix("links/", take(self._links, used)),
+            **with_prefix("trees/", {name: tree[used] for name, tree in self._trees.items()}),
+            "ends": self._ends[used],
+            "counts": np.array([self._written, self._top_priority]),
+        }
+
+    def restore(self, state: Columns) -> None:
+        """Fill an empty buffer. The episodes that were in progress stay cut."""
+        used, columns = np.arange(len(state["ends"])), under_prefix("columns/", state)
+        self._allocate(columns)
+        for name, column in (self._columns | self._links).items():
+            column[used] = columns[name] if name in columns else state[f"links/{name}"]
+        for name, tree in self._trees.items():
+            tree[used] = state[f"trees/{name}"]
+        self._ends[used] = state["ends"]
+        self._written, self._top_priority = int(state["counts"][0]), float(state["counts"][1])
+
+    def _allocate(self, rows: Columns) -> None:
+        self._columns = {
+            name: np.zeros((self.capacity, *column.shape[1:]), column.dtype)
+            for name, column in rows.items()
+        }
+
+    def _add_piece(self, rows: Columns, final: Columns, end: End) -> None:
+        steps, agent = len(rows["dones"]), int(rows["agents"][0])
+        if steps >= self.capacity:
+            raise InputError(f"{steps} steps do not fit a buffer of {self.capacity}. Enlarge it.")
+        waiting = self._waiting.pop(agent, None)
+        if waiting is not None and not self._can_continue(waiting, rows):
+            waiting = None
+        fresh = self._claim(steps + (waiting is None))
+        slots = fresh if waiting is None else np.append(waiting % self.capacity, fresh)
+        active, last = slots[:-1], slots[-1]
+        if "action_masks" in rows and "action_masks" not in self._columns:
+            self._columns["action_masks"] = np.ones(
+                (self.capacity, rows["action_masks"].shape[1]), bool
+            )
+        for name, column in self._columns.items():
+            column[active] = rows.get(name, True)  # A batch leaves out masks that allow all.
+            column[last] = final[name][0] if name in final else name == "action_masks"
+        self._columns["dones"][active[-1]] = end != End.CUT
+        self._links["next"][active], self._links["previous"][slots[1:]] = slots[1:], active
+        self._ends[active], self._ends[last] = End.UNKNOWN, end
+        self._trees["active"][active], self._trees["priority"][active] = 1, self._top_priority
+        if end == End.CUT:
+            self._waiting[agent] = self._written - 1
+        else:
+            self._trees["ending"][active[-1:]] = 1
+
+    def _can_continue(self, waiting: int, rows: Columns) -> bool:
+        """The slot must outlast this piece, and the env must not have been restarted meanwhile."""
+        held = waiting >= self._written + len(rows["dones"]) - self.capacity
+        seen = [name for name in rows if is_observation(name)]
+        slot = waiting % self.capacity
+        return held and all(np.array_equal(self._columns[k][slot], rows[k][0]) for k in seen)
+
+    def _claim(self, count: int) -> Array:
+        """Empty the oldest slots. A link always leads to a newer slot, so only those back break."""
+        slots = np.arange(self._written, self._written + count) % self.capacity
+        self._written += count
+        orphans = self._links["next"][slots]
+        self._links["previous"][orphans[orphans != NONE]] = NONE
+        self._links["next"][slots] = self._links["previous"][slots] = NONE
+        if self._written > self.capacity:
+            for tree in self._trees.values():
+                tree[slots] = 0
+        return slots
+
+    def _stacked(self, slots: Array, stack: int, names: list[str]) -> Columns:
+        history = [slots]
+        for _ in range(stack - 1):
+            before = self._links["previous"][history[0]]
+            history.insert(0, np.where(before == NONE, history[0], before))
+        frames = np.stack(history, axis=-1) if stack > 1 else slots
+        return {
+            name: self._columns[name][frames if is_observation(name) else slots] for name in names
+        }

@@ -1,4 +1,0 @@
-import json
-import os
-
-X = json.loads(os.environ.get("KNOBS", "{}")).get
