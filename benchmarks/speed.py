@@ -25,6 +25,15 @@ from GAIL.envs.source import find_env
 
 TASKS = ("CartPole-v1", "Hopper-v5", "HalfCheetah-v5")
 RACE, GOAL = "HalfCheetah-v5", 0.9
+MATCHED_WORK = {
+    "envs": 32,
+    "round_steps": 2048,
+    "epochs": 5,
+    "batch_size": 256,
+    "hidden": (64, 64),
+    "disc_hidden": (64, 64),
+    "disc_steps": 16,
+}
 PEER_PACKAGES = ["torch==2.13.0", "imitation==1.0.1", "mujoco<3.2", "imageio", "numpy<2"]
 
 
@@ -66,7 +75,7 @@ def main(flags: Flags) -> None:
     ]
     publish("speed", table(header, rows))
 
-    ours, theirs = results[RACE]["ours"], results[RACE]["peer"]
+    ours, theirs = results[RACE]["defaults"], results[RACE]["peer"]
     times = [f"{r['reached']:.0f} s" if r["reached"] else "not reached" for r in (ours, theirs)]
     ratio = "-"
     if ours["reached"]:
@@ -76,7 +85,7 @@ def main(flags: Flags) -> None:
     publish("race", table(["GAIL", "imitation", "ratio"], [[*times, ratio]]))
 
     long = remembered(
-        work / "memory.json", lambda: _ours(tasks[RACE], work, 10 * tasks[RACE].steps)
+        work / "memory.json", lambda: _ours(tasks[RACE], work, steps=10 * tasks[RACE].steps)
     )
     peaks = [
         [f"{run['rounds'][-1][0]:,.0f}", f"{run['peak'] / 2**20:,.0f} MB"] for run in (ours, long)
@@ -86,27 +95,36 @@ def main(flags: Flags) -> None:
 
 def _compare(task: Task, peer: Path, work: Path) -> dict[str, Any]:
     """Measure one task's three figures together, so that their ratios hold."""
-    ours = _ours(task, work, task.steps)
-    goal = task.random + GOAL * (task.expert - task.random) if task.env == RACE else np.nan
-    for file in sorted((work / "run").glob("round-*.npz")) if task.env == RACE else []:
-        if evaluate(load_policy(file), task.env, episodes=5).mean_return >= goal:
-            ours["reached"] = ours["rounds"][int(file.stem[-4:])][1]
-            break
-    limit = _limit(task.env)
+    limits = [_limit(task.env)]
+    ours, defaults, goal = _ours(task, work, **MATCHED_WORK), None, np.nan
+    limits.append(_limit(task.env))
+    if task.env == RACE:
+        defaults, goal = _ours(task, work), task.random + GOAL * (task.expert - task.random)
+        for file in sorted((work / "run").glob("round-*.npz")):
+            if evaluate(load_policy(file), task.env, episodes=5).mean_return >= goal:
+                defaults["reached"] = defaults["rounds"][int(file.stem[-4:])][1]
+                break
     episodes = load_demos(task.pack).select_episodes(range(task.demo_episodes))
     pairs = Demonstrations.of(episodes, task.subsample).rows
     np.savez(work / "pairs.npz", states=pairs.states, actions=pairs.actions)
     # imitation's Gymnasium has no -v5. The -v4 tasks have the same spaces.
     arguments = [task.env.replace("-v5", "-v4"), work / "pairs.npz", task.steps, goal]
     theirs = _timed([peer, ROOT / "benchmarks" / "peer.py", *arguments], work)
-    return {"ours": ours, "peer": theirs, "limit": limit}
+    return {"ours": ours, "defaults": defaults, "peer": theirs, "limit": np.mean(limits)}
 
 
-def _ours(task: Task, work: Path, steps: int) -> dict[str, Any]:
+def _ours(task: Task, work: Path, **changes: Any) -> dict[str, Any]:
     shutil.rmtree(work / "run", ignore_errors=True)
-    settings = {"env": task.env, "demos": str(task.pack), "steps": steps, "out": str(work / "run")}
+    settings = {
+        "env": task.env,
+        "demos": str(task.pack),
+        "steps": task.steps,
+        "out": str(work / "run"),
+    }
     settings |= {"demo_episodes": task.demo_episodes, "subsample": task.subsample}
-    return _timed([sys.executable, "-m", "benchmarks.timed_run", json.dumps(settings)], ROOT)
+    return _timed(
+        [sys.executable, "-m", "benchmarks.timed_run", json.dumps(settings | changes)], ROOT
+    )
 
 
 def _timed(command: list[Any], folder: Path) -> dict[str, Any]:

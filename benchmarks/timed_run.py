@@ -1,4 +1,4 @@
-"""One run at matched work, which notes when each round ended and keeps some policies to score.
+"""One run, which notes when each round ended and keeps some policies to score.
 
 Arguments: the settings as JSON, and the time.time() of the launch.
 """
@@ -11,15 +11,6 @@ from pathlib import Path
 from GAIL import train
 from GAIL.runs.policy_file import PolicyData, write_policy
 
-MATCHED_WORK = {
-    "envs": 32,
-    "round_steps": 2048,
-    "epochs": 5,
-    "batch_size": 256,
-    "hidden": (64, 64),
-    "disc_hidden": (64, 64),
-    "disc_steps": 16,
-}
 KEEP_EVERY = 5
 
 
@@ -32,7 +23,7 @@ def main(settings: dict[str, object], launched: float) -> None:
         if len(rounds) % KEEP_EVERY == 0 and len(rounds) < 300:
             policies[len(rounds) - 1] = policy
 
-    run = train(quiet=True, on_round=note, eval_every=0, **MATCHED_WORK | settings)  # type: ignore[arg-type]
+    run = train(quiet=True, on_round=note, eval_every=0, **settings)  # type: ignore[arg-type]
     seconds = time.time() - launched
     for i, policy in policies.items():
         write_policy(Path(run, f"round-{i:04d}.npz"), policy)
