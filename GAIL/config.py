@@ -16,8 +16,20 @@ import tomli_w
 
 from GAIL.errors import InputError, did_you_mean
 
+BY_ALGORITHM: dict[str, tuple[Any, Any]] = {
+    "steps": (300_000, 30_000),
+    "envs": (32, 4),
+    "batch_size": (256, 128),
+    "hidden": ((128, 64), (128, 128)),
+    "learning_rate": (5e-4, 1e-3),
+    "gamma": (0.99, 0.97),
+    "disc_steps": (16, 16),
+    "disc_learning_rate": (1e-3, 1e-3),
+}
+"""The defaults for ppo and bc, and for dac."""
 
-def _within(default: Any, low: float, high: float = math.inf) -> Any:
+
+def _within(default: Any, low: float | None, high: float = math.inf) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
@@ -31,12 +43,12 @@ class Config:
     """Demonstrations: files, or folders of them."""
     out: str | None = None
     """The run folder. By default, a new one under runs/."""
-    steps: int = _within(300_000, 1)
+    steps: int = _within(None, 1)
     """Env steps to train for. For bc, which takes none, demonstration rows to draw."""
     seed: int = _within(0, 0, 2**63 - 1)
     """The same seed and settings give the same policy."""
-    algo: Literal["ppo", "bc"] = "ppo"
-    """ppo is GAIL. bc only clones the demonstrations, without stepping the env."""
+    algo: Literal["ppo", "dac", "bc"] = "ppo"
+    """ppo is fastest. dac needs far fewer env steps. bc only clones, and steps no env."""
     demo_episodes: int | None = _within(None, 1)
     """Keep only the first K demonstration episodes."""
     subsample: int = _within(1, 1)
@@ -74,19 +86,19 @@ class Config:
     checkpoint_seconds: float = _within(15.0, 0)
     """Time between checkpoints."""
 
-    envs: int = _within(32, 1)
+    envs: int = _within(None, 1)
     """Copies of a Gymnasium env. For copies of a Unity build, set workers."""
     round_steps: int = _within(0, 0)
-    """Env steps between updates. 0 gives 64 for each copy or Unity agent, and at least 512."""
+    """Env steps between updates. 0 gives 64 for each copy or Unity agent."""
     epochs: int = _within(10, 1)
     """PPO's passes over a round's rows."""
-    batch_size: int = _within(256, 2)
+    batch_size: int = _within(None, 2)
     """Agent rows in a minibatch."""
-    hidden: tuple[int, ...] = (128, 64)
+    hidden: tuple[int, ...] = _within(None, None)
     """Layer sizes of the actor and the critic."""
-    learning_rate: float = _within(5e-4, 0)
-    """For the actor, and twice that for the critic. It falls to 0 over the run."""
-    gamma: float = _within(0.99, 0, 0.9999)
+    learning_rate: float = _within(None, 0)
+    """For the actor, and twice that for PPO's critic. It falls over the run."""
+    gamma: float = _within(None, 0, 0.9999)
     """The discount."""
     gae_lambda: float = _within(0.95, 0, 1)
     """The advantage estimate's lambda."""
@@ -96,14 +108,28 @@ class Config:
     """A bonus for keeping the policy random."""
     disc_hidden: tuple[int, ...] = (64, 64)
     """Layer sizes of the discriminator."""
-    disc_steps: int = _within(16, 1)
+    disc_steps: int = _within(None, 1)
     """Discriminator updates a round, each on batch_size expert and agent rows."""
-    disc_learning_rate: float = _within(1e-3, 0)
+    disc_learning_rate: float = _within(None, 0)
     """For the discriminator. It falls to 30% over the run."""
     gradient_penalty: float = _within(1.0, 0)
     """The weight of the penalty that keeps the discriminator smooth."""
 
+    updates_per_step: float = _within(1.0, 0.001)
+    """For dac: updates for each env step."""
+    buffer_size: int = _within(1_000_000, 1)
+    """For dac: the most rows to keep."""
+    n_step: int = _within(3, 1, 100)
+    """For dac: real steps in each value target."""
+    prioritised: bool = False
+    """For dac: draw the rows with the largest errors more often."""
+    ending_share: float = _within(0.0, 0, 1)
+    """For dac: the share of each batch that is drawn from rows that end an episode."""
+
     def __post_init__(self) -> None:
+        for name, defaults in BY_ALGORITHM.items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, defaults[self.algo == "dac"])
         for setting in dataclasses.fields(self):
             name = setting.name
             try:
@@ -122,16 +148,31 @@ class Config:
             if min(sizes := getattr(self, name), default=0) < 1:
                 raise InputError(f"The setting {name} is {sizes}. Give sizes such as 64 64.")
 
-    def replace(self, **settings: Any) -> "Config":
-        """Return a copy with some settings changed."""
-        known = [setting.name for setting in dataclasses.fields(self)]
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> "Config":
+        """Make a configuration from settings whose names may be mistyped."""
+        known = [setting.name for setting in dataclasses.fields(Config)]
         for name in settings:
             if name not in known:
                 raise InputError(
                     f"Unknown setting {name!r}.{did_you_mean(name, known)} "
                     "`gail train --help` lists them all."
                 )
-        return dataclasses.replace(self, **settings)
+        return Config(**settings)
+
+    def chosen(self) -> dict[str, Any]:
+        """Return the settings that are not at their defaults."""
+        defaults = vars(Config(algo=self.algo)) | {"algo": "ppo"}
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+    def replace(self, **settings: Any) -> "Config":
+        """Return a copy with some settings changed. Defaults follow a change of `algo`."""
+        return Config.of(self.chosen() | settings)
+
+    @property
+    def buffer_slots(self) -> int:
+        """The buffer's capacity. Last observations take slots too, and a round must fit."""
+        return max(self.buffer_size, 2 * self.round_steps)
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
@@ -166,7 +207,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     """Read and check the settings in a TOML file. Keys may be spelled as flags are."""
     settings = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
     try:
-        Config().replace(**settings)
+        Config.of(settings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return settings

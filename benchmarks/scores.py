@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +53,9 @@ def main(flags: Flags) -> None:
     def measure(run: tuple[str, str, int]) -> Any:
         folder = flags.work / "-".join(map(str, run)).replace("/", "-")
         extra = VARIANTS[run[1]] + ["--seed", str(run[2])]
-        result = remembered(folder / "result.json", lambda: _train(tasks[run[0]], folder, extra))
+        result = remembered(
+            folder / "result.json", lambda: train_and_score(tasks[run[0]], folder, extra)
+        )
         print(*run, f"{result['score']:.3f}", flush=True)
         return result
 
@@ -86,13 +89,16 @@ def _check_task(env: str, work: Path) -> Task:
     )
 
 
-def _train(task: Task, folder: Path, extra: list[str]) -> dict[str, Any]:
+def train_and_score(task: Task, folder: Path, extra: list[str]) -> dict[str, Any]:
     shutil.rmtree(folder, ignore_errors=True)  # A resumed run would not equal an unbroken one.
     command = [*GAIL, "train", *task.flags(), *extra, "--eval-every", "0", "--out", str(folder)]
+    started = time.monotonic()
     subprocess.run([*command, "--quiet"], check=True, stdout=subprocess.DEVNULL)
+    seconds = time.monotonic() - started
     mean_return = evaluate(folder).mean_return
     steps, returns = series(read_metrics(folder / "metrics.csv"), "mean_return")
     return {
+        "seconds": seconds,
         "return": mean_return,
         "score": task.score(mean_return),
         "pairs": RunFolder(folder).read_summary()["demo_rows"],

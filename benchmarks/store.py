@@ -12,6 +12,9 @@ import numpy as np
 
 from benchmarks.common import GAIL, ROOT, publish, table
 from GAIL import GAILMem
+from GAIL.data.formats.assembly import from_steps
+from GAIL.data.record import End
+from GAIL.data.replay import ReplayBuffer
 
 ROWS, WIDTH = 1_000_000, 93
 _PEAK = """
@@ -30,6 +33,25 @@ def median_seconds(function: Callable[[], object], repeats: int) -> float:
         function()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def prioritised_seconds(rng: np.random.Generator) -> float:
+    """Time drawing 256 rows by priority from a full buffer, and setting their priorities."""
+    buffer = ReplayBuffer(ROWS)
+    for _ in range(ROWS // 10_000):
+        states, actions = rng.random((10_000, WIDTH), np.float32), np.zeros((10_000, 4), np.float32)
+        pack = from_steps(
+            "", {"states": states}, actions, dones=np.arange(10_000) % 1000 == 999
+        ).pack()
+        pack.rows["agents"], pack.endings["ends"][:] = np.zeros(10_000, int), End.TIMEOUT
+        buffer.add(GAILMem.from_pack(pack))
+
+    def batch() -> None:
+        slots = buffer.draw_by_priority(256, rng).slots
+        buffer.rows(slots)
+        buffer.set_priorities(slots, rng.random(256))
+
+    return median_seconds(batch, 999)
 
 
 def main() -> None:
@@ -58,6 +80,10 @@ def main() -> None:
         ],
         ["`loadMemFile`, against `numpy.load`", f"{ours / plain:.2f}x ({ours:.2f} s)"],
         ["peak memory while loading, against the raw size", f"{peak / raw:.2f}x"],
+        [
+            "a prioritised replay batch of 256, with its update",
+            f"{prioritised_seconds(rng) * 1e3:.2f} ms",
+        ],
         ["`gail --help`", answer("--help")],
         ["`gail train --help`", answer("train", "--help")],
         [

@@ -13,13 +13,13 @@ from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, Pri
 Flags = TypeVar("Flags")
 
 
-def parse(flags: Callable[..., Flags], command: str, arguments: list[str]) -> Flags:
+def parse(flags: Callable[..., Flags], command: str, arguments: list[str], **options: Any) -> Flags:
     """Fill a dataclass in from the command line."""
     registry = ConstructorRegistry()
     registry.primitive_rule(_keywords_rule)
     markers = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
     return tyro.cli(
-        flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers
+        flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers, **options
     )
 
 

@@ -11,6 +11,8 @@ from GAIL.config import Config, read_settings
 class Flags(Config):
     """Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
 
+    The defaults shown are ppo's. docs/algorithm.md has those that differ for dac.
+
     For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
     """
 
@@ -23,7 +25,7 @@ class Flags(Config):
 
 
 def run(arguments: list[str]) -> None:
-    flags = parse(Flags, "train", arguments)
+    flags = parse(Flags, "train", arguments, default=Flags())
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
     settings = read_settings(Path(flags.config)) if flags.config else {}
     settings |= {name: getattr(flags, name) for name in vars(Config()) if name in typed}

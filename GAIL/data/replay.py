@@ -138,6 +138,8 @@ class ReplayBuffer:
     def restore(self, state: Columns) -> None:
         """Fill an empty buffer. The episodes that were in progress stay cut."""
         used, columns = np.arange(len(state["ends"])), under_prefix("columns/", state)
+        if not len(used):
+            return
         self._allocate(columns)
         for name, column in (self._columns | self._links).items():
             column[used] = columns[name] if name in columns else state[f"links/{name}"]

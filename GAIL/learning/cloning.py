@@ -45,7 +45,10 @@ class Cloning:
     def state(self) -> Columns:
         return with_prefix("scaling/", self._scaling._asdict()) | with_prefix("actor/", self._actor)
 
-    def restore(self, state: Columns) -> None:
+    def experience(self) -> Columns:
+        return {}
+
+    def restore(self, state: Columns, experience: Columns) -> None:
         self._scaling = Scaling(**under_prefix("scaling/", state))
         self._actor = under_prefix("actor/", state)
 

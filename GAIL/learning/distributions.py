@@ -33,10 +33,15 @@ class ActionDistribution:
 
     def entropy(self) -> Tensor:
         """Return the batch's mean entropy."""
-        total = tf.reduce_sum(self.log_std + _HALF_LOG_TAU + 0.5)
-        for log_probs in self.branch_log_probs:
-            total -= tf.reduce_mean(tf.reduce_sum(tf.exp(log_probs) * log_probs, axis=1))
-        return total
+        return tf.reduce_sum(self.log_std + _HALF_LOG_TAU + 0.5) + tf.reduce_mean(
+            self.discrete_entropy()
+        )
+
+    def discrete_entropy(self) -> Tensor:
+        """Return [N], or 0 where there are no branches."""
+        return -sum(
+            (tf.reduce_sum(tf.exp(x) * x, axis=1) for x in self.branch_log_probs), tf.zeros(())
+        )
 
     def _discrete_log_prob(self, samples: Tensor) -> Tensor:
         chosen = zip(_one_hots(self._spec, samples), self.branch_log_probs, strict=True)

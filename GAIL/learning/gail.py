@@ -8,14 +8,12 @@ from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
+from GAIL.learning.averaging import averaged
 from GAIL.learning.discriminator import Discriminator
 from GAIL.learning.ppo import PPO
 from GAIL.learning.rewards import Rewards, imitation_rewards, weighted
 from GAIL.learning.scaling import follow_states
 from GAIL.runs.policy_file import PolicyData, Scaling
-
-AVERAGED_SHARE = 0.05
-"""The result is a moving average of the actor's weights, over about this share of the run."""
 
 
 class Gail:
@@ -50,11 +48,7 @@ class Gail:
             metrics |= self._ppo.update(rollout, rewards, scaling, ours, steps)
             metrics |= trained.result() if discriminator else {}
 
-        share, weights = (
-            min(len(steps) / min(AVERAGED_SHARE * config.steps, steps.stop), 1),
-            self._ppo.weights(),
-        )
-        self._average = {k: old + share * (weights[k] - old) for k, old in self._average.items()}
+        self._average = averaged(self._average, self._ppo.weights(), steps, config.steps)
         if self._scaling_follows:
             self._scaling = follow_states(
                 scaling, self._spaces, rollout.states, len(steps) / steps.stop
@@ -77,7 +71,10 @@ class Gail:
             ),
         }
 
-    def restore(self, state: Columns) -> None:
+    def experience(self) -> Columns:
+        return {}
+
+    def restore(self, state: Columns, experience: Columns) -> None:
         self._scaling = Scaling(**under_prefix("scaling/", state))
         self._average, self._ppo.state = (
             under_prefix("average/", state),

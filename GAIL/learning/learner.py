@@ -8,6 +8,7 @@ from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
 from GAIL.learning.actor import initial_actor
 from GAIL.learning.cloning import Cloning
+from GAIL.learning.dac import Dac
 from GAIL.learning.gail import Gail
 from GAIL.learning.scaling import choose_scaling
 from GAIL.runs.policy_file import PolicyData
@@ -31,7 +32,11 @@ class Learner(Protocol):
 
     def state(self) -> Columns: ...
 
-    def restore(self, state: Columns) -> None: ...
+    def experience(self) -> Columns:
+        """Return the rows that it keeps. Unlike the state, these grow, and are always finite."""
+        ...
+
+    def restore(self, state: Columns, experience: Columns) -> None: ...
 
 
 def make_learner(
@@ -41,7 +46,7 @@ def make_learner(
         spaces, choose_scaling(spaces, demos), initial_actor(spaces, config)
     )
     start = PolicyData(spaces, start.scaling, start.weights)  # The env's bounds hold from now on.
-    if config.algo == "bc":
-        assert demos
-        return Cloning(start, demos, config)
-    return Gail(start, demos, config)
+    if config.algo == "ppo":
+        return Gail(start, demos, config)
+    assert demos
+    return Cloning(start, demos, config) if config.algo == "bc" else Dac(start, demos, config)

@@ -21,13 +21,16 @@ class Checkpoint(NamedTuple):
     steps: int
     seconds: float
     state: Columns
+    experience: Columns
+    """The replay buffer, where there is one."""
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Write the checkpoint, and keep the one before it."""
-    steps, seconds, state = checkpoint
+    steps, seconds, state, experience = checkpoint
     record = {"format_version": FORMAT_VERSION, "steps": steps, "seconds": seconds}
     arrays = {"record": json_array(record), **with_prefix("state/", state)}
+    arrays |= with_prefix("experience/", experience)
     path = folder / f"step-{steps:012d}.npz"
     replace_file(path, lambda file: write_npz(file, arrays))
     # A later one can only be damaged, or training would have gone on from it.
@@ -44,8 +47,8 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
         try:
             arrays = read_npz(path).arrays
             with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
-                state = under_prefix("state/", arrays)
-                return Checkpoint(int(record["steps"]), float(record["seconds"]), state)
+                parts = under_prefix("state/", arrays), under_prefix("experience/", arrays)
+                return Checkpoint(int(record["steps"]), float(record["seconds"]), *parts)
         except InputError as error:
             failure = error
     if failure:

@@ -99,7 +99,10 @@ class Journal:
     def save(self, learner: "Learner") -> None:
         """Write the checkpoint, and then the files that follow from it."""
         job, steps, self._saved = self._job, self.steps, self.seconds
-        write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, learner.state()))
+        write_checkpoint(
+            self._run.checkpoints,
+            Checkpoint(steps, self._saved, learner.state(), learner.experience()),
+        )
         write_policy(self._run.policy, learner.result())
         self._run.write_summary(
             {

@@ -23,7 +23,7 @@ from GAIL.spaces.unity import with_action_limits
 from GAIL.training.placement import Placement, place
 
 STARTER_ENV = "CartPole-v1"
-STEPS_PER_AGENT, SMALLEST_ROUND = 64, 512
+STEPS_PER_AGENT = 64
 _LAUNCH_SEEDS = 2**30
 
 
@@ -91,7 +91,7 @@ def prepare(
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
     config = config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
-        round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, SMALLEST_ROUND),
+        round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, 2 * config.batch_size),
     )
     demos = Demonstrations.of(episodes, config.subsample) if episodes else None
     return Job(config, spaces, source, placement, episodes, demos, start)
@@ -115,11 +115,13 @@ def _chosen_episodes(
 
 
 def _check_objective(config: Config, memory: GAILMem | None) -> None:
-    if memory is None and (config.algo == "bc" or config.gail_weight):
+    if memory is None and (config.algo != "ppo" or config.gail_weight):
         raise InputError(
             "There are no demonstrations. Give some with --demos (`gail record` makes them), or "
-            "train on the env's own reward with --gail-weight 0 --env-weight 1."
+            "train on the env's own reward with --algo ppo --gail-weight 0 --env-weight 1."
         )
+    if config.prioritised and config.ending_share:
+        raise InputError("--prioritised and --ending-share are two ways to draw rows. Choose one.")
     if config.algo == "bc" and memory and not memory.actions.size:
         raise InputError("These demonstrations have no actions to clone. Use --algo ppo.")
     if config.algo != "bc" and not (config.gail_weight or config.env_weight):

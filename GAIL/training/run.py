@@ -65,14 +65,13 @@ def train(
     """
     if not isinstance(config, Config | None):
         raise InputError(f"train() takes a Config first, not {config!r:.60}. Write train(env=...).")
-    defaults = vars(Config())
-    given = {k: v for k, v in vars(config or Config()).items() if v != defaults[k]} | settings
+    given = (config.chosen() if config else {}) | settings
     memory = demos if isinstance(demos, GAILMem) else None
     if demos is not None and memory is None:
         given["demos"] = demos
     if isinstance(env, str):
         given["env"] = env
-    config = Config().replace(**given)
+    config = Config.of(given)
 
     with ExitStack() as stack:
         if resume:
@@ -98,7 +97,7 @@ def train(
         run.write_config(job.config.replace(out=None))
         if job.episodes and not any(run.demos.glob("*.npz")):
             job.episodes.saveMemtoFile(run.demos)
-        _train(run, job, start or Checkpoint(0, 0.0, {}), quiet, on_round)
+        _train(run, job, start or Checkpoint(0, 0.0, {}, {}), quiet, on_round)
     return Run(run.path, run.read_summary())
 
 
@@ -125,7 +124,7 @@ def _train(
             learner = make_learner(config, job.spaces, job.demos, job.start)
             if start.state:
                 _check_state_fits(run, start, learner.state())
-                learner.restore(start.state)
+                learner.restore(start.state, start.experience)
             run_rounds(config, learner, workers, journal, interrupts)
     except Interrupted:
         raise Interrupted(f"Stopped and saved. {advice}") from None

@@ -11,7 +11,6 @@ from GAIL.acting.collector import Collector
 from GAIL.acting.evaluation import DEFAULT_SEED, env_of_run
 from GAIL.acting.experts import check_policy_fits
 from GAIL.acting.policy import load_policy
-from GAIL.config import Config
 from GAIL.data.loading import load_demos, load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.envs.source import EnvLike
@@ -117,8 +116,7 @@ def _run_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) ->
         page.image(picture, f"{group}: metrics against steps")
     _add_distributions(page, sides)
     page.heading("Settings that are not defaults")
-    defaults = vars(Config(out=config.out))
-    changed = {name: value for name, value in vars(config).items() if value != defaults[name]}
+    changed = config.replace(out=None).chosen()
     page.table(
         {k: " ".join(map(str, v)) if isinstance(v, tuple) else v for k, v in changed.items()}
     )
