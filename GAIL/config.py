@@ -29,6 +29,9 @@ BY_ALGORITHM: dict[str, tuple[Any, Any]] = {
 """The defaults for ppo and bc, and for dac."""
 
 
+MAX_FRAMES = 64
+
+
 def _within(default: Any, low: float | None, high: float = math.inf) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
@@ -63,6 +66,17 @@ class Config:
     """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
     save_rollouts: bool = False
     """Save the agent's own episodes as packs, in the run's rollouts/ folder."""
+
+    memory: int = _within(0, 0, 4096)
+    """Units of recurrent memory, for a task that hides part of its state. Try 64."""
+    memory_window: int = _within(32, 2)
+    """The consecutive steps that the memory is trained on."""
+    frames: int = _within(1, 1, MAX_FRAMES)
+    """Show the networks this many of the latest observations, so that they see motion."""
+    image_size: int = _within(96, 4)
+    """Images with a longer side than this are shrunk, by a whole factor."""
+    image_shift: int = _within(2, 0)
+    """Pixels by which training images are shifted at random, up to a twelfth of their side."""
 
     gail_weight: float = _within(1.0, 0)
     """The weight of the discriminator's reward. At 0, with no demos, this is plain PPO."""
@@ -125,6 +139,8 @@ class Config:
     """For dac: draw the rows with the largest errors more often."""
     ending_share: float = _within(0.0, 0, 1)
     """For dac: the share of each batch that is drawn from rows that end an episode."""
+    recompute_share: float = _within(0.5, 0, 1)
+    """For dac: the share of each batch whose stored memory the current network computes anew."""
 
     def __post_init__(self) -> None:
         for name, defaults in BY_ALGORITHM.items():
@@ -172,7 +188,7 @@ class Config:
     @property
     def buffer_slots(self) -> int:
         """The buffer's capacity. Last observations take slots too, and a round must fit."""
-        return max(self.buffer_size, 2 * self.round_steps)
+        return max(min(self.buffer_size, 2 * self.steps), 2 * self.round_steps)
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""

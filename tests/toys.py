@@ -65,6 +65,12 @@ OBSERVATIONS = {
         lambda c: {"z": (c, _pair(0.5, -1)), "camera": _picture(0), "a": np.array(0.25, "f4")},
     ),
 }
+CAMERA = {
+    "camera": (
+        spaces.Box(0, 255, (16, 16, 3), np.uint8),
+        lambda c: _picture(c).repeat(4, axis=0).repeat(4, axis=1),
+    )
+}
 ACTIONS = {
     "box": (spaces.Box(_pair(0, -30), _pair(1, 10)), lambda c: _pair(0.2 + 0.6 * c, 10 - 30 * c)),
     "unbounded": (spaces.Box(-np.inf, np.inf, (1, 2)), lambda c: _pair(40 * c, 100 - 50 * c)[None]),
@@ -83,7 +89,7 @@ class Cue(gymnasium.Env):
     """Shows a cue of 0 or 1, whose right action is in ACTIONS. It pays 1 for exactly that."""
 
     def __init__(self, sees="box", does="discrete", length=8, scale=1.0):
-        self.observation_space, self.observation = OBSERVATIONS[sees]
+        self.observation_space, self.observation = (OBSERVATIONS | CAMERA)[sees]
         self.action_space, self.answer = ACTIONS[does]
         self.length, self.scale = length, scale
 
@@ -116,6 +122,55 @@ class Cue(gymnasium.Env):
     def _next(self):
         self.cue = int(self.np_random.integers(2))
         return self.observation(self.cue)
+
+
+class Recall(gymnasium.Env):
+    """Shows a cue at the start only, and pays 1 for naming it on the last step."""
+
+    observation_space = spaces.Box(-1, 1, (3,))
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, length=10):
+        self.length = length
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.steps = int(self.np_random.integers(2)), 0
+        return self._observe(2 * self.cue - 1), {}
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps == self.length
+        return self._observe(0), float(over and action == 1 + self.cue), over, False, {}
+
+    def _observe(self, cue):
+        return np.array([cue, self.steps == self.length - 1, self.np_random.uniform(-1, 1)], "f4")
+
+
+class RecallExpert:
+    def __call__(self, observation):
+        self.cue = observation[0] or self.cue
+        return int(observation[1]) * (2 if self.cue > 0 else 1)
+
+
+class Static(gymnasium.Env):
+    """Random pictures of any shape, perhaps beside a vector. Episodes differ in length."""
+
+    action_space = spaces.Box(-np.inf, np.inf, (2,))
+
+    def __init__(self, shape, vector=False):
+        image = spaces.Box(0, 255, shape, np.uint8)
+        parts = [spaces.Box(-1, 1, (2,)), image, spaces.Discrete(3)]
+        self.observation_space = spaces.Tuple(parts) if vector else image
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        self.left = 2 + seed * 5 % 13
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        self.left -= 1
+        return self.observation_space.sample(), 0.0, not self.left, False, {}
 
 
 class Masked(gymnasium.Env):

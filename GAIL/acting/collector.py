@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from GAIL.acting.actors import Actor, Explore, Exploring, RandomActor, Script, ScriptActor
-from GAIL.acting.policy import load_policy
+from GAIL.acting.policy import Policy, load_policy
 from GAIL.acting.trails import Trail, Trails
 from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
@@ -160,6 +160,8 @@ class Collector:
                 trail.rewards.append(reward)
                 trail.end = End.TIMEOUT if timed_out else End.TERMINATED
                 trails.complete_steps += 1
+                if isinstance(self.actor, Policy):  # In Unity, this id never comes again.
+                    self.actor.reset([agent])
         agents, observations, rewards, _ = step.decisions
         _check_finite(observations, sum(rewards))
         first, starting = trails.observations.add(observations, len(agents)), []

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from GAIL.acting.graph import FLOAT, INT64, Graph, in_env_units, network, observation_inputs
+from GAIL.acting.graph import in_env_units, network
+from GAIL.acting.graph_encoder import Inputs, pack_inputs
+from GAIL.acting.onnx_builder import FLOAT, INT64, Graph
 from GAIL.acting.policy import load_policy
 from GAIL.errors import InputError
 from GAIL.files import PathLike, replace_file
@@ -27,9 +29,9 @@ def export(run: PathLike, onnx: PathLike, unity: bool = False, masks: bool = Fal
 def plain_graph(policy: PolicyData, masked: bool) -> bytes:
     """A pack's observation arrays in, and the best `actions` rows out."""
     g, spec = Graph(), policy.spaces.action
-    inputs = observation_inputs(g, policy)
+    inputs = pack_inputs(g, policy)
     masks = g.input("action_masks", (spec.choices,)) if masked and spec.branches else None
-    log_probs, mean = network(g, policy, *inputs, masks)
+    log_probs, mean, carried = network(g, policy, inputs, masks)
     parts = []
     if log_probs:
         indices = g.op("Cast", _best(g, log_probs), to=FLOAT)
@@ -37,6 +39,8 @@ def plain_graph(policy: PolicyData, masked: bool) -> bytes:
     if mean:
         parts.append(in_env_units(g, policy, mean))
     g.output("actions", g.join(parts), ["batch", spec.size])
+    if carried:
+        g.output("memory_out", carried, ["batch", policy.encoding.carried_size(policy.spaces)])
     return g.serialize()
 
 
@@ -45,9 +49,12 @@ def unity_graph(policy: PolicyData) -> bytes:
     g, spec = Graph(), policy.spaces.action
     inputs = _sensor_inputs(g, policy)
     masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
-    log_probs, mean = network(g, policy, *inputs, masks)
+    log_probs, mean, carried = network(g, policy, inputs, masks)
     g.output("version_number", [float(UNITY_MODEL_VERSION)], [1])
-    g.output("memory_size", [0.0], [1])
+    size = policy.encoding.carried_size(policy.spaces)
+    g.output("memory_size", [float(size)], [1])
+    if carried:
+        g.output("recurrent_out", g.reshape(carried, 1, size), ["batch", 1, size])
     if mean:
         noise = g.op("Mul", g.op("RandomNormalLike", mean), np.exp(policy.weights["log_std"]))
         for prefix, sample in (("", g.op("Add", mean, noise)), ("deterministic_", mean)):
@@ -68,19 +75,23 @@ def _best(g: Graph, log_probs: list[str]) -> str:
     return g.join([g.op("ArgMax", branch, axis=1, keepdims=1) for branch in log_probs])
 
 
-def _sensor_inputs(g: Graph, policy: PolicyData) -> tuple[str | None, list[str]]:
+def _sensor_inputs(g: Graph, policy: PolicyData) -> Inputs:
     """Declare `obs_0`, `obs_1` and so on. Unity feeds whatever has three axes as NCHW."""
     spec, vectors, images = policy.spaces.observation, [], []
+    pictures = policy.encoding.pictures(policy.spaces)
     for i, (leaf, (place, _)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
-        if len(leaf.shape) == 3:
-            height, width, channels = leaf.shape
-            sensor = g.op(
-                "Transpose", g.input(f"obs_{i}", (channels, height, width)), perm=[0, 2, 3, 1]
-            )
+        shape = leaf.shape
+        if place in pictures:
+            shape = shape if pictures[place].channels_first else (*(shape[2:] or [1]), *shape[:2])
+            images.append(g.op("Mul", g.input(f"obs_{i}", shape), 255.0))
+            continue
+        if len(shape) == 3:
+            sensor = g.input(f"obs_{i}", (shape[2], *shape[:2]))
+            sensor = g.op("Transpose", sensor, perm=[0, 2, 3, 1])
         else:
-            sensor = g.input(f"obs_{i}", leaf.shape or (1,))
-        if place in spec.images:
-            images.append(sensor)
-        elif leaf.size:
-            vectors.append(g.op("Flatten", sensor) if len(leaf.shape) > 1 else sensor)
-    return g.join(vectors) if vectors else None, images
+            sensor = g.input(f"obs_{i}", shape or (1,))
+        if leaf.size:
+            vectors.append(g.op("Flatten", sensor) if len(shape) > 1 else sensor)
+    size = policy.encoding.carried_size(policy.spaces)
+    carried = g.op("Flatten", g.input("recurrent_in", (1, size))) if size else None
+    return Inputs(g.join(vectors) if vectors else None, images, carried)

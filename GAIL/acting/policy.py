@@ -36,6 +36,9 @@ class Policy:
         self._session = onnxruntime.InferenceSession(
             collecting_graph(data), options, ["CPUExecutionProvider"]
         )
+        self.carried: dict[int, Array] = {}
+        """For each agent in mid-episode, its memory and earlier frames."""
+        self._blank = np.zeros(data.encoding.carried_size(data.spaces), np.float32)
         branches = len(self.spaces.action.branches)
         self._units = np.append(np.ones(branches, np.float32), data.scaling.action_scale)
 
@@ -52,6 +55,8 @@ class Policy:
 
     def reset(self, agents: list[int] | None = None) -> None:
         """Call at an episode's start. A policy without memory has nothing to forget."""
+        for agent in list(self.carried) if agents is None else agents:
+            self.carried.pop(agent, None)
 
     def decide(self, decisions: Decisions, deterministic: bool | None = None) -> Columns:
         """Return the action columns for a batch of agents."""
@@ -64,13 +69,23 @@ class Policy:
             feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
         if spec.continuous:
             feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
-        actions, samples, log_probs = self._session.run(None, feed)
-        return {
+        if self._blank.size:
+            feed["memory_in"] = np.stack(
+                [self.carried.get(a, self._blank) for a in decisions.agents]
+            )
+        actions, samples, log_probs, *carried = self._session.run(None, feed)
+        columns = {
             "actions": actions,
             "actorProbs": np.ones_like(actions) if greedy else np.exp(log_probs) / self._units,
             "samples": samples,
             "log_probs": log_probs,
         }
+        if carried:
+            self.carried.update(zip(decisions.agents, carried[0], strict=True))
+        if units := self.data.encoding.memory:
+            columns["memory"] = feed["memory_in"][:, :units].copy()
+            columns["next_memory"] = carried[0][:, :units].copy()
+        return columns
 
     def _noise(self, draw: Any, rows: int, width: int, greedy: bool) -> Array:
         if greedy:

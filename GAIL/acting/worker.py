@@ -6,6 +6,7 @@ import numpy as np
 
 from GAIL.acting.collector import Collector, Episode
 from GAIL.acting.policy import Policy
+from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
 from GAIL.envs.gym_source import GymSource
@@ -54,7 +55,8 @@ class Worker:
         if not (portion := self._share.portion(steps)):
             return GAILMem(), []
         noise = self._rng.spawn(1)[0]
-        self._collector.actor = Policy(policy, False, noise, self._noise_share)
+        self._collector.actor = actor = Policy(policy, False, noise, self._noise_share)
+        actor.carried = self._carried
         pack = self._collector.collect(steps=portion).pack()
         pack.rows["policy_versions"] = np.full(portion, version)
         return GAILMem.from_pack(pack), self._collector.episodes
@@ -79,6 +81,7 @@ class Worker:
         self._collector.close()
 
     def _start(self, env: Env) -> None:
+        self._carried: dict[int, Array] = {}
         try:
             self._collector = Collector(env, seed=self._seed)
         except BaseException:

@@ -25,12 +25,18 @@ class Demonstrations:
     rows: GAILMem
     termination_rate: float
     """The share of the expert's steps that ended an episode for good, before subsampling."""
+    observations: Columns
+    """Those of every step, kept or not, which stacked frames need."""
+    kept: Array
+    firsts: Array
+    """For each of `rows`, its place in `observations`, and that of its episode's first step."""
 
     @classmethod
     def of(cls, episodes: GAILMem, subsample: int = 1) -> "Demonstrations":
         """Keep every `subsample`-th row of each episode that `fit` returned."""
-        kept = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
-        rows = take(episodes.columns(), np.concatenate(kept))
+        parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
+        kept = np.concatenate(parts)
+        rows = take(episodes.columns(), kept if subsample > 1 else slice(None))
         rows["rewards"] = np.zeros_like(rows["rewards"])
         rows["dones"] = np.zeros_like(rows["dones"])
         if episodes.record.spaces and rows["actions"].size:
@@ -38,6 +44,9 @@ class Demonstrations:
         return cls(
             GAILMem.from_pack(Pack(rows, unknown_endings(rows, 0), episodes.record)),
             termination_rate(episodes),
+            episodes.observations(),
+            kept,
+            np.repeat([part[0] for part in parts], [len(part) for part in parts]),
         )
 
     @property

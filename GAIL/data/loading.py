@@ -11,7 +11,7 @@ from GAIL.data.formats import hdf5, imitation, pickled, text, unity_demo
 from GAIL.data.formats.minari_dataset import minari_folder, read_minari
 from GAIL.data.formats.npz_kinds import read_any_npz
 from GAIL.data.memory import GAILMem
-from GAIL.data.npz import check_size
+from GAIL.data.npz import check_dataset_fits, check_size
 from GAIL.data.pack import natural_order, needs_pickle
 from GAIL.errors import GailError, InputError, describe
 from GAIL.files import PathLike
@@ -51,6 +51,7 @@ def load_with_formats(
         raise InputError(f"The action offset is {action_offset}. Give 0 or 1.")
     if not listed:
         raise InputError("No demonstrations were given. Name a file or a folder.")
+    groups = []
     for path in map(Path, listed):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
@@ -60,6 +61,9 @@ def load_with_formats(
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
         if not sources:
             raise InputError(f"{path} holds no demonstrations. Record some with: gail record")
+        groups.append(sources)
+    check_dataset_fits(list(dict.fromkeys(source for group in groups for source, _ in group)))
+    for sources in groups:
         found = []
         for source, read in sources:
             if source.resolve() not in seen:  # Both files of a pair lead to the same source.

@@ -10,6 +10,7 @@ import numpy as np
 from GAIL.arrays import Array, Columns, take
 from GAIL.data.columns import single_row, stand_dims
 from GAIL.data.joining import closed, join_packs
+from GAIL.data.npz import check_dataset_fits
 from GAIL.data.pack import Pack, natural_order, read_pack, write_pack
 from GAIL.data.record import FIVE, Record, is_observation, unknown_endings
 from GAIL.data.table import Table
@@ -134,6 +135,7 @@ class GAILMem:
         files = sorted(path.glob("[!.]*.npz"), key=natural_order) if path.is_dir() else [path]
         if not files:
             raise InputError(f"{path} holds no packs (.npz). Record some with: gail record")
+        check_dataset_fits(files)
         packs = {file: read_pack(file) for file in files}
         files.sort(key=lambda file: packs[file].record.created or 0)
         self._adopt(join_packs([packs[file] for file in files], files))

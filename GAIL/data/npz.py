@@ -2,11 +2,10 @@
 
 import json
 import math
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from GAIL.arrays import Array, Columns
+from GAIL.data.capacity import bytes_setting, check_fits
 from GAIL.errors import InputError, describe
 
 DEFAULT_LIMIT_GB = 8.0
@@ -40,11 +40,7 @@ class Archive(NamedTuple):
 
 def check_size(path: Path, what: str, size: int) -> None:
     """Refuse to allocate more for one file than the limit allows."""
-    setting = os.environ.get("GAIL_MAX_FILE_GB", DEFAULT_LIMIT_GB)
-    try:
-        limit = float(setting)
-    except ValueError:
-        raise InputError(f"GAIL_MAX_FILE_GB is {setting!r}. Set it to a number.") from None
+    limit = (bytes_setting("GAIL_MAX_FILE_GB") or DEFAULT_LIMIT_GB * 2**30) / 2**30
     if size > limit * 2**30:
         raise InputError(
             f"{path}: {what} claims {size // 2**30:,} GB or more, over the limit of {limit:g} GB a "
@@ -53,8 +49,24 @@ def check_size(path: Path, what: str, size: int) -> None:
         )
 
 
-def read_npz(path: Path) -> Archive:
-    """Read every array that needs no pickle."""
+def check_dataset_fits(paths: list[Path]) -> None:
+    """Refuse files that will not fit in memory together, judging by their unpacked sizes."""
+    total = 0
+    for path in paths:
+        for file in path.rglob("*") if path.is_dir() else [path]:
+            with suppress(*_DAMAGE):  # Its reader will say what is wrong.
+                size = file.stat().st_size
+                if zipfile.is_zipfile(file):
+                    with zipfile.ZipFile(file) as archive:
+                        size = sum(member.file_size for member in archive.infolist())
+                total += size
+    what = f"Loading {paths[0]}" + (f" and {len(paths) - 1} more" if paths[1:] else "")
+    copies = 2 if paths[1:] else 1  # Joining them makes a copy.
+    check_fits(what, copies * total, "Give fewer files to --demos, or record smaller images.")
+
+
+def read_npz(path: Path, limited: bool = True) -> Archive:
+    """Read every array that needs no pickle. Unless `limited`, it may be as large as the file."""
     with _reporting_damage(path), zipfile.ZipFile(path) as archive:
         plain, pickled, total = {}, [], 0
         for member in archive.infolist():
@@ -68,7 +80,8 @@ def read_npz(path: Path) -> Archive:
                 continue
             # An empty axis must not hide a huge one: each row costs memory later.
             total += math.prod(max(n, 1) for n in shape) * max(dtype.itemsize, 1)
-            check_size(path, f"the array {name!r} of shape {shape}", total)
+            if total > path.stat().st_size or limited:
+                check_size(path, f"the array {name!r} of shape {shape}", total)
             if math.prod(shape) * dtype.itemsize > member.file_size:
                 raise ValueError(f"the array {name!r} is shorter than its header says")
             plain[name] = member
@@ -79,12 +92,12 @@ def read_npz(path: Path) -> Archive:
         return Archive(arrays, pickled)
 
 
-def write_npz(file: IO[bytes], arrays: Columns) -> None:
+def write_npz(file: IO[bytes], arrays: Columns, compress: bool = True) -> None:
     """Write an npz. Only images and text are compressed: floats shrink little and load slowly."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             member = zipfile.ZipInfo(f"{name}.npy")
-            if array.dtype == np.uint8 or array.dtype.kind == "U":
+            if compress and (array.dtype == np.uint8 or array.dtype.kind == "U"):
                 member.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(member, "w", force_zip64=True) as stream:
                 npy.write_array(stream, np.asarray(array), allow_pickle=False)

@@ -18,6 +18,8 @@ class Draw(NamedTuple):
     slots: Array
     weights: Array
     """Importance weights, at most 1."""
+    follows: Array | None = None
+    """In a draw of runs, true where a row is the step after the row before it."""
 
 
 class Windows(NamedTuple):
@@ -28,9 +30,11 @@ class Windows(NamedTuple):
     mask: Array
     """[window, step]: true where the agent was active."""
     following: Columns
-    """The observation after each window's last real step, and its action mask."""
+    """The observation after each window's last real step, with its action mask and memory."""
     terminated: Array
     """True where the episode ended for good there. A time-out goes on in value."""
+    slots: Array
+    """[window, step]"""
 
 
 class ReplayBuffer:
@@ -55,14 +59,22 @@ class ReplayBuffer:
         """The number of rows that can be drawn."""
         return round(self._trees["active"].total)
 
-    def add(self, rollout: GAILMem) -> None:
-        """Append a Collector's batch. An agent's cut episode goes on in its next one."""
+    def add(self, rollout: GAILMem) -> Array:
+        """Append a Collector's batch, and return its slots.
+
+        An agent's cut episode goes on in its next batch.
+        """
         rows, endings, self.record = rollout.pack()
+        finals = {k: v for k, v in under_prefix("final_", endings).items() if is_observation(k)}
+        if "next_memory" in rows:
+            finals["memory"] = rows.pop("next_memory")[rollout.dones]
         if not self._columns:
             self._allocate(rows)
-        finals = {k: v for k, v in under_prefix("final_", endings).items() if is_observation(k)}
-        for i, at in enumerate(rollout.episode_slices()):
+        slots = [
             self._add_piece(take(rows, at), take(finals, slice(i, i + 1)), End(endings["ends"][i]))
+            for i, at in enumerate(rollout.episode_slices())
+        ]
+        return np.concatenate(slots)
 
     def draw(self, count: int, rng: np.random.Generator, ending_share: float = 0.0) -> Draw:
         """Draw rows uniformly, or `ending_share` of them from those that end an episode."""
@@ -78,32 +90,63 @@ class ReplayBuffer:
         priorities = self._trees["priority"][slots]
         return Draw(slots, ((priorities.min() / priorities) ** beta).astype(np.float32))
 
+    def in_runs(self, draw: Draw, length: int, rng: np.random.Generator) -> Draw:
+        """Turn a draw into runs of `length` consecutive steps, in as many rows.
+
+        A run lies around a drawn row. Where its episode stops, it goes on with another.
+        """
+        slots, weights = draw.slots.copy(), draw.weights.copy()
+        lead, follows = rng.integers(length, size=len(slots)), np.zeros(len(slots), bool)
+        for step in range(length - 1):
+            before = self._links["previous"][slots]
+            slots = np.where((step < lead) & (before != NONE), before, slots)
+        for step in range(1, length):
+            at = np.arange(step, len(slots), length)
+            after = self._links["next"][slots[at - 1]]
+            follows[at] = going = self._trees["active"][after] > 0
+            slots[at[going]], weights[at[going]] = after[going], weights[at[going] - 1]
+        return Draw(slots, weights, follows)
+
     def set_priorities(self, slots: Array, priorities: Array) -> None:
         """Set those of rows just drawn. A new row gets the highest so far."""
         self._trees["priority"][slots] = np.maximum(priorities, 1e-6)
         self._top_priority = max(self._top_priority, float(priorities.max()))
 
-    def rows(self, slots: Array) -> Columns:
-        return take(self._columns, slots)
+    def set_next_memory(self, slots: Array, memory: Array) -> None:
+        """Replace the recurrent state that these rows leave to their next steps."""
+        self._columns["memory"][self._links["next"][slots]] = memory
 
-    def windows(self, slots: Array, length: int, stack: int = 1) -> Windows:
-        """Return up to `length` steps from each slot on. Length n gives what n-step returns need.
+    def rows(self, slots: Array, stack: int = 1, names: list[str] | None = None) -> Columns:
+        """Return all columns, or the named ones.
 
         With `stack`, each observation becomes [stack, ...], oldest first. Before an episode's
         first row that is still held, that row repeats.
         """
+        history = [slots]
+        for _ in range(stack - 1):
+            before = self._links["previous"][history[0]]
+            history.insert(0, np.where(before == NONE, history[0], before))
+        frames = np.stack(history, axis=-1) if stack > 1 else slots
+        return {
+            name: self._columns[name][frames if is_observation(name) else slots]
+            for name in names or self._columns
+        }
+
+    def windows(
+        self, slots: Array, length: int, stack: int = 1, names: list[str] | None = None
+    ) -> Windows:
+        """Return up to `length` steps from each slot on, which is what n-step returns need."""
         path, mask = [slots], [np.ones(len(slots), bool)]
         for _ in range(length):
             path.append(np.where(mask[-1], self._links["next"][path[-1]], path[-1]))
             mask.append(self._trees["active"][path[-1]] > 0)
         steps, real, last = np.stack(path[:-1], axis=1), np.stack(mask[:-1], axis=1), path[-1]
-        rows = self._stacked(steps, stack, list(self._columns))
+        rows = self.rows(steps, stack, names)
         for column in rows.values():
             column[~real] = 0
-        seen = [name for name in self._columns if is_observation(name) or name == "action_masks"]
-        return Windows(
-            rows, real, self._stacked(last, stack, seen), self._ends[last] == End.TERMINATED
-        )
+        seen = [k for k in self._columns if is_observation(k) or k in ("action_masks", "memory")]
+        terminated = self._ends[last] == End.TERMINATED
+        return Windows(rows, real, self.rows(last, stack, seen), terminated, steps)
 
     def to_memory(self) -> GAILMem:
         """Return the rows as episodes, oldest first, for saving as a pack."""
@@ -128,6 +171,7 @@ class ReplayBuffer:
         """Return views of the filled part, for a checkpoint."""
         used = slice(min(self._written, self.capacity))
         return {
+            "waiting": np.array(list(self._waiting.items()), np.int64).reshape(-1, 2),
             **with_prefix("columns/", take(self._columns, used)),
             **with_prefix("links/", take(self._links, used)),
             **with_prefix("trees/", {name: tree[used] for name, tree in self._trees.items()}),
@@ -136,7 +180,7 @@ class ReplayBuffer:
         }
 
     def restore(self, state: Columns) -> None:
-        """Fill an empty buffer. The episodes that were in progress stay cut."""
+        """Fill an empty buffer, which may be larger than the stored one if that had not wrapped."""
         used, columns = np.arange(len(state["ends"])), under_prefix("columns/", state)
         if not len(used):
             return
@@ -147,6 +191,7 @@ class ReplayBuffer:
             tree[used] = state[f"trees/{name}"]
         self._ends[used] = state["ends"]
         self._written, self._top_priority = int(state["counts"][0]), float(state["counts"][1])
+        self._waiting = dict(state["waiting"].tolist())
 
     def _allocate(self, rows: Columns) -> None:
         self._columns = {
@@ -154,7 +199,7 @@ class ReplayBuffer:
             for name, column in rows.items()
         }
 
-    def _add_piece(self, rows: Columns, final: Columns, end: End) -> None:
+    def _add_piece(self, rows: Columns, final: Columns, end: End) -> Array:
         steps, agent = len(rows["dones"]), int(rows["agents"][0])
         if steps >= self.capacity:
             raise InputError(f"{steps} steps do not fit a buffer of {self.capacity}. Enlarge it.")
@@ -179,6 +224,7 @@ class ReplayBuffer:
             self._waiting[agent] = self._written - 1
         else:
             self._trees["ending"][active[-1:]] = 1
+        return active
 
     def _can_continue(self, waiting: int, rows: Columns) -> bool:
         """The slot must outlast this piece, and the env must not have been restarted meanwhile."""
@@ -198,13 +244,3 @@ class ReplayBuffer:
             for tree in self._trees.values():
                 tree[slots] = 0
         return slots
-
-    def _stacked(self, slots: Array, stack: int, names: list[str]) -> Columns:
-        history = [slots]
-        for _ in range(stack - 1):
-            before = self._links["previous"][history[0]]
-            history.insert(0, np.where(before == NONE, history[0], before))
-        frames = np.stack(history, axis=-1) if stack > 1 else slots
-        return {
-            name: self._columns[name][frames if is_observation(name) else slots] for name in names
-        }

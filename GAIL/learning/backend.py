@@ -43,9 +43,9 @@ Metrics = dict[str, Tensor]
 State = TypeVar("State")
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile a pure function of tensors with XLA."""
-    return tf.function(function, jit_compile=True, autograph=False)
+def compiled(function: Callable[..., Any], xla: bool = True) -> Any:
+    """Compile a pure function of tensors. On a CPU, convolutions are far faster without XLA."""
+    return tf.function(function, jit_compile=xla, autograph=False)
 
 
 def repeat(
@@ -61,13 +61,16 @@ def repeat(
         return i + 1, state, totals + tf.stack([values[name] for name in metrics])
 
     start = (tf.constant(0), state, tf.zeros(len(metrics)))
-    _, state, totals = tf.while_loop(lambda i, *_: i < count, body, start)
+    _, state, totals = tf.while_loop(lambda i, *_: i < count, body, start, parallel_iterations=1)
     return state, dict(zip(metrics, tf.unstack(totals / tf.cast(count, tf.float32)), strict=True))
 
 
 def gather(columns: Tensors, rows: Tensor) -> Tensors:
-    """Select the same rows of every column."""
-    return {name: tf.gather(column, rows) for name, column in columns.items()}
+    """Select the same rows of every column. A row `follows` only if the one before came along."""
+    batch = {name: tf.gather(column, rows) for name, column in columns.items()}
+    if "follows" in batch:
+        batch["follows"] &= tf.concat([[False], rows[1:] == rows[:-1] + 1], axis=0)
+    return batch
 
 
 def to_numpy(tensors: Any) -> Any:

@@ -8,9 +8,10 @@ from GAIL.spaces import Spaces
 
 
 def network_inputs(spaces: Spaces, rows: Columns) -> Columns:
-    """Return the observations, `actions` and `action_masks`, the last as floats."""
-    inputs = {name: rows[name] for name in (*spaces.observation.shapes, "actions")}
-    everything = np.ones((len(rows["actions"]), spaces.action.choices), np.float32)
+    """Return the observations, memory and `actions`, and `action_masks` as floats."""
+    names = (*spaces.observation.shapes, "actions", "memory", "follows")
+    inputs = {name: rows[name] for name in names if name in rows}
+    everything = np.ones((len(rows["states"]), spaces.action.choices), np.float32)
     return inputs | {"action_masks": rows.get("action_masks", everything).astype("f4", copy=False)}
 
 
@@ -30,5 +31,13 @@ def minibatch_order(config: Config, rows: int, rng: np.random.Generator) -> tupl
     """Return row numbers [minibatch, row] in one fixed shape, and how many minibatches to use."""
     size = min(config.batch_size, config.round_steps)
     most, count = (config.epochs * -(-n // size) for n in (config.round_steps, rows))
-    order = np.concatenate([rng.permutation(rows) for _ in range(config.epochs)])
+    order = np.concatenate([_shuffled(config, rows, rng) for _ in range(config.epochs)])
     return np.resize(order, (most, size)).astype(np.int32), np.array(count, np.int32)
+
+
+def _shuffled(config: Config, rows: int, rng: np.random.Generator) -> Array:
+    if not config.memory:
+        return rng.permutation(rows)
+    window = config.memory_window
+    runs = np.split(np.arange(rows), np.arange(rng.integers(window), rows, window))
+    return np.concatenate([runs[i] for i in rng.permutation(len(runs))])

@@ -1,14 +1,18 @@
 """Behavioural cloning: the actor learns the expert's actions, and no env is stepped."""
 
+import dataclasses
+
 import numpy as np
 
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
-from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
-from GAIL.learning.actor import MAX_GRADIENT_NORM, expert_batch, policy_for
+from GAIL.learning.actor import MAX_GRADIENT_NORM, prepared
 from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, gather, repeat, tf, to_numpy
-from GAIL.learning.batches import minibatch_order, network_inputs, padded
+from GAIL.learning.batches import minibatch_order, padded
+from GAIL.learning.distributions import ActionDistribution
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.experts import Experts
 from GAIL.learning.optimizer import Adam
 from GAIL.runs.policy_file import PolicyData, Scaling
 
@@ -19,17 +23,20 @@ RATE = 2.0
 class Cloning:
     """A round draws as many expert rows as PPO would collect, and passes over them as often."""
 
-    def __init__(self, start: PolicyData, demos: Demonstrations, config: Config) -> None:
-        self._config, self._demos = config, demos
-        self._spaces, self._scaling = start.spaces, start.scaling
+    def __init__(
+        self, start: PolicyData, encoder: Encoder, experts: Experts, config: Config
+    ) -> None:
+        self._start, self._encoder, self._experts, self._config = start, encoder, experts, config
+        self._scaling = start.scaling
         self._adam = Adam(start.weights, MAX_GRADIENT_NORM)
         self._actor = self._adam.initial
-        self._update = compiled(self._update_graph)
+        self._update = compiled(self._update_graph, encoder.xla)
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
         config = self._config
         rng = np.random.default_rng([config.seed, 4, steps.start])
-        rows = network_inputs(self._spaces, self._demos.rows.sample(len(steps), rng))
+        self._experts.follow(self.policy(), rng)
+        rows = self._experts.sample(len(steps), rng, in_runs=True)
         rows, order = padded(rows, config.round_steps), minibatch_order(config, len(steps), rng)
         rate = np.array(RATE * config.learning_rate * (1 - steps.start / config.steps), np.float32)
         self._actor, metrics = to_numpy(
@@ -38,7 +45,8 @@ class Cloning:
         return {name: float(value) for name, value in metrics.items()}
 
     def policy(self) -> PolicyData:
-        return PolicyData(self._spaces, self._scaling, self._adam.weights(self._actor["weights"]))
+        weights = self._adam.weights(self._actor["weights"])
+        return dataclasses.replace(self._start, scaling=self._scaling, weights=weights)
 
     result = policy
 
@@ -61,13 +69,14 @@ class Cloning:
         count: Tensor,
         rate: Tensor,
     ) -> tuple[Tensors, Metrics]:
-        expert = expert_batch(self._spaces, scaling, rows)
+        expert = prepared(self._encoder, scaling, rows)
 
         def step(actor: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
             batch = gather(expert, tf.gather(order, i))
 
             def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
-                policy = policy_for(self._spaces.action, weights, batch)
+                x, spec = self._encoder.features(weights, scaling, batch), self._start.spaces.action
+                policy = ActionDistribution(spec, weights, x, batch["action_masks"])
                 value = -tf.reduce_mean(policy.log_prob(batch["samples"]))
                 return value, {"bc_loss": value, "entropy": policy.entropy()}
 

@@ -1,87 +1,114 @@
 """Off-policy GAIL: each step is kept, and learned from many times."""
 
+import dataclasses
 import math
 
 import numpy as np
 
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.config import Config
-from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
 from GAIL.data.replay import Draw, ReplayBuffer, Windows
 from GAIL.learning import actor
 from GAIL.learning.averaging import averaged
 from GAIL.learning.batches import network_inputs
 from GAIL.learning.discriminator import Discriminator
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.experts import Experts
+from GAIL.learning.pictures import shifted, shrunk_rollout
 from GAIL.learning.rewards import Rewards, imitation_rewards, weighted
-from GAIL.learning.sac import SAC
+from GAIL.learning.sac import SAC, Batch
 from GAIL.runs.policy_file import PolicyData, Scaling
 
-ROWS_PER_CALL = 2**15
-"""Bounds the memory of one compiled call. A round with more updates makes several."""
+ROWS_PER_CALL, VALUES_PER_CALL = 2**15, 2**26
+"""These bound the memory of one compiled call. A round with more updates makes several."""
 PRIORITY_EXPONENT, IMPORTANCE_EXPONENT = 0.6, 0.4
+_JUDGED_AT_ONCE = 2048
+CENTRE = True
 
 
 class Dac:
     """The buffer holds no imitation rewards: the current discriminator labels each draw."""
 
-    def __init__(self, start: PolicyData, demos: Demonstrations, config: Config) -> None:
-        self._config, self._spaces, self._scaling = config, start.spaces, start.scaling
-        self._demos, self._average = demos, start.weights
-        self._sac, self._discriminator = (
-            SAC(start, config),
-            Discriminator(start.spaces, demos, config),
-        )
+    def __init__(
+        self, start: PolicyData, encoder: Encoder, experts: Experts, config: Config
+    ) -> None:
+        self._start, self._encoder, self._experts, self._config = start, encoder, experts, config
+        self._scaling, self._average = start.scaling, start.weights
+        self._sac = SAC(start, encoder, config)
+        self._discriminator = Discriminator(encoder, experts, config)
         self.buffer = ReplayBuffer(config.buffer_slots)
+        width = config.frames * sum(start.encoding.frame_sizes(start.spaces))
+        most = min(ROWS_PER_CALL, VALUES_PER_CALL // width) // config.batch_size
         per_round = math.ceil(config.updates_per_step * config.round_steps)
-        self._per_call = max(min(per_round, ROWS_PER_CALL // config.batch_size), 1)
+        self._per_call = math.ceil(per_round / math.ceil(per_round / max(most, 1)))
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
-        config, discriminator = self._config, self._discriminator
-        rng = np.random.default_rng([config.seed, 4, steps.start])
-        self.buffer.add(rollout)
+        config, discriminator, buffer = self._config, self._discriminator, self.buffer
+        rng, metrics = np.random.default_rng([config.seed, 4, steps.start]), {}
+        buffer.add(shrunk_rollout(self._encoder.pictures, rollout))
         margin = discriminator.watch(rollout, steps)
-        agent = self.buffer.rows(self.buffer.draw(discriminator.rows_per_update, rng).slots)
-        metrics = discriminator.update(agent, self._scaling, rng, steps)
         for left in range(math.ceil(config.updates_per_step * len(steps)), 0, -self._per_call):
-            metrics |= self._learn(min(left, self._per_call), margin, steps, rng)
+            self._experts.follow(self.policy(), rng)
+            drawn = self._draw(rng)
+            agent = buffer.rows(
+                buffer.draw(discriminator.rows_per_update, rng).slots, config.frames
+            )
+            metrics = discriminator.update(agent, self.policy(), rng, steps)
+            metrics |= self._learn(drawn, min(left, self._per_call), margin, steps, rng)
         self._average = averaged(self._average, self._sac.weights(), steps, config.steps)
         return metrics
 
+    def _draw(self, rng: np.random.Generator) -> Draw:
+        """Draw the rows of one call. With memory they come in runs, some with it recomputed."""
+        config, rows = self._config, self._per_call * self._config.batch_size
+        if config.prioritised:
+            drawn = self.buffer.draw_by_priority(rows, rng, IMPORTANCE_EXPONENT)
+        else:
+            drawn = self.buffer.draw(rows, rng, config.ending_share)
+        if not config.memory:
+            return drawn
+        drawn = self.buffer.in_runs(drawn, config.memory_window, rng)
+        assert drawn.follows is not None
+        chosen = (rng.random(rows) < config.recompute_share)[np.cumsum(~drawn.follows) - 1]
+        if chosen.any():
+            stale = self._inputs(drawn.slots[chosen], drawn.follows[chosen])
+            memory = self._encoder.remember(self.policy(), stale)
+            self.buffer.set_next_memory(drawn.slots[chosen], memory)
+        return drawn
+
     def _learn(
-        self, count: int, margin: float, steps: range, rng: np.random.Generator
+        self, drawn: Draw, count: int, margin: float, steps: range, rng: np.random.Generator
     ) -> dict[str, float]:
-        config, drawn = self._config, self._draw(rng)
-        windows = self.buffer.windows(drawn.slots, config.n_step)
+        config, spaces = self._config, self._start.spaces
+        windows = self.buffer.windows(drawn.slots, config.n_step, config.frames, ["rewards"])
         imitation = self._relabel(windows, margin)
         rewards = weighted(config, imitation, windows.rows["rewards"])
-        noise = rng.standard_normal(
-            (2, len(drawn.slots), self._spaces.action.continuous), np.float32
+        noise = rng.standard_normal((2, len(drawn.slots), spaces.action.continuous), np.float32)
+        rows, following = (
+            shifted(self._encoder.pictures, inputs, config.image_shift, rng)
+            for inputs in (
+                self._inputs(drawn.slots, drawn.follows),
+                network_inputs(spaces, windows.following),
+            )
         )
-        first = {name: column[:, 0] for name, column in windows.rows.items()}
-        agent = {
-            "rows": network_inputs(self._spaces, first),
-            "following": network_inputs(
-                self._spaces, windows.following | {"actions": first["actions"]}
-            ),
-            "outcomes": {
-                "rewards": rewards.rows,
-                "real": windows.mask.astype(np.float32),
-                "terminated": windows.terminated,
-                "weights": drawn.weights,
-                "noise": noise[0],
-                "next_noise": noise[1],
-            },
+        outcomes = {
+            "rewards": rewards.rows,
+            "real": windows.mask.astype(np.float32),
+            "terminated": windows.terminated,
+            "weights": drawn.weights,
+            "noise": noise[0],
+            "next_noise": noise[1],
         }
-        scalars: Columns = {
-            "count": np.array(count, np.int32),
-            "rate": np.array(
-                config.learning_rate * (1 - 0.9 * steps.start / config.steps), np.float32
-            ),
-            "bc_weight": np.array(actor.cloning_weight(config, steps.start), np.float32),
-            "absorbing_reward": np.array(rewards.absorbing, np.float32),
+        numbers = {
+            "rate": config.learning_rate * (1 - 0.9 * steps.start / config.steps),
+            "bc_weight": actor.cloning_weight(config, steps.start),
+            "absorbing_reward": rewards.absorbing,
         }
-        expert = actor.expert_rows(self._spaces, self._demos, config, self._per_call, rng)
+        scalars: Columns = {name: np.array(value, np.float32) for name, value in numbers.items()}
+        scalars["count"] = np.array(count, np.int32)
+        agent = Batch(rows, following, outcomes)
+        expert = actor.expert_rows(self._experts, config, self._per_call, rng)
         metrics = self._sac.update(self._scaling, agent, expert, scalars)
         if config.prioritised and all(map(math.isfinite, metrics.values())):
             errors = self._sac.errors(self._scaling, agent, scalars)
@@ -91,25 +118,27 @@ class Dac:
             "absorbing_reward": imitation.absorbing,
         }
 
-    def _draw(self, rng: np.random.Generator) -> Draw:
-        rows = self._per_call * self._config.batch_size
-        if self._config.prioritised:
-            return self.buffer.draw_by_priority(rows, rng, IMPORTANCE_EXPONENT)
-        return self.buffer.draw(rows, rng, self._config.ending_share)
+    def _inputs(self, slots: Array, follows: Array | None) -> Columns:
+        rows = network_inputs(self._start.spaces, self.buffer.rows(slots, self._config.frames))
+        return rows if follows is None else rows | {"follows": follows}
 
     def _relabel(self, windows: Windows, margin: float) -> Rewards:
-        real = {name: column[windows.mask] for name, column in windows.rows.items()}
-        logits = self._discriminator.judge(real, self._scaling, windows.mask.size)
+        slots, places = np.unique(windows.slots[windows.mask], return_inverse=True)
+        real = self.buffer.rows(slots, self._config.frames)
+        logits = self._discriminator.judge(real, self.policy(), _JUDGED_AT_ONCE)[places]
         judged = imitation_rewards(logits, margin, self._config.reward)
         rows: Array = np.zeros(windows.mask.shape, np.float32)
         rows[windows.mask] = judged.rows
+        if CENTRE:
+            mean = judged.rows.mean()
+            return Rewards(rows - mean, judged.absorbing - mean)
         return Rewards(rows, judged.absorbing)
 
     def policy(self) -> PolicyData:
-        return PolicyData(self._spaces, self._scaling, self._sac.weights())
+        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._sac.weights())
 
     def result(self) -> PolicyData:
-        return PolicyData(self._spaces, self._scaling, self._average)
+        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._average)
 
     def state(self) -> Columns:
         return {

@@ -1,65 +1,78 @@
 """GAIL: a discriminator supplies the rewards, and an actor-critic learns from them."""
 
+import dataclasses
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
-from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.arrays import Columns, take, under_prefix, with_prefix
 from GAIL.config import Config
-from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
 from GAIL.learning.averaging import averaged
 from GAIL.learning.discriminator import Discriminator
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.experts import Experts
 from GAIL.learning.ppo import PPO
 from GAIL.learning.rewards import Rewards, imitation_rewards, weighted
 from GAIL.learning.scaling import follow_states
+from GAIL.learning.transitions import Transitions
 from GAIL.runs.policy_file import PolicyData, Scaling
 
 
 class Gail:
     """Without a discriminator, and with a weight on the env's reward, this is plain PPO."""
 
-    def __init__(self, start: PolicyData, demos: Demonstrations | None, config: Config) -> None:
-        self._config, self._spaces, self._scaling = config, start.spaces, start.scaling
-        self._scaling_follows = demos is None and not config.init_from
-        self._ppo, self._average = PPO(start, demos, config), start.weights
-        self._discriminator = None
-        if demos and config.gail_weight:
-            self._discriminator = Discriminator(start.spaces, demos, config)
+    def __init__(
+        self, start: PolicyData, encoder: Encoder, experts: Experts | None, config: Config
+    ) -> None:
+        self._start, self._encoder, self._experts, self._config = start, encoder, experts, config
+        self._scaling, self._scaling_follows = start.scaling, not (experts or config.init_from)
+        self._ppo, self._average = PPO(start, encoder, experts, config), start.weights
+        self._transitions, self._discriminator = Transitions(encoder, config), None
+        if experts and config.gail_weight:
+            self._discriminator = Discriminator(encoder, experts, config)
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
-        config, scaling, discriminator = self._config, self._scaling, self._discriminator
+        config, policy, discriminator = self._config, self.policy(), self._discriminator
         ours, theirs = np.random.default_rng([config.seed, 4, steps.start]).spawn(2)
+        rows, following = self._transitions.read(rollout)
+        if self._experts:
+            self._experts.follow(policy, ours)
         imitation, metrics = Rewards(np.zeros(len(rollout)), 0.0), {}
         with ThreadPoolExecutor(1) as beside:
             if discriminator:
-                logits = discriminator.judge(rollout.columns(), scaling, config.round_steps)
-                imitation = imitation_rewards(
-                    logits, discriminator.watch(rollout, steps), config.reward
+                agent = take(
+                    rows, theirs.integers(len(rollout), size=discriminator.rows_per_update)
                 )
-                metrics = {
-                    "gail_reward": imitation.rows.mean(),
-                    "absorbing_reward": imitation.absorbing,
-                }
-                # The rewards are fixed by now, so the two updates can have a core each.
-                agent = rollout.sample(discriminator.rows_per_update, theirs)
-                trained = beside.submit(discriminator.update, agent, scaling, theirs, steps)
+                train = partial(discriminator.update, agent, policy, theirs, steps)
+                # It must catch up with features that have changed. Otherwise it can judge first,
+                # and then the two updates have a core each.
+                metrics = train() if self._encoder.learns else {}
+                logits = discriminator.judge(rows, policy, config.round_steps)
+                margin = discriminator.watch(rollout, steps)
+                trained = beside.submit(dict if self._encoder.learns else train)
+                imitation = imitation_rewards(logits, margin, config.reward)
+                metrics["gail_reward"] = imitation.rows.mean()
+                metrics["absorbing_reward"] = imitation.absorbing
             rewards = weighted(config, imitation, rollout.rewards)
-            metrics |= self._ppo.update(rollout, rewards, scaling, ours, steps)
+            metrics |= self._ppo.update(
+                rollout, (rows, following), rewards, policy.scaling, ours, steps
+            )
             metrics |= trained.result() if discriminator else {}
 
         self._average = averaged(self._average, self._ppo.weights(), steps, config.steps)
         if self._scaling_follows:
             self._scaling = follow_states(
-                scaling, self._spaces, rollout.states, len(steps) / steps.stop
+                policy.scaling, policy.spaces, rollout.states, len(steps) / steps.stop
             )
         return metrics
 
     def policy(self) -> PolicyData:
-        return PolicyData(self._spaces, self._scaling, self._ppo.weights())
+        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._ppo.weights())
 
     def result(self) -> PolicyData:
-        return PolicyData(self._spaces, self._scaling, self._average)
+        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._average)
 
     def state(self) -> Columns:
         return {
@@ -72,7 +85,7 @@ class Gail:
         }
 
     def experience(self) -> Columns:
-        return {}
+        return self._transitions.history.state()
 
     def restore(self, state: Columns, experience: Columns) -> None:
         self._scaling = Scaling(**under_prefix("scaling/", state))
@@ -80,5 +93,6 @@ class Gail:
             under_prefix("average/", state),
             under_prefix("ppo/", state),
         )
+        self._transitions.history.restore(experience)
         if self._discriminator:
             self._discriminator.state = under_prefix("discriminator/", state)

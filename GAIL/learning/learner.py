@@ -1,5 +1,6 @@
 """What the training loop needs from an algorithm."""
 
+import dataclasses
 from typing import Protocol
 
 from GAIL.arrays import Columns
@@ -9,10 +10,13 @@ from GAIL.data.memory import GAILMem
 from GAIL.learning.actor import initial_actor
 from GAIL.learning.cloning import Cloning
 from GAIL.learning.dac import Dac
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.experts import Experts
 from GAIL.learning.gail import Gail
 from GAIL.learning.scaling import choose_scaling
 from GAIL.runs.policy_file import PolicyData
 from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
 
 
 class Learner(Protocol):
@@ -42,11 +46,13 @@ class Learner(Protocol):
 def make_learner(
     config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
 ) -> Learner:
+    encoder = Encoder(spaces, Encoding(config.frames, config.memory, config.image_size))
     start = start or PolicyData(
-        spaces, choose_scaling(spaces, demos), initial_actor(spaces, config)
+        spaces, choose_scaling(spaces, demos), initial_actor(encoder, config), encoder.encoding
     )
-    start = PolicyData(spaces, start.scaling, start.weights)  # The env's bounds hold from now on.
+    start = dataclasses.replace(start, spaces=spaces)  # The env's bounds hold from now on.
+    experts = Experts(demos, encoder, config) if demos else None
     if config.algo == "ppo":
-        return Gail(start, demos, config)
-    assert demos
-    return Cloning(start, demos, config) if config.algo == "bc" else Dac(start, demos, config)
+        return Gail(start, encoder, experts, config)
+    assert experts
+    return (Cloning if config.algo == "bc" else Dac)(start, encoder, experts, config)

@@ -36,10 +36,10 @@ class Adam:
         rate: Tensor,
     ) -> tuple[Tensors, Metrics]:
         """Take one step down `loss(weights)`. Return the new state and the loss's metrics."""
-        with tf.GradientTape() as tape:
-            tape.watch(state["weights"])
-            value, metrics = loss(self.weights(state["weights"]))
-        gradient = tape.gradient(value, state["weights"])
+        (state,), metrics = step_together([self], [state], loss, [rate])
+        return state, metrics
+
+    def apply(self, state: Tensors, gradient: Tensor, rate: Tensor) -> Tensors:
         if self._max_norm:
             gradient *= self._max_norm / tf.maximum(tf.norm(gradient), self._max_norm)
         t = state["t"] + 1
@@ -47,4 +47,18 @@ class Adam:
         v = BETA_2 * state["v"] + (1 - BETA_2) * tf.square(gradient)
         size = rate * tf.sqrt(1 - BETA_2**t) / (1 - BETA_1**t)
         weights = state["weights"] - size * m / (tf.sqrt(v) + EPSILON)
-        return {"weights": weights, "m": m, "v": v, "t": t}, metrics
+        return {"weights": weights, "m": m, "v": v, "t": t}
+
+
+def step_together(
+    optimizers: list[Adam],
+    states: list[Tensors],
+    loss: Callable[..., tuple[Tensor, Metrics]],
+    rates: list[Tensor],
+) -> tuple[list[Tensors], Metrics]:
+    """Step several networks down one loss, which takes the weights of each."""
+    flats = [state["weights"] for state in states]
+    with tf.GradientTape() as tape:
+        tape.watch(flats)
+        value, metrics = loss(*map(Adam.weights, optimizers, flats))
+    return list(map(Adam.apply, optimizers, states, tape.gradient(value, flats), rates)), metrics

@@ -1,6 +1,7 @@
 """Soft actor-critic with twin Q networks, for continuous, discrete and hybrid actions."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from GAIL.config import Config
 from GAIL.learning import actor, returns
 from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, gather, repeat, tf, to_numpy
 from GAIL.learning.distributions import ActionDistribution, action_features
-from GAIL.learning.networks import feature_size, features, initial_layers, mlp
-from GAIL.learning.optimizer import Adam
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.networks import initial_layers, mlp
+from GAIL.learning.optimizer import Adam, step_together
 from GAIL.runs.policy_file import PolicyData, Scaling
 
 TWINS = ("a/", "b/")
@@ -20,6 +22,19 @@ TARGET_LOG_STD, TARGET_ENTROPY_SHARE = -2.0, 0.2
 """The temperatures steer towards this spread, and this share of each branch's greatest entropy."""
 INITIAL_TEMPERATURE, TEMPERATURE_RATE = 0.1, 3e-3
 METRICS = ("policy_loss", "value_loss", "bc_loss", "entropy")
+ENCODER_SHARE = 0.1
+"""How much of the critics' gradient reaches the encoder, where it would drown out cloning's."""
+AR, LN = 1.0, False
+
+
+class Batch(NamedTuple):
+    """The agent's rows for many updates."""
+
+    rows: Tensors
+    following: Tensors
+    """The observation after each row's n steps."""
+    outcomes: Tensors
+    """The rewards of those steps and how they ended, importance weights, and noise."""
 
 
 class SAC:
@@ -28,13 +43,10 @@ class SAC:
     So the expectation over discrete actions is exact, and only continuous ones are sampled.
     """
 
-    def __init__(self, start: PolicyData, config: Config) -> None:
-        self._spaces, self._config, spec = start.spaces, config, start.spaces.action
-        sizes = [
-            feature_size(start.spaces.observation) + spec.continuous,
-            *config.hidden,
-            spec.choices or 1,
-        ]
+    def __init__(self, start: PolicyData, encoder: Encoder, config: Config) -> None:
+        self._spaces, self._encoder, self._config = start.spaces, encoder, config
+        spec = start.spaces.action
+        sizes = [encoder.size + spec.continuous, *config.hidden, spec.choices or 1]
         rng, critics = np.random.default_rng([config.seed, 3]), {}
         for twin in TWINS:
             critics |= with_prefix(twin, initial_layers(sizes, 0.1, rng))
@@ -47,19 +59,20 @@ class SAC:
             "targets": self._critics.initial["weights"],
             "log_temperatures": np.full(2, math.log(INITIAL_TEMPERATURE), np.float32),
         }
-        self._update, self._errors = compiled(self._update_graph), compiled(self._errors_graph)
+        self._update = compiled(self._update_graph, encoder.xla)
+        self._errors = compiled(self._errors_graph, encoder.xla)
 
     def weights(self) -> Columns:
         return self._actor.weights(self.state["actor/weights"])
 
     def update(
-        self, scaling: Scaling, agent: dict[str, Columns], expert: Columns | None, scalars: Columns
+        self, scaling: Scaling, agent: Batch, expert: Columns | None, scalars: Columns
     ) -> dict[str, float]:
         """Take `scalars["count"]` steps, each on the next minibatch of `agent` and of `expert`."""
         self.state, metrics = to_numpy(self._update(self.state, scaling, agent, expert, scalars))
         return {name: float(value) for name, value in metrics.items()}
 
-    def errors(self, scaling: Scaling, agent: dict[str, Columns], scalars: Columns) -> Array:
+    def errors(self, scaling: Scaling, agent: Batch, scalars: Columns) -> Array:
         """Return each row's absolute TD error."""
         return np.asarray(self._errors(self.state, scaling, agent, scalars))
 
@@ -67,57 +80,48 @@ class SAC:
         self,
         state: Tensors,
         scaling: Scaling,
-        agent: dict[str, Tensors],
+        agent: Batch,
         expert: Tensors | None,
         scalars: Tensors,
     ) -> tuple[Tensors, Metrics]:
-        spec, size = self._spaces.action, self._config.batch_size
-        rows, bounds = self._prepared(scaling, agent), self._bounds(scaling)
-        experts = actor.expert_batch(self._spaces, scaling, expert) if expert else None
+        spec, encoder, size = self._spaces.action, self._encoder, self._config.batch_size
+        parts, bounds = self._prepared(scaling, agent), self._bounds(scaling)
+        experts = actor.prepared(encoder, scaling, expert) if expert else None
 
         def step(state: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
-            batch = gather(rows, i * size + tf.range(size))
-            targets = self._targets(state, batch, bounds, scalars)
+            batch = Batch(*(gather(part, i * size + tf.range(size)) for part in parts))
+            targets = self._targets(state, scaling, batch, scalars)
 
-            def critic_loss(weights: Tensors) -> tuple[Tensor, Metrics]:
-                loss = tf.reduce_mean(
-                    batch["weights"] * tf.square(self._taken(weights, batch) - targets)
-                )
-                return loss, {"value_loss": loss}
+            def loss(weights: Tensors, critics: Tensors) -> tuple[Tensor, Metrics]:
+                x = encoder.features(weights, scaling, batch.rows)
+                fixed_x = tf.stop_gradient(x)
+                taken = self._taken(critics, fixed_x + ENCODER_SHARE * (x - fixed_x), batch.rows)
+                error = tf.reduce_mean(batch.outcomes["weights"] * tf.square(taken - targets))
 
-            critics, metrics = self._critics.step(
-                under_prefix("critics/", state), critic_loss, scalars["rate"]
-            )
-
-            def actor_loss(weights: Tensors) -> tuple[Tensor, Metrics]:
-                policy = actor.policy_for(spec, weights, batch)
-                q = self._expected(
-                    critics["weights"], policy, batch["features"], batch["noise"], bounds
-                )
+                policy = ActionDistribution(spec, weights, fixed_x, batch.rows["action_masks"])
+                fixed_critics = tf.stop_gradient(state["critics/weights"])
+                q = self._expected(fixed_critics, policy, fixed_x, batch.outcomes["noise"], bounds)
                 entropies = tf.stack(
                     [tf.reduce_mean(policy.discrete_entropy()), tf.reduce_sum(policy.log_std)]
                 )
-                loss = -tf.reduce_mean(q) - tf.reduce_sum(
+                gain = tf.reduce_mean(q) + tf.reduce_sum(
                     tf.exp(state["log_temperatures"]) * entropies
                 )
-                cloning = actor.cloning_loss(spec, weights, experts, i)
                 # Past a bound, Q has no slope to bring the mean back.
-                beyond = (
-                    tf.reduce_sum(tf.square(policy.mean - tf.clip_by_value(policy.mean, *bounds)))
-                    / size
-                )
-                values = {
-                    "policy_loss": loss,
-                    "bc_loss": cloning,
-                    "entropy": policy.entropy(),
-                    "parts": entropies,
-                }
-                return loss + beyond + scalars["bc_weight"] * cloning, values
+                beyond = tf.square(policy.mean - tf.clip_by_value(policy.mean, *bounds))
+                cloning = actor.cloning_loss(encoder, weights, scaling, experts, i)
+                total = error - gain + tf.reduce_sum(beyond) / size + scalars["bc_weight"] * cloning
+                values = (-gain, error, cloning, policy.entropy())
+                return total, dict(zip(METRICS, values, strict=True)) | {"entropies": entropies}
 
-            new_actor, more = self._actor.step(
-                under_prefix("actor/", state), actor_loss, scalars["rate"]
+            networks = [under_prefix("actor/", state), under_prefix("critics/", state)]
+            (new_actor, critics), metrics = step_together(
+                [self._actor, self._critics],
+                networks,
+                loss,
+                [AR * scalars["rate"], scalars["rate"]],
             )
-            shortfall = tf.clip_by_value(self._target_entropy - more["parts"], -1, 1)
+            shortfall = tf.clip_by_value(self._target_entropy - metrics["entropies"], -1, 1)
             return {
                 **with_prefix("actor/", new_actor),
                 **with_prefix("critics/", critics),
@@ -125,27 +129,22 @@ class SAC:
                 "log_temperatures": tf.clip_by_value(
                     state["log_temperatures"] + TEMPERATURE_RATE * shortfall, -9, 2
                 ),
-            }, metrics | more
+            }, metrics
 
         return repeat(step, state, scalars["count"], METRICS)
 
     def _errors_graph(
-        self, state: Tensors, scaling: Scaling, agent: dict[str, Tensors], scalars: Tensors
+        self, state: Tensors, scaling: Scaling, agent: Batch, scalars: Tensors
     ) -> Tensor:
-        rows = self._prepared(scaling, agent)
-        taken = self._taken(self._critics.weights(state["critics/weights"]), rows)
-        return tf.reduce_mean(
-            tf.abs(taken - self._targets(state, rows, self._bounds(scaling), scalars)), 0
-        )
+        batch = self._prepared(scaling, agent)
+        x = self._encoder.features(self._actor.weights(state["actor/weights"]), scaling, batch.rows)
+        taken = self._taken(self._critics.weights(state["critics/weights"]), x, batch.rows)
+        return tf.reduce_mean(tf.abs(taken - self._targets(state, scaling, batch, scalars)), 0)
 
-    def _prepared(self, scaling: Scaling, agent: dict[str, Tensors]) -> Tensors:
-        rows, following = agent["rows"], agent["following"]
-        return {
-            **agent["outcomes"],
-            **actor.expert_batch(self._spaces, scaling, rows),
-            "next_features": features(self._spaces.observation, scaling, following),
-            "next_masks": following["action_masks"],
-        }
+    def _prepared(self, scaling: Scaling, agent: Batch) -> Batch:
+        following = self._encoder.prepare(scaling, agent.following)
+        following["action_masks"] = agent.following["action_masks"]
+        return Batch(actor.prepared(self._encoder, scaling, agent.rows), following, agent.outcomes)
 
     def _bounds(self, scaling: Scaling) -> list[Tensor]:
         spec = self._spaces.action
@@ -154,36 +153,35 @@ class SAC:
             for bound in (spec.low, spec.high)
         ]
 
-    def _targets(
-        self, state: Tensors, batch: Tensors, bounds: list[Tensor], scalars: Tensors
-    ) -> Tensor:
+    def _targets(self, state: Tensors, scaling: Scaling, batch: Batch, scalars: Tensors) -> Tensor:
         """Return the n-step return, which the target networks complete with a soft value."""
-        gamma, x = self._config.gamma, batch["next_features"]
+        gamma, (_, following, outcomes) = self._config.gamma, batch
         weights = self._actor.weights(state["actor/weights"])
-        policy = ActionDistribution(self._spaces.action, weights, x, batch["next_masks"])
-        values = self._expected(state["targets"], policy, x, batch["next_noise"], bounds)
+        x, bounds = self._encoder.features(weights, scaling, following), self._bounds(scaling)
+        policy = ActionDistribution(self._spaces.action, weights, x, following["action_masks"])
+        values = self._expected(state["targets"], policy, x, outcomes["next_noise"], bounds)
         # Entropy counts from its target, or it would pay for merely staying alive. That leaves out
         # the continuous part, which is the same in every state.
         values += tf.exp(state["log_temperatures"][0]) * (
             policy.discrete_entropy() - self._target_entropy[0]
         )
         values = tf.where(
-            batch["terminated"], returns.absorbing_value(scalars["absorbing_reward"], gamma), values
+            outcomes["terminated"],
+            returns.absorbing_value(scalars["absorbing_reward"], gamma),
+            values,
         )
-        return returns.n_step_return(batch["rewards"], batch["real"], values, gamma)
+        return returns.n_step_return(outcomes["rewards"], outcomes["real"], values, gamma)
 
     def _q(self, weights: Tensors, x: Tensor, continuous: Tensor, choices: Tensor) -> Tensor:
         """Return [2, N], given each discrete choice's weight: one-hot, or its probability."""
         inputs = tf.concat([x, continuous], axis=1)
-        terms = tf.stack([mlp(under_prefix(twin, weights), inputs, tf.nn.relu) for twin in TWINS])
+        terms = tf.stack([mlp(under_prefix(twin, weights), inputs, _act) for twin in TWINS])
         return tf.reduce_sum(terms * choices if self._spaces.action.branches else terms, axis=2)
 
-    def _taken(self, weights: Tensors, batch: Tensors) -> Tensor:
+    def _taken(self, weights: Tensors, x: Tensor, batch: Tensors) -> Tensor:
         spec = self._spaces.action
         actions = action_features(spec, batch["samples"])
-        return self._q(
-            weights, batch["features"], actions[:, spec.choices :], actions[:, : spec.choices]
-        )
+        return self._q(weights, x, actions[:, spec.choices :], actions[:, : spec.choices])
 
     def _expected(
         self,
@@ -197,3 +195,9 @@ class SAC:
         continuous = tf.clip_by_value(policy.mean + tf.exp(policy.log_std) * noise, *bounds)
         chances = tf.exp(tf.concat(policy.branch_log_probs, 1)) if policy.branch_log_probs else None
         return tf.minimum(*tf.unstack(self._q(self._critics.weights(flat), x, continuous, chances)))
+
+
+def _act(x):
+    return tf.nn.relu(
+        x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + 1e-5) if LN else x
+    )

@@ -15,7 +15,7 @@ def choose_scaling(spaces: Spaces, demos: Demonstrations | None) -> Scaling:
     if demos and len(numeric):
         mean, scale = _moments(demos.rows.states[:, numeric])
     actions = demos.rows.actions if demos and demos.has_actions else None
-    parts = (mean, scale, *_action_units(spaces.action, actions))
+    parts = (mean, scale, *_pixel_units(spaces, demos), *_action_units(spaces.action, actions))
     return Scaling(*(part.astype(np.float32) for part in parts))
 
 
@@ -36,6 +36,14 @@ def _moments(values: Array) -> tuple[Array, Array]:
     mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
     # A column that is constant for the expert may vary for the learner, so it keeps its units.
     return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, 1)
+
+
+def _pixel_units(spaces: Spaces, demos: Demonstrations | None) -> tuple[Array, Array]:
+    names = spaces.observation.images
+    if demos is None:
+        return np.full(len(names), 128), np.full(len(names), 64)
+    samples = [demos.observations[name][demos.kept[:: len(demos.kept) // 64 + 1]] for name in names]
+    return np.array([x.mean() for x in samples]), np.array([max(x.std(), 8) for x in samples])
 
 
 def _action_units(spec: ActionSpec, actions: Array | None) -> tuple[Array, Array]:

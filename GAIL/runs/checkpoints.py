@@ -32,7 +32,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     arrays = {"record": json_array(record), **with_prefix("state/", state)}
     arrays |= with_prefix("experience/", experience)
     path = folder / f"step-{steps:012d}.npz"
-    replace_file(path, lambda file: write_npz(file, arrays))
+    replace_file(path, lambda file: write_npz(file, arrays, compress=False))
     # A later one can only be damaged, or training would have gone on from it.
     for old in [other for other in _newest_first(folder) if other <= path][KEPT:]:
         old.unlink()
@@ -45,7 +45,7 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
         if failure:
             log.warning("%s Falling back to %s.", failure, path.name)
         try:
-            arrays = read_npz(path).arrays
+            arrays = read_npz(path, limited=False).arrays
             with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
                 parts = under_prefix("state/", arrays), under_prefix("experience/", arrays)
                 return Checkpoint(int(record["steps"]), float(record["seconds"]), *parts)

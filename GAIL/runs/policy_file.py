@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
+from GAIL.config import MAX_FRAMES
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
 from GAIL.files import replace_file
 from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
 
 FORMAT_VERSION = 1
 FEATURE_LIMIT = 10.0
@@ -21,6 +23,9 @@ class Scaling(NamedTuple):
     state_mean: Array
     state_scale: Array
     """A numeric column's feature is (value - state_mean) / state_scale."""
+    image_mean: Array
+    image_scale: Array
+    """The same for pixels, with one value for each image."""
     action_centre: Array
     action_scale: Array
     """A continuous action is action_centre + action_scale * the network's output, clipped."""
@@ -31,12 +36,14 @@ class PolicyData:
     """Everything needed to act.
 
     `weights` has the layers `w0`, `b0`, `w1` and so on, with tanh between them. The last gives
-    each branch's logits and then the continuous means, whose spread is `log_std`.
+    each branch's logits and then the continuous means, whose spread is `log_std`. Those under
+    `encoder/` turn pictures and memory into the first layer's input.
     """
 
     spaces: Spaces
     scaling: Scaling
     weights: Columns
+    encoding: Encoding = Encoding()  # noqa: RUF009
 
     @property
     def layers(self) -> list[tuple[Array, Array]]:
@@ -45,8 +52,9 @@ class PolicyData:
 
 
 def write_policy(path: Path, policy: PolicyData) -> None:
+    record = {"spaces": policy.spaces.to_json(), "encoding": policy.encoding._asdict()}
     arrays = {
-        "record": json_array({"format_version": FORMAT_VERSION, "spaces": policy.spaces.to_json()}),
+        "record": json_array({"format_version": FORMAT_VERSION, **record}),
         **with_prefix("scaling/", policy.scaling._asdict()),
         **with_prefix("weights/", policy.weights),
     }
@@ -60,8 +68,11 @@ def read_policy(path: Path) -> PolicyData:
             Spaces.from_json(record["spaces"]),
             Scaling(**under_prefix("scaling/", arrays)),
             under_prefix("weights/", arrays),
+            Encoding(**record["encoding"]),
         )
         action = policy.spaces.action
         if policy.layers[-1][1].shape != (action.choices + action.continuous,):
             raise ValueError("the network does not fit the action space")
+        if not 1 <= policy.encoding.frames <= MAX_FRAMES:
+            raise ValueError("the number of frames is out of range")
         return policy

@@ -31,7 +31,7 @@ class Journal:
     ) -> None:
         self.steps, self._run, self._job, self._on_round = start.steps, run, job, on_round
         self._began = time.monotonic() - start.seconds
-        self._saved = 0.0
+        self._saved = self._saving_took = 0.0
         self._eval_return = run.read_summary().get("eval_return")
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
@@ -55,7 +55,9 @@ class Journal:
 
     @property
     def checkpoint_due(self) -> bool:
-        return self.seconds - self._saved >= self._job.config.checkpoint_seconds
+        wanted = self._job.config.checkpoint_seconds
+        # A large buffer takes long to write, and must not hold the run up for over a tenth.
+        return self.seconds - self._saved >= max(wanted, min(10 * self._saving_took, 40 * wanted))
 
     def evaluation_due(self, steps: range) -> bool:
         """Tell whether the round of these steps should be followed by an evaluation."""
@@ -119,6 +121,7 @@ class Journal:
         )
         if self._rollouts:
             self._rollouts.flush()
+        self._saving_took = self.seconds - self._saved
 
 
 def episode_means(episodes: list[Episode], prefix: str) -> dict[str, float]:

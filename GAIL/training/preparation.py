@@ -20,6 +20,7 @@ from GAIL.errors import InputError
 from GAIL.runs.policy_file import PolicyData
 from GAIL.spaces import Spaces
 from GAIL.spaces.unity import with_action_limits
+from GAIL.training.footprint import check_footprint
 from GAIL.training.placement import Placement, place
 
 STARTER_ENV = "CartPole-v1"
@@ -86,15 +87,30 @@ def prepare(
 
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
-        config = config.replace(hidden=[len(bias) for _, bias in start.layers[:-1]])
+        config = _shaped_like(config, start)
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
     config = config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
         round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, 2 * config.batch_size),
     )
+    if config.memory and config.subsample > 1:
+        raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
+    check_footprint(config, spaces)
     demos = Demonstrations.of(episodes, config.subsample) if episodes else None
     return Job(config, spaces, source, placement, episodes, demos, start)
+
+
+def _shaped_like(config: Config, start: PolicyData) -> Config:
+    shape = {"hidden": tuple(len(bias) for _, bias in start.layers[:-1])} | start.encoding._asdict()
+    for name, wanted in config.chosen().items():
+        if shape.get(name, wanted) != wanted:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(
+                f"{config.init_from} has {flag} {shape[name]}, and a run that starts from it keeps "
+                f"that network. Leave out {flag}, or --init-from."
+            )
+    return config.replace(**shape)
 
 
 def _chosen_episodes(

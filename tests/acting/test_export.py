@@ -7,9 +7,9 @@ import pytest
 
 from GAIL import Collector, export
 from GAIL.acting.policy import Policy
-from GAIL.learning.networks import features, mlp
+from GAIL.learning.networks import mlp
 from GAIL.runs.policy_file import write_policy
-from tests.acting.test_policy import random_policy
+from tests.acting.test_policy import random_policy, tensorflow_features
 from tests.toys import PAIRINGS, Cue
 
 
@@ -39,7 +39,7 @@ def test_both_files_equal_the_tensorflow_network(sees, does):
     spaces, observations = memory.record.spaces, memory.observations()
     data, spec, rng = random_policy(spaces), spaces.action, np.random.default_rng(0)
     masks = np.array([spec.encode_mask(rng.random(spec.choices) < 0.6) for _ in range(30)], "f4")
-    output = mlp(data.weights, features(spaces.observation, data.scaling, observations)).numpy()
+    output = mlp(data.weights, tensorflow_features(data, observations)).numpy()
     logits = np.where(masks, output[:, : spec.choices], -np.inf)
     indices = np.array([logits[:, at].argmax(1) for at in spec.branch_columns()]).reshape(-1, 30).T
     values = data.scaling.action_centre + data.scaling.action_scale * output[:, spec.choices :]

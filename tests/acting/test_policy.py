@@ -11,21 +11,33 @@ from GAIL.acting.graph import collecting_graph
 from GAIL.acting.policy import Policy
 from GAIL.envs.interface import Decisions
 from GAIL.learning.distributions import ActionDistribution
-from GAIL.learning.networks import feature_size, features, initial_layers, mlp
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.networks import initial_layers, mlp
 from GAIL.runs.policy_file import PolicyData, Scaling
 from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
 from tests.toys import ACTIONS, OBSERVATIONS, PAIRINGS, Cue
 
 
-def random_policy(spaces, hidden=8):
+def random_policy(spaces, hidden=8, **encoding):
     rng, action = np.random.default_rng(0), spaces.action
-    sizes = [feature_size(spaces.observation), hidden, hidden, action.choices + action.continuous]
+    encoder = Encoder(spaces, Encoding(**encoding))
+    sizes = [encoder.size, hidden, hidden, action.choices + action.continuous]
     weights = initial_layers(sizes, 2.0, rng) | {"log_std": np.zeros(action.continuous)}
+    weights |= encoder.initial(rng)
     weights = {k: (w + rng.normal(0, 0.2, w.shape)).astype("f4") for k, w in weights.items()}
-    widths = [len(spaces.observation.feature_plan()[0])] * 2 + [action.continuous] * 2
-    return PolicyData(
-        spaces, Scaling(*(rng.uniform(0.2, 2, n).astype("f4") for n in widths)), weights
-    )
+    widths = len(spaces.observation.feature_plan()[0]), len(encoder.pictures), action.continuous
+    units = [
+        size * rng.uniform(0.2, 2, width).astype("f4")
+        for width, size in zip(widths, (1, 99, 1), strict=True)
+        for _ in range(2)
+    ]
+    return PolicyData(spaces, Scaling(*units), weights, encoder.encoding)
+
+
+def tensorflow_features(data, rows):
+    encoder = Encoder(data.spaces, data.encoding)
+    return encoder.features(data.weights, data.scaling, encoder.prepare(data.scaling, rows))
 
 
 @pytest.mark.parametrize(("sees", "does"), PAIRINGS)
@@ -38,7 +50,7 @@ def test_onnx_tensorflow_and_scipy_agree_on_log_probabilities(sees, does):
     masks = np.array([spec.encode_mask(rng.random(spec.choices) < 0.7) for _ in range(40)])
     acted = Policy(data, False, 0).decide(Decisions(list(range(40)), observations, [], masks))
 
-    x = features(spaces.observation, data.scaling, observations)
+    x = tensorflow_features(data, observations)
     output, samples, expected = mlp(data.weights, x).numpy(), acted["samples"], []
     for i, at in enumerate(spec.branch_columns()):
         log_probs = special.log_softmax(np.where(masks[:, at], output[:, at], -np.inf), axis=1)

@@ -136,3 +136,16 @@ def test_it_survives_a_checkpoint_and_saves_as_a_pack(tmp_path_factory, case):
         assert end == (
             End.CUT if step < counter_length(seed) else End.TIMEOUT if seed % 2 else End.TERMINATED
         )
+
+
+def test_runs_are_consecutive_steps_and_restart_where_an_episode_stops():
+    collector, buffer, rng = Collector(Counter, envs=3), ReplayBuffer(90), np.random.default_rng(0)
+    for _ in range(9):
+        buffer.add(collector.collect(steps=20))
+    slots, _, follows = buffer.in_runs(buffer.draw(400, rng), 4, rng)
+    rows, later = buffer.rows(slots), np.arange(400) % 4 > 0
+    assert not follows[~later].any()
+    assert (np.diff(rows["states"], axis=0)[follows[1:]] == [0, 1]).all()
+    restarts = np.flatnonzero(later & ~follows)
+    assert len(restarts) > 20
+    assert not buffer.windows(slots[restarts - 1], 2).mask[:, 1].any()

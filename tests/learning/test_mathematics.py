@@ -10,9 +10,11 @@ from GAIL.data.record import End
 from GAIL.learning import losses, returns
 from GAIL.learning.backend import tf
 from GAIL.learning.discriminator import absorbing_margin
+from GAIL.learning.encoder import Encoder
 from GAIL.learning.optimizer import Adam
 from GAIL.learning.ppo import PPO
 from GAIL.learning.rewards import Rewards, imitation_reward, imitation_rewards
+from GAIL.learning.transitions import Transitions
 from tests.acting.test_policy import random_policy
 from tests.toys import Counter
 
@@ -48,11 +50,20 @@ def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     start = random_policy(collector.env.spaces)
     collector.actor = Policy(start, False, 0)
     rollout = collector.collect(steps=40)
-    ppo = PPO(start, None, Config(gamma=0.9, gae_lambda=1, round_steps=64))
+    encoder, config = (
+        Encoder(start.spaces, start.encoding),
+        Config(gamma=0.9, gae_lambda=1, round_steps=64),
+    )
+    ppo, rows = PPO(start, encoder, None, config), Transitions(encoder, config).read(rollout)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
     ppo.state["value_units"] = np.array([3, 1], "f4")
     ppo.update(
-        rollout, Rewards(rollout.rewards, -2), start.scaling, np.random.default_rng(0), range(40)
+        rollout,
+        rows,
+        Rewards(rollout.rewards, -2),
+        start.scaling,
+        np.random.default_rng(0),
+        range(40),
     )
 
     targets, ends = [], rollout.endings()["ends"]

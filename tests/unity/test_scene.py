@@ -10,12 +10,15 @@ import onnxruntime
 import psutil
 import pytest
 
-from GAIL import Collector, GailError, evaluate, load_demos, mlagents_compat, record, train
+from GAIL import Collector, GailError, evaluate, export, load_demos, mlagents_compat, record, train
 from GAIL.data.record import End
 from GAIL.envs.source import find_env
+from GAIL.learning.networks import mlp
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
+from tests.acting.test_export import unity_feed
+from tests.acting.test_policy import tensorflow_features
 from tests.toys import wait_for
 from tests.unity import game, player
 from tests.unity.builds import build, notes, players_running
@@ -107,6 +110,33 @@ def test_pictures_arrive_bit_for_bit_in_either_channel_order(order):
     assert memory.episode_lengths().tolist() == [2, 2]
     agent.offset, agent.colour = memory.states[0, :2], memory.states[0, 2:].argmax()
     assert np.array_equal(pictures[0], agent.camera())
+
+
+@pytest.mark.parametrize(("algo", "steps"), [("bc", 3000), ("ppo", 3500), ("dac", 300)])
+def test_an_agent_with_a_camera_and_memory_exports_as_it_was_trained(algo, steps):
+    env = build("--camera", "chw")
+    demos = record(env, EXPERT, episodes=20)
+    settings = {"algo": algo, "steps": steps, "memory": 16, "eval_every": 0, "quiet": True}
+    run = train(env=env, demos=demos, **settings)
+    data = run.policy.data
+    session = onnxruntime.InferenceSession(export(run, "model.onnx", unity=True))
+    spec, rows = data.spaces.action, demos.columns()
+    starts = {"memory": np.zeros((len(demos), 16), "f4"), "follows": ~np.roll(demos.dones, 1)}
+    x = tensorflow_features(data, rows | starts).numpy()
+    output = mlp(data.weights, x).numpy()
+    means = data.scaling.action_centre + data.scaling.action_scale * output[:, spec.choices :]
+    logits = np.where(rows["action_masks"], output[:, : spec.choices], -np.inf)
+    names = ["deterministic_continuous_actions", "deterministic_discrete_actions", "recurrent_out"]
+    feeds = unity_feed(data.spaces, rows, rows["action_masks"].astype("f4"))
+    for at in demos.episode_slices():
+        memory = np.zeros((1, 1, 16), "f4")
+        for i in range(at.start, at.stop):
+            feed = {k: v[i : i + 1] for k, v in feeds.items()} | {"recurrent_in": memory}
+            values, choices, memory, size = session.run([*names, "memory_size"], feed)
+            np.testing.assert_allclose(values[0], means[i].clip(spec.low, spec.high), atol=1e-3)
+            np.testing.assert_allclose(memory[0, 0], x[i, -16:], atol=1e-4)
+            assert choices[0].tolist() == [logits[i, b].argmax() for b in spec.branch_columns()]
+    assert size.tolist() == [16]
 
 
 def test_settings_reach_the_player_and_the_server_is_on_loopback():

@@ -58,6 +58,8 @@ class UnityScene:
     def reset(self, seed: int) -> Step:
         """Restart every episode. Unity takes a seed only when it starts."""
         self._playing.clear()
+        for policy in self._others.values():
+            policy.reset()
         with self._player.talking():
             self._unity.reset()
             return self._observe()
@@ -66,7 +68,8 @@ class UnityScene:
         with self._player.talking():
             self._act(self._behavior, actions)
             for name, policy in self._others.items():
-                deciding = self._unity.get_steps(name)[0]
+                deciding, ended = self._unity.get_steps(name)
+                policy.reset(ended.agent_id.tolist())
                 if len(deciding) and name != self._behavior:
                     decisions = self._decisions(name, deciding, deciding.agent_id.tolist())
                     self._act(name, policy.decide(decisions)["actions"])

@@ -1,0 +1,114 @@
+"""The encoder in ONNX. `learning/encoder.py` is the same in TensorFlow, and explains it."""
+
+from typing import NamedTuple
+
+from GAIL.acting.onnx_builder import FLOAT, UINT8, Graph
+from GAIL.arrays import Columns, under_prefix
+from GAIL.runs.policy_file import FEATURE_LIMIT, PolicyData
+from GAIL.spaces.encoding import Picture
+
+
+class Inputs(NamedTuple):
+    states: str | None
+    images: list[str]
+    """As floats from 0 to 255, in NCHW."""
+    carried: str | None
+
+
+def pack_inputs(g: Graph, policy: PolicyData) -> Inputs:
+    """Declare inputs named and typed as a pack's arrays, and `memory_in`."""
+    spec, images = policy.spaces.observation, []
+    for name, picture in policy.encoding.pictures(policy.spaces).items():
+        shape = spec.images[name]
+        x = g.op("Cast", g.input(name, shape, UINT8), to=FLOAT)
+        if len(shape) == 2:
+            x = g.reshape(x, 1, *shape)
+        elif not picture.channels_first:
+            x = g.op("Transpose", x, perm=[0, 3, 1, 2])
+        images.append(x)
+    size = policy.encoding.carried_size(policy.spaces)
+    states = g.input("states", (spec.size,)) if spec.size else None
+    return Inputs(states, images, g.input("memory_in", (size,)) if size else None)
+
+
+def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> tuple[str, str | None]:
+    """Return the features, and what is carried to the next step."""
+    encoding, weights = policy.encoding, under_prefix("encoder/", policy.weights)
+    pictures = encoding.pictures(policy.spaces)
+    parts = [_vector(g, policy, inputs.states)] if inputs.states else []
+    for i, (image, picture) in enumerate(zip(inputs.images, pictures.values(), strict=True)):
+        centred = g.op("Sub", _shrunk(g, image, picture), policy.scaling.image_mean[i])
+        parts.append(g.op("Flatten", g.op("Div", centred, policy.scaling.image_scale[i])))
+    carried: list[str] = []
+    if inputs.carried and encoding.frames > 1:
+        parts, carried = _stacked(g, policy, parts, inputs.carried)
+    for i, (name, picture) in enumerate(pictures.items(), bool(inputs.states)):
+        height, width, channels = picture.shape
+        stack = g.reshape(parts[i], encoding.frames * channels, height, width)
+        parts[i] = _seen(g, under_prefix(f"{name}/", weights), stack, picture)
+    x = g.join(parts)
+    if inputs.carried and encoding.memory:
+        before = g.columns(inputs.carried, slice(0, encoding.memory))
+        carried.insert(0, _remembered(g, under_prefix("memory/", weights), x, before))
+        x = g.join([x, carried[0]])
+    return x, g.join(carried) if carried else None
+
+
+def _vector(g: Graph, policy: PolicyData, states: str) -> str:
+    numeric, category_columns, categories = policy.spaces.observation.feature_plan()
+    features = []
+    if len(numeric):
+        x = g.op("Gather", states, numeric, axis=1) if len(categories) else states
+        x = g.op("Div", g.op("Sub", x, policy.scaling.state_mean), policy.scaling.state_scale)
+        features.append(g.op("Clip", x, min=-FEATURE_LIMIT, max=FEATURE_LIMIT))
+    if len(categories):
+        features.append(g.one_hot(g.op("Gather", states, category_columns, axis=1), categories))
+    return g.join(features)
+
+
+def _shrunk(g: Graph, image: str, picture: Picture) -> str:
+    if picture.factor == 1:
+        return image
+    side, area = [picture.factor] * 2, picture.factor**2
+    mean = g.op("AveragePool", image, kernel_shape=side, strides=side)
+    # The extra half keeps rounding errors from tipping a value that lies on a boundary.
+    return g.op("Floor", g.op("Add", mean, (area // 2 + 0.5) / area))
+
+
+def _stacked(
+    g: Graph, policy: PolicyData, parts: list[str], carried: str
+) -> tuple[list[str], list[str]]:
+    """Put the earlier frames before each part. At an episode's start, its first one repeats."""
+    frames, at = policy.encoding.frames, policy.encoding.memory + 1
+    starting = g.op("Sub", 1.0, g.columns(carried, slice(at - 1, at)))
+    stacks, kept = [], [g.op("Add", g.op("Mul", starting, 0.0), 1.0)]
+    sizes = filter(None, policy.encoding.frame_sizes(policy.spaces))
+    for part, size in zip(parts, sizes, strict=True):
+        stored = g.columns(carried, slice(at, at := at + (frames - 1) * size))
+        earlier = g.op("Add", stored, g.op("Mul", g.join([part] * (frames - 1)), starting))
+        stacks.append(g.join([earlier, part]))
+        kept.append(g.columns(stacks[-1], slice(size, frames * size)))
+    return stacks, kept
+
+
+def _seen(g: Graph, weights: Columns, x: str, picture: Picture) -> str:
+    for i, (height, width) in enumerate(picture.maps[:-1]):
+        kernel, pads = weights[f"kernel{i}"], [1, 1, 1 + height % 2, 1 + width % 2]
+        operands = g.op("Relu", x) if i else x, kernel.transpose(3, 2, 0, 1), weights[f"bias{i}"]
+        x = g.op("Conv", *operands, kernel_shape=[4, 4], strides=[2, 2], pads=pads)
+    flat = g.op("Flatten", g.op("Transpose", x, perm=[0, 2, 3, 1]))
+    if not picture.convolutions:
+        return flat
+    grid, channels = picture.grid(), kernel.shape[3]
+    attention = g.op("Softmax", g.reshape(x, len(grid)), axis=1)
+    keypoints = g.reshape(g.op("MatMul", attention, grid), 2 * channels)
+    dense = g.op("Gemm", g.op("Relu", flat), weights["w0"] / len(grid) ** 0.5, weights["b0"])
+    return g.join([keypoints, g.op("Tanh", dense)])
+
+
+def _remembered(g: Graph, weights: Columns, x: str, before: str) -> str:
+    hidden = g.op("Tanh", g.op("Gemm", x, weights["w0"], weights["b0"]))
+    both, units = g.op("Gemm", hidden, weights["w1"], weights["b1"]), len(weights["b1"]) // 2
+    gate = g.op("Sigmoid", g.columns(both, slice(0, units)))
+    candidate = g.op("Tanh", g.columns(both, slice(units, 2 * units)))
+    return g.op("Add", before, g.op("Mul", gate, g.op("Sub", candidate, before)))

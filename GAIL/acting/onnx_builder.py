@@ -1,0 +1,65 @@
+"""Puts an ONNX graph together, in the opset that Unity runs."""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+OPSET, IR_VERSION = 9, 4
+FLOAT, INT64, UINT8 = TensorProto.FLOAT, TensorProto.INT64, TensorProto.UINT8
+
+
+class Graph:
+    """Collects nodes. A tensor is its name, and any other operand becomes a constant."""
+
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._inputs: list[Any] = []
+        self._outputs: list[Any] = []
+
+    def input(self, name: str, shape: tuple[int, ...], kind: int = FLOAT) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
+        return name
+
+    def output(self, name: str, value: Any, shape: list[int | str], kind: int = FLOAT) -> None:
+        self._nodes.append(helper.make_node("Identity", [self._tensor(value)], [name]))
+        self._outputs.append(helper.make_tensor_value_info(name, kind, shape))
+
+    def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
+        inputs, name = [self._tensor(x) for x in operands], f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def columns(self, tensor: str, at: slice) -> str:
+        return self.op("Slice", tensor, axes=[1], starts=[at.start], ends=[at.stop])
+
+    def join(self, tensors: list[str]) -> str:
+        return tensors[0] if len(tensors) == 1 else self.op("Concat", *tensors, axis=1)
+
+    def reshape(self, tensor: str, *shape: int) -> str:
+        """Give each row of the batch another shape."""
+        return self.op("Reshape", tensor, [-1, *shape])
+
+    def one_hot(self, values: str, categories: Any) -> str:
+        # Opset 9 cannot compare floats for equality.
+        distance = self.op("Abs", self.op("Sub", values, categories))
+        return self.op("Relu", self.op("Sub", 1.0, distance))
+
+    def serialize(self) -> bytes:
+        graph = helper.make_graph(
+            self._nodes, "policy", self._inputs, self._outputs, self._constants
+        )
+        opsets = [helper.make_opsetid("", OPSET)]
+        model = helper.make_model(
+            graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="GAIL"
+        )
+        return bytes(model.SerializeToString())
+
+    def _tensor(self, operand: Any) -> str:
+        if isinstance(operand, str):
+            return operand
+        array, name = np.asarray(operand), f"constant_{len(self._constants)}"
+        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
+        self._constants.append(numpy_helper.from_array(array, name))
+        return name

@@ -1,0 +1,153 @@
+"""Turns observations into the features that the actor, the critics and the discriminator share."""
+
+import math
+
+import numpy as np
+
+from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
+from GAIL.learning.backend import Tensor, Tensors, compiled, tf
+from GAIL.learning.batches import padded
+from GAIL.learning.networks import initial_layers, mlp
+from GAIL.runs.policy_file import FEATURE_LIMIT, PolicyData, Scaling
+from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding, Picture
+
+CHANNELS, DENSE = (8, 16), 32
+"""Of the first convolution and of later ones, and the features beside the keypoints."""
+GATE_BIASES = (1.0, -4.0)
+"""So at first, units of memory last from one step to about fifty."""
+_CHUNK = 512
+
+
+class Encoder:
+    """Vectors are only normalised. Pictures and memory have weights, which the actor holds.
+
+    A picture passes through 4x4 convolutions of stride 2. Its features are the place where each
+    channel responds most, which a few frames can teach, and a dense layer for all the rest.
+    Memory is h = (1 - z) h + z c, where gate z and candidate c depend on the observation alone
+    (Feng et al.'s minGRU), so that a run of steps is computed at once.
+    """
+
+    def __init__(self, spaces: Spaces, encoding: Encoding) -> None:
+        self.spaces, self.encoding, self.pictures = spaces, encoding, encoding.pictures(spaces)
+        self.xla = not any(picture.convolutions for picture in self.pictures.values())
+        self.learns = bool(encoding.memory) or not self.xla
+        self._seen_size = encoding.frames * encoding.frame_sizes(spaces)[0] + sum(
+            2 * _channels(p)[-1] + DENSE if p.convolutions else encoding.frames * math.prod(p.shape)
+            for p in self.pictures.values()
+        )
+        self.size = self._seen_size + encoding.memory
+        self._remember = compiled(self._remember_graph, self.xla)
+
+    def initial(self, rng: np.random.Generator) -> Columns:
+        weights: Columns = {}
+        for name, picture in self.pictures.items():
+            weights |= with_prefix(f"{name}/", _initial_picture(picture, self.encoding.frames, rng))
+        if units := self.encoding.memory:
+            memory = initial_layers([self._seen_size, max(units, 64), 2 * units], 2.0, rng)
+            memory["b1"][:units] = np.linspace(*GATE_BIASES, units)
+            weights |= with_prefix("memory/", memory)
+        return with_prefix("encoder/", weights)
+
+    def prepare(self, scaling: Scaling, rows: Tensors) -> Tensors:
+        """Do what needs no weights, once for all minibatches. Pictures stay as small as uint8."""
+        batch = {k: rows[k] for k in (*self.pictures, "memory", "follows") if k in rows}
+        if self.spaces.observation.size:
+            batch["vector"] = self._vector(scaling, rows["states"])
+        return batch
+
+    def features(self, actor: Tensors, scaling: Scaling, batch: Tensors) -> Tensor:
+        """Return [N, size] for prepared rows. One that `follows` takes on the memory before it."""
+        weights = under_prefix("encoder/", actor)
+        parts = [batch["vector"]] if "vector" in batch else []
+        for i, (name, picture) in enumerate(self.pictures.items()):
+            units = scaling.image_mean[i], scaling.image_scale[i]
+            parts.append(_seen(under_prefix(f"{name}/", weights), units, batch[name], picture))
+        x = tf.concat(parts, axis=1)
+        if self.encoding.memory:
+            x = tf.concat([x, _remembered(under_prefix("memory/", weights), x, batch)], axis=1)
+        return x
+
+    def remember(self, policy: PolicyData, rows: Columns) -> Array:
+        """Return the memory after each of any number of rows."""
+        parts: list[Array] = []
+        for start in range(0, len(rows["follows"]), _CHUNK):
+            chunk = padded(take(rows, slice(start, start + _CHUNK)), _CHUNK)
+            if parts and chunk["follows"][0]:
+                chunk["memory"] = np.concatenate([parts[-1][-1:], chunk["memory"][1:]])
+            parts.append(self._remember(policy.weights, policy.scaling, chunk).numpy())
+        return np.concatenate(parts)[: len(rows["follows"])]
+
+    def _remember_graph(self, actor: Tensors, scaling: Scaling, rows: Tensors) -> Tensor:
+        return self.features(actor, scaling, self.prepare(scaling, rows))[:, self._seen_size :]
+
+    def _vector(self, scaling: Scaling, states: Tensor) -> Tensor:
+        """Return each frame's normalised numbers, and then its one-hot categories."""
+        numeric, category_columns, categories = self.spaces.observation.feature_plan()
+        parts = []
+        if len(numeric):
+            x = tf.gather(states, numeric, axis=-1) if len(categories) else states
+            x = (x - scaling.state_mean) / scaling.state_scale
+            parts.append(tf.clip_by_value(x, -FEATURE_LIMIT, FEATURE_LIMIT))
+        if len(categories):
+            values = tf.gather(states, category_columns, axis=-1)
+            parts.append(tf.cast(values == categories, tf.float32))
+        return tf.reshape(tf.concat(parts, axis=-1), [states.shape[0], -1])
+
+
+def _channels(picture: Picture) -> list[int]:
+    return [CHANNELS[0]] * (picture.convolutions > 1) + [CHANNELS[1]] * max(
+        picture.convolutions - 1, 1
+    )
+
+
+def _initial_picture(picture: Picture, frames: int, rng: np.random.Generator) -> Columns:
+    if not picture.convolutions:
+        return {}
+    weights, inputs = {}, frames * picture.shape[2]
+    for i, outputs in enumerate(_channels(picture)):
+        layer = initial_layers([16 * inputs, outputs], math.sqrt(2), rng)
+        weights[f"kernel{i}"] = layer["w0"].reshape(4, 4, inputs, outputs)
+        weights[f"bias{i}"], inputs = layer["b0"], outputs
+    return weights | initial_layers([len(picture.grid()) * inputs, DENSE], 1.0, rng)
+
+
+def _seen(weights: Tensors, units: Tensor, images: Tensor, picture: Picture) -> Tensor:
+    count, grid = images.shape[0], picture.grid()
+    if count > _CHUNK and picture.convolutions:  # All at once, their maps would fill the memory.
+        chunks = np.resize(np.arange(count), (-(-count // 256), 256))
+        parts = tf.map_fn(
+            lambda at: _seen(weights, units, tf.gather(images, at), picture),
+            tf.constant(chunks),
+            fn_output_signature=tf.float32,
+            parallel_iterations=1,
+        )
+        return tf.reshape(parts, [chunks.size, parts.shape[2]])[:count]
+    if len(images.shape) == 5:  # Stacked frames become channels.
+        images = tf.reshape(tf.transpose(images, [0, 2, 3, 1, 4]), [count, *picture.shape[:2], -1])
+    x = (tf.cast(images, tf.float32) - units[0]) / units[1]
+    for i in range(picture.convolutions):
+        x = tf.nn.conv2d(tf.nn.relu(x) if i else x, weights[f"kernel{i}"], 2, "SAME")
+        x = tf.nn.bias_add(x, weights[f"bias{i}"])
+    flat = tf.reshape(x, [count, -1])
+    if not picture.convolutions:
+        return flat
+    maps = tf.reshape(tf.transpose(x, [0, 3, 1, 2]), [-1, len(grid)])
+    keypoints = tf.reshape(tf.matmul(tf.nn.softmax(maps), grid), [count, -1])
+    # Adam moves every weight alike, so thousands of inputs would saturate the layer in one step.
+    dense = tf.matmul(tf.nn.relu(flat), weights["w0"]) / len(grid) ** 0.5 + weights["b0"]
+    return tf.concat([keypoints, tf.tanh(dense)], axis=1)
+
+
+def _remembered(weights: Tensors, x: Tensor, batch: Tensors) -> Tensor:
+    gate, candidate = tf.split(mlp(weights, x), 2, axis=1)
+    kept, written = tf.sigmoid(-gate), tf.sigmoid(gate) * tf.tanh(candidate)
+    if "follows" not in batch:
+        return kept * batch["memory"] + written
+    follows = tf.cast(tf.concat([[False], batch["follows"][1:]], 0), tf.float32)[:, None]
+    a, b = kept * follows, written + kept * (1 - follows) * batch["memory"]
+    # Solves h[t] = a[t] h[t-1] + b[t]. Each pass doubles the steps that a and b cover.
+    for reach in 2 ** np.arange((x.shape[0] - 1).bit_length()):
+        earlier_a, earlier_b = (tf.pad(y[:-reach], [[reach, 0], [0, 0]]) for y in (a, b))
+        a, b = a * earlier_a, a * earlier_b + b
+    return b

@@ -1,0 +1,86 @@
+"""How observations reach a network: the size of pictures, stacked frames and memory."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.spaces import Spaces
+
+SMALLEST_CONVOLVED, LARGEST_MAP = 8, 12
+KEYPOINT_REACH = 3.0
+"""Keypoints run from minus this to this, which spreads them about as far as other features."""
+
+
+class Picture(NamedTuple):
+    """One image of the observation, as networks see it."""
+
+    channels_first: bool
+    factor: int
+    """Squares of this many pixels a side are averaged into one."""
+    shape: tuple[int, int, int]
+    """Height, width and channels, after that."""
+
+    @property
+    def maps(self) -> list[tuple[int, int]]:
+        """The size before each convolution, and after the last. Each one halves it."""
+        sizes = [self.shape[:2]]
+        if min(sizes[0]) >= SMALLEST_CONVOLVED:
+            while len(sizes) == 1 or max(sizes[-1]) > LARGEST_MAP:
+                sizes.append((-(-sizes[-1][0] // 2), -(-sizes[-1][1] // 2)))
+        return sizes
+
+    @property
+    def convolutions(self) -> int:
+        return len(self.maps) - 1
+
+    def grid(self) -> Array:
+        """Return the y and x of each place in the last map, as [places, 2]."""
+        axes = (np.linspace(-KEYPOINT_REACH, KEYPOINT_REACH, n) for n in self.maps[-1])
+        return np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, 2).astype(np.float32)
+
+    def shrink(self, images: Array) -> Array:
+        """Return stored images as uint8 [N, height, width, channels]."""
+        (height, width, channels), f = self.shape, self.factor
+        images = images[..., None] if images.ndim == 3 else images
+        images = images.transpose(0, 2, 3, 1) if self.channels_first else images
+        if f == 1:
+            return np.ascontiguousarray(images)
+        small = np.empty((len(images), *self.shape), np.uint8)
+        for i, image in enumerate(images[:, : height * f, : width * f]):
+            rows = image.reshape(height, f, width, f, channels).sum(axis=1, dtype=np.uint32)
+            small[i] = (rows.sum(axis=2) + f * f // 2) // (f * f)
+        return small
+
+
+class Encoding(NamedTuple):
+    """The settings of the same names."""
+
+    frames: int = 1
+    memory: int = 0
+    image_size: int = 96
+
+    def pictures(self, spaces: Spaces) -> dict[str, Picture]:
+        pictures = {}
+        for name, shape in spaces.observation.images.items():
+            # Unity's come with channels last. Elsewhere, channels are the shorter outer axis.
+            first = len(shape) == 3 and shape[0] < shape[2] and spaces.sensors is None
+            height, width, channels = (*shape[1:], shape[0]) if first else (*shape, 1)[:3]
+            factor = min(-(-max(height, width) // self.image_size), height, width)
+            pictures[name] = Picture(first, factor, (height // factor, width // factor, channels))
+        return pictures
+
+    def frame_sizes(self, spaces: Spaces) -> list[int]:
+        """Return the number of values in one frame's vector features, and in each picture."""
+        numeric, _, categories = spaces.observation.feature_plan()
+        pixels = [math.prod(picture.shape) for picture in self.pictures(spaces).values()]
+        return [len(numeric) + len(categories), *pixels]
+
+    def carried_size(self, spaces: Spaces) -> int:
+        """Return the width of what a policy carries between steps, which starts as zeros.
+
+        That is its memory, and then with several frames a 1 and the earlier frames.
+        """
+        earlier = (self.frames - 1) * sum(self.frame_sizes(spaces))
+        return self.memory + (earlier and 1 + earlier)

@@ -1,0 +1,90 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from GAIL import Collector, Config
+from GAIL.acting.policy import Policy
+from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.learning.encoder import Encoder
+from GAIL.learning.experts import Experts
+from GAIL.learning.networks import mlp
+from GAIL.learning.pictures import shifted
+from GAIL.learning.transitions import Transitions
+from GAIL.spaces.encoding import Picture
+from tests.acting.test_export import exported
+from tests.acting.test_policy import random_policy, tensorflow_features
+from tests.toys import Recall, Static
+
+CASES = [
+    ((27, 30, 3), False, {}),
+    ((3, 16, 21), True, {"frames": 3}),
+    ((41, 50), True, {"image_size": 20, "memory": 5, "frames": 2}),
+    ((4, 5, 1), False, {"memory": 4, "frames": 2}),
+]
+
+
+@pytest.mark.parametrize(("shape", "vector", "encoding"), CASES)
+def test_acting_learning_and_the_exported_file_agree_over_whole_episodes(shape, vector, encoding):
+    collector = Collector(partial(Static, shape, vector), envs=3)
+    data = random_policy(collector.env.spaces, **encoding)
+    collector.actor = Policy(data)
+    encoder = Encoder(data.spaces, data.encoding)
+    transitions = Transitions(encoder, Config(round_steps=20, **encoding))
+    for _ in range(8):  # Episodes run on from round to round.
+        rollout = collector.collect(steps=20)
+        rows, following = transitions.read(rollout)
+        x = tensorflow_features(data, rows | {"follows": ~np.roll(rollout.dones, 1)})
+        np.testing.assert_allclose(mlp(data.weights, x), rows["samples"], atol=2e-4)
+        going_on = ~rollout.dones[:-1]
+        x_next = tensorflow_features(data, following)
+        np.testing.assert_allclose(x_next[:-1][going_on], x[1:][going_on], atol=2e-4)
+
+    episodes, session = collector.collect(episodes=3), exported(data)
+    names = [output.name for output in session.get_outputs()]
+    for at in episodes.episode_slices():
+        size, acting = data.encoding.carried_size(data.spaces), Policy(data)
+        carried = {"memory_in": np.zeros((1, size), "f4")} if size else {}
+        for i in range(at.start, at.stop):
+            feed = {name: column[i : i + 1] for name, column in episodes.observations().items()}
+            found = dict(zip(names, session.run(None, feed | carried), strict=True))
+            carried = carried and {"memory_in": found["memory_out"]}
+            np.testing.assert_allclose(found["actions"][0], episodes.actions[i], atol=1e-4)
+            action = acting.act(data.spaces.observation.decode(feed, 0))
+            np.testing.assert_allclose(action, episodes.actions[i], atol=1e-4)
+
+
+def test_the_experts_rows_get_the_frames_and_memory_that_the_policy_would_have():
+    encoding = {"memory": 6, "frames": 3}
+    collector = Collector(partial(Recall, length=70))
+    data = random_policy(collector.env.spaces, **encoding)
+    collector.actor = Policy(data)
+    played, rng = collector.collect(episodes=9), np.random.default_rng(0)
+    demos = Demonstrations.of(fit(played, data.spaces, None, "", ""))
+    experts = Experts(demos, Encoder(data.spaces, data.encoding), Config(**encoding))
+    experts.follow(data, rng)
+    rows = experts.sample(640, rng, in_runs=True)
+    # The noise in each observation tells which row it is.
+    at = (rows["states"][:, -1, 2, None] == played.states[:, 2]).argmax(axis=1)
+    np.testing.assert_allclose(rows["memory"], played.columns()["memory"][at], atol=1e-5)
+    after = tensorflow_features(data, rows)[:, -6:]
+    np.testing.assert_allclose(after, played.columns()["next_memory"][at], atol=1e-5)
+    assert np.array_equal(rows["states"][:, 0], played.states[np.maximum(at - 2, at // 70 * 70)])
+    assert 0.9 < rows["follows"].mean() < 1
+
+
+def test_shrinking_averages_and_shifting_only_moves():
+    rng = np.random.default_rng(0)
+    images = rng.integers(256, size=(50, 3, 49, 48), dtype=np.uint8)
+    picture = Picture(True, 2, (24, 24, 3))
+    small = picture.shrink(images)
+    assert small[7, 5, 6, 1] == np.floor(images[7, 1, 10:12, 12:14].mean() + 0.5)
+    moved, offsets = shifted({"states": picture}, {"states": small}, 2, rng)["states"], set()
+    for before, after in zip(small, moved, strict=True):
+        (offset,) = [
+            (y, x)
+            for y, x in np.ndindex(5, 5)
+            if np.array_equal(after[2:22, 2:22], before[y : y + 20, x : x + 20])
+        ]
+        offsets.add(offset)
+    assert len(offsets) > 15
