@@ -64,6 +64,12 @@ class Config:
     """Start from this run's policy."""
     workers: int | None = _within(None, 0)
     """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
+    ray_address: str | None = None
+    """Run the workers on Ray: a cluster's HOST:PORT, or local to start a private one."""
+    asynchronous: bool = False
+    """Let workers collect the next round while the learner updates. Not exactly repeatable."""
+    env_timeout: float = _within(120.0, 0)
+    """Seconds after which a Gymnasium env that does not answer counts as hung; 0 for never."""
     save_rollouts: bool = False
     """Save the agent's own episodes as packs, in the run's rollouts/ folder."""
 

@@ -18,6 +18,10 @@ class RunError(GailError, RuntimeError):
     """Work that had started cannot go on."""
 
 
+class WorkerLostError(RunError):
+    """A worker died, or its env stopped answering."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped the work, and what was finished has been saved."""
 

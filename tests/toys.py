@@ -1,14 +1,23 @@
 """Tiny envs whose answers are known, and small helpers."""
 
+import ctypes
 import os
+import signal
 import time
 from collections import OrderedDict
+from glob import glob
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from GAIL import load_policy
+from GAIL.acting.handles import InProcess
+from GAIL.acting.pool import WorkerPool
+from GAIL.acting.worker import Assignment
+from GAIL.acting.worker_process import WorkerProcess
+from GAIL.envs.interface import Share
+from GAIL.envs.source import find_env
 
 
 class Counter(gymnasium.Env):
@@ -208,9 +217,12 @@ class Faulty(gymnasium.Wrapper):
         if self.left == 0:
             if self.fault == "raise":
                 raise KeyError("no such door")
-            if self.fault == "hang":
+            if self.fault == "hang" or (self.fault == "hang once" and not glob("hanging-*")):
                 open(f"hanging-{os.getpid()}", "w").close()
                 time.sleep(600)
+            if self.fault == "freeze":  # As compiled code does that holds the interpreter's lock.
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+                ctypes.PyDLL(None).sleep(600)
             if self.fault == "die" or (self.fault == "die once" and not os.path.exists("died")):
                 open("died", "w").close()
                 os._exit(9)
@@ -227,6 +239,11 @@ def noisy_cartpole():
 
 def always_left(observation):
     return 0
+
+
+def pool_of(env, envs, workers, start=WorkerProcess, patient=True, **options):
+    whole = Assignment(find_env(env), Share(0, envs, envs), (1,), **options)
+    return WorkerPool(whole, max(workers, 1), start if workers else InProcess, patient)
 
 
 def same_weights(a, b):

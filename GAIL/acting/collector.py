@@ -1,7 +1,7 @@
 """The one loop that steps envs, for recording, evaluation and training alike."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -68,6 +68,7 @@ class Collector:
         self.actor: Actor = Exploring(actor, explore, spaces) if explore else actor
         self.episodes: list[Episode] = []
         """The episodes that ended in the rows of the latest `collect` or `batches`."""
+        self.on_step: Callable[[], None] = lambda: None
         self._seed, self._started = seed, 0
         self._trails = Trails()
         self._playing: dict[int, Trail] = {}
@@ -90,6 +91,13 @@ class Collector:
         size = size or amount
         take = self._take_episodes if steps is None else self._take_steps
         return (take(min(size, amount - done)) for done in range(0, amount, size))
+
+    def start_at(self, step: Step, earlier: dict[int, tuple[int, float]]) -> None:
+        """Take over an env in mid-episode, given each agent's steps and return so far."""
+        self._observe(step)
+        for agent, (steps, total_reward) in earlier.items():
+            trail = self._playing[agent]
+            trail.earlier_steps, trail.earlier_return = steps, total_reward
 
     def close(self) -> None:
         self.env.close()
@@ -134,6 +142,7 @@ class Collector:
         return GAILMem.from_pack(pack)
 
     def _advance(self) -> None:
+        self.on_step()
         if self._step is None:
             self._observe(self.env.reset(self._seed))
             return

@@ -9,6 +9,7 @@ import numpy as np
 from GAIL.acting.collector import Collector, Episode
 from GAIL.acting.experts import check_policy_fits
 from GAIL.acting.policy import Policy, load_policy
+from GAIL.envs import trust
 from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, EnvSource, absolute, find_env
 from GAIL.errors import InputError
 from GAIL.files import PathLike
@@ -88,6 +89,8 @@ def env_of_run(
         and config.env
         and (env is None or (isinstance(env, str) and absolute(env) == config.env))
     ):
+        if env is None:
+            trust.check_env(run, config.env, config.env_kwargs)
         return find_env(config.env, config.env_kwargs | (kwargs or {}))
     if env is None:
         raise InputError(f"{run} does not name its env. Give it with --env, or env= in Python.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from GAIL.acting.onnx_builder import FLOAT, UINT8, Graph
 from GAIL.arrays import Columns, under_prefix
 from GAIL.runs.policy_file import FEATURE_LIMIT, PolicyData
-from GAIL.spaces.encoding import Picture
+from GAIL.spaces.encoding import MEMORY_GAIN, Picture
 
 
 class Inputs(NamedTuple):
@@ -107,8 +107,9 @@ def _seen(g: Graph, weights: Columns, x: str, picture: Picture) -> str:
 
 
 def _remembered(g: Graph, weights: Columns, x: str, before: str) -> str:
-    hidden = g.op("Tanh", g.op("Gemm", x, weights["w0"], weights["b0"]))
-    both, units = g.op("Gemm", hidden, weights["w1"], weights["b1"]), len(weights["b1"]) // 2
+    hidden = g.op("Relu", g.op("Gemm", x, weights["w0"], weights["b0"]))
+    both = g.op("Gemm", hidden, MEMORY_GAIN * weights["w1"], MEMORY_GAIN * weights["b1"])
+    units = len(weights["b1"]) // 2
     gate = g.op("Sigmoid", g.columns(both, slice(0, units)))
     candidate = g.op("Tanh", g.columns(both, slice(units, 2 * units)))
     return g.op("Add", before, g.op("Mul", gate, g.op("Sub", candidate, before)))

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from GAIL.data.record import Record
 from GAIL.envs.interface import Env
 from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, find_env
 from GAIL.errors import InputError
-from GAIL.files import PathLike, check_writable
+from GAIL.files import PathLike, check_writable, create_file
 
 OnEpisode = Callable[[Episode, Path | None], object]
 
@@ -39,11 +39,11 @@ def record(
     if min(episodes, max_steps) < 1:
         raise InputError("episodes and max_steps must be 1 or more.")
     source = find_env(env, env_kwargs)
-    with closing(
-        source.open(seed=launch_seed(out, seed), max_steps=max_steps, replayable=True)
-    ) as opened:
+    with ExitStack() as stack:
+        opened = source.open(seed=launch_seed(out, seed), max_steps=max_steps, replayable=True)
+        stack.callback(opened.close)
         about = Record(source.name, source.kwargs, opened.spaces)
-        seed = first_fresh_seed(out, about, seed, episodes)
+        seed = stack.enter_context(fresh_seeds(out, about, seed, episodes))
         actor, about.expert = find_expert(expert, source.name, opened.spaces, seed)
         parts = []
         for rows, episode in play(opened, actor, about, seed, episodes):
@@ -69,13 +69,39 @@ def launch_seed(out: PathLike | None, seed: int) -> int:
     return seed + (len(list(Path(out).glob("*.npz"))) if out else 0)
 
 
-def first_fresh_seed(out: PathLike | None, about: Record, seed: int, episodes: int) -> int:
-    """Check that the folder can take these episodes, and find seeds that it does not hold."""
+@contextmanager
+def fresh_seeds(out: PathLike | None, about: Record, seed: int, episodes: int) -> Iterator[int]:
+    """Give the first of some seeds that the folder does not hold, and keep other recorders off."""
     if out is None:
-        return seed
+        yield seed
+        return
     check_writable(Path(out))
+    while True:
+        taken = [*_claims(Path(out)), *(range(s, s + 1) for s in _used_seeds(Path(out), about))]
+        if any(other.start < seed + episodes and seed < other.stop for other in taken):
+            seed = max(other.stop for other in taken)
+        wanted = Path(out, f".seeds-{seed}")
+        if (claim := create_file(wanted, str(episodes))) == wanted:
+            break
+        claim.unlink()
+        seed += episodes
+    try:
+        yield seed
+    finally:
+        claim.unlink(missing_ok=True)
+
+
+def _claims(folder: Path) -> Iterator[range]:
+    for path in folder.glob(".seeds-*"):
+        with suppress(OSError, ValueError):
+            first = int(path.name.removeprefix(".seeds-"))
+            yield range(first, first + int(path.read_text()))
+
+
+def _used_seeds(out: Path, about: Record) -> set[int]:
+    """Also check that the folder's episodes can be mixed with the new ones."""
     used: set[int] = set()
-    for path in Path(out).glob("[!.]*.npz"):
+    for path in out.glob("[!.]*.npz"):
         pack = read_pack(path)
         theirs = pack.record
         assert about.spaces
@@ -86,4 +112,4 @@ def first_fresh_seed(out: PathLike | None, about: Record, seed: int, episodes: i
                 f"which cannot be mixed with these ({about.spaces}). Choose another --out."
             )
         used.update(pack.endings["seeds"].tolist())
-    return max(used) + 1 if any(seed <= taken < seed + episodes for taken in used) else seed
+    return used

@@ -1,19 +1,28 @@
 """One worker: a share of the envs, and the policy that plays in them."""
 
-from dataclasses import dataclass
+import logging
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from GAIL.acting.bookmarks import Bookmark
 from GAIL.acting.collector import Collector, Episode
 from GAIL.acting.policy import Policy
+from GAIL.acting.watchdog import Watchdog
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
+from GAIL.envs.gym import GymGroup
 from GAIL.envs.gym_source import GymSource
-from GAIL.envs.interface import Env, Share
+from GAIL.envs.interface import Env, Replay, Share
+from GAIL.envs.native_vector import NativeVector
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.scene import UnityScene
 from GAIL.runs.policy_file import PolicyData
+
+log = logging.getLogger(__name__)
 
 # Training resets with seeds from 2**30 up, where nobody evaluates or records.
 _TRAINING_SEEDS = (2**30, 2**30 + 2**29)
@@ -31,35 +40,53 @@ class Assignment:
     """The entropy for its resets and its action noise."""
     native: bool = False
     """Use the env's own vector form."""
+    env_timeout: float = 0.0
+    rounds_done: int = 0
+    bookmarks: dict[int, Bookmark] = field(default_factory=dict)
+    """Where a resumed run's envs stood."""
+
+
+class Play(NamedTuple):
+    rows: GAILMem
+    episodes: list[Episode]
+    """Those that ended in these rows."""
+    carried: dict[int, Array]
+    """The policy's memory for each agent, after them."""
+    seconds: float
 
 
 class Worker:
     """Gets the weights once a round, and answers with the round's rows."""
 
-    def __init__(self, assignment: Assignment, env: Env | None = None) -> None:
-        """`env` is the assignment's env, if that is open already."""
-        self._source, self._share = source, share = assignment.source, assignment.share
+    def __init__(self, assignment: Assignment, env: Env | None = None, alone: bool = True) -> None:
+        """`env` is the assignment's env, if that is open already. `alone` is in its own process."""
+        source, share = assignment.source, assignment.share
+        self._source = source
         # Gymnasium's copies step together, and share streams that do not depend on the workers.
-        in_step = isinstance(source, GymSource) and not assignment.native
+        in_step = isinstance(source, GymSource)
         self._noise_share = share if in_step else None
-        self._rng = np.random.default_rng([*assignment.seed, 0 if in_step else share.first])
-        self._seed = int(self._rng.integers(*_TRAINING_SEEDS))
+        entropy = [*assignment.seed, 0 if in_step else share.first]
+        self._noise = np.random.SeedSequence(entropy, n_children_spawned=assignment.rounds_done)
+        self._seed = int(np.random.default_rng(entropy).integers(*_TRAINING_SEEDS))
+        # A Unity player has a time-out of its own, and a paused Editor none.
+        self._watchdog = Watchdog(assignment.env_timeout if in_step else 0, alone)
         if assignment.native and isinstance(source, GymSource):
             env = source.open_native(share.size)
         self._start(env or source.open(share.size, seed=self._seed, share=share))
+        if assignment.bookmarks:
+            self._resume(assignment.bookmarks, share)
 
-    def collect(
-        self, policy: PolicyData, steps: int, version: int
-    ) -> tuple[GAILMem, list[Episode]]:
-        """Return this worker's portion of a round of `steps`, and the episodes that ended in it."""
-        if not (portion := self._share.portion(steps)):
-            return GAILMem(), []
-        noise = self._rng.spawn(1)[0]
+    def collect(self, policy: PolicyData, steps: int, version: int) -> Play:
+        if not steps:
+            return Play(GAILMem(), [], {}, 0.0)
+        began, noise = time.monotonic(), np.random.default_rng(self._noise.spawn(1)[0])
         self._collector.actor = actor = Policy(policy, False, noise, self._noise_share)
         actor.carried = self._carried
-        pack = self._collector.collect(steps=portion).pack()
-        pack.rows["policy_versions"] = np.full(portion, version)
-        return GAILMem.from_pack(pack), self._collector.episodes
+        with self._watchdog.watching():
+            pack = self._collector.collect(steps=steps).pack()
+        pack.rows["policy_versions"] = np.full(steps, version)
+        seconds = time.monotonic() - began
+        return Play(GAILMem.from_pack(pack), self._collector.episodes, dict(actor.carried), seconds)
 
     def evaluate(self, policy: PolicyData, seeds: range, max_steps: int) -> list[Episode]:
         """Play one deterministic episode for each seed."""
@@ -69,13 +96,13 @@ class Worker:
         if isinstance(scene := self._collector.env, UnityScene):
             # There is only one Editor, and a build is slow to start, so the scene is borrowed.
             scene.max_steps = max_steps
-            episodes = _play(Collector(scene, Policy(policy)), len(seeds))
+            episodes = self._play(Collector(scene, Policy(policy)), len(seeds))
             scene.max_steps = None
             self._start(scene)
             return episodes
         env = self._source.open(min(len(seeds), _EVALUATION_ENVS), max_steps=max_steps)
         with Collector(env, Policy(policy), seed=seed) as collector:
-            return _play(collector, len(seeds))
+            return self._play(collector, len(seeds))
 
     def close(self) -> None:
         self._collector.close()
@@ -87,11 +114,41 @@ class Worker:
         except BaseException:
             env.close()
             raise
+        self._collector.on_step = self._watchdog.beat
         self._collector.record = Record(
             self._source.name, self._source.kwargs, env.spaces, "policy"
         )
 
+    def _resume(self, bookmarks: dict[int, Bookmark], share: Share) -> None:
+        """Play the episodes that were in progress again, or else start the next ones."""
+        env = self._collector.env
+        assert isinstance(env, GymGroup | NativeVector)
+        agents, none = (
+            range(share.first, share.first + share.size),
+            [np.zeros((0, env.spaces.action.size))],
+        )
+        marks = {agent: bookmarks.get(agent, Bookmark(self._seed + agent)) for agent in agents}
+        episodes = {
+            agent: Replay(mark.seed, np.concatenate(mark.actions or none), mark.first)
+            for agent, mark in marks.items()
+        }
+        step = env.replay(episodes)
+        if step and all(
+            np.array_equal(step.decisions.observations[name][i], last[0])
+            for i, mark in enumerate(marks.values())
+            for name, last in mark.last.items()
+        ):
+            earlier = {a: (len(episodes[a].actions), marks[a].total_reward) for a in agents}
+            self._carried = {a: m.carried for a, m in marks.items() if m.carried is not None}
+        else:
+            log.warning("The env does not repeat an episode from its seed, so new ones start.")
+            fresh = {a: Replay(mark.seed + share.total, none[0], {}) for a, mark in marks.items()}
+            step, earlier = env.replay(fresh), {}
+        assert step
+        self._collector.start_at(step, earlier)
 
-def _play(collector: Collector, episodes: int) -> list[Episode]:
-    collector.collect(episodes=episodes)
-    return collector.episodes
+    def _play(self, collector: Collector, episodes: int) -> list[Episode]:
+        collector.on_step = self._watchdog.beat
+        with self._watchdog.watching():
+            collector.collect(episodes=episodes)
+        return collector.episodes

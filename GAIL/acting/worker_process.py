@@ -12,29 +12,28 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, Any
 
 import cloudpickle
 
-from GAIL.acting.worker import Assignment, Worker
-from GAIL.errors import GailError, RunError, describe
+from GAIL.acting.handles import ONE_THREAD, Host
+from GAIL.acting.worker import Assignment
+from GAIL.errors import WorkerLostError
 
 _BOOT = (
     "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from GAIL.acting.worker_process import serve; serve()"
 )
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CLOSING_SECONDS = 5.0
 
 
-class WorkerLostError(RunError):
-    """The process died, or stopped answering."""
-
-
 class WorkerProcess:
-    """The trainer's end. `send` calls one of the Worker's methods, and `receive` waits for it."""
+    """The trainer's end."""
 
     def __init__(self, assignment: Assignment) -> None:
         payload = cloudpickle.dumps(assignment)
@@ -42,34 +41,30 @@ class WorkerProcess:
             [sys.executable, "-c", _BOOT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ),
+            env=ONE_THREAD | dict(os.environ),
         )
-        self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        reader = (self._process.stdout, self._answers)
-        threading.Thread(target=_read_into, args=reader, daemon=True).start()
-        self._write(sys.path)
-        self._write(payload)
+        self._waiting: deque[Future[Any]] = deque()
+        self._lock = threading.Lock()
+        self._lost: WorkerLostError | None = None
+        # A busy worker does not read, and a full pipe must not hold the trainer up.
+        self._outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._outbox.put(sys.path)
+        self._outbox.put(payload)
+        for job in (self._write, self._read):
+            threading.Thread(target=job, daemon=True).start()
 
-    def send(self, method: str, *arguments: Any) -> None:
-        self._write((method, arguments))
-
-    def receive(self) -> Any:
-        while True:
-            with suppress(queue.Empty):  # On Windows, only a timed wait lets Ctrl-C through.
-                answer = self._answers.get(timeout=0.5)
-                break
-        if answer is None:
-            self.close()
-            raise WorkerLostError(f"its process ended with code {self._process.returncode}")
-        if isinstance(answer, GailError):
-            raise answer
+    def call(self, method: str, *arguments: Any) -> Future[Any]:
+        answer: Future[Any] = Future()
+        with self._lock:
+            if self._lost:
+                answer.set_result(self._lost)
+            else:
+                self._waiting.append(answer)
+                self._outbox.put((method, *arguments))
         return answer
 
     def stop(self) -> None:
-        """Ask the process to close its envs and exit, without waiting."""
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
+        self._outbox.put(None)
 
     def close(self) -> None:
         self.stop()
@@ -79,11 +74,26 @@ class WorkerProcess:
             self._process.kill()
             self._process.wait()
 
-    def _write(self, message: Any) -> None:
+    def _write(self) -> None:
         assert self._process.stdin
-        with suppress(OSError, ValueError):  # `receive` reports a dead process.
-            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
+        with suppress(OSError), self._process.stdin as stream:  # `_read` reports a dead process.
+            while (message := self._outbox.get()) is not None:
+                pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
+                stream.flush()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        try:
+            for answer in _messages(self._process.stdout):
+                self._waiting.popleft().set_result(answer)
+        finally:
+            self.close()
+            with self._lock:
+                self._lost = WorkerLostError(
+                    f"Its process ended with code {self._process.returncode}."
+                )
+                while self._waiting:
+                    self._waiting.popleft().set_result(self._lost)
 
 
 def serve() -> None:
@@ -94,7 +104,9 @@ def serve() -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:
-        _read_into(sys.stdin.buffer, requests)
+        for request in _messages(sys.stdin.buffer):
+            requests.put(request)
+        requests.put(None)
         # If this thread is still here, the env is stuck. Ask first, so that it can clean up.
         time.sleep(1)
         signal.raise_signal(signal.SIGTERM)
@@ -102,37 +114,19 @@ def serve() -> None:
         os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
-    worker = _attempt(lambda: Worker(pickle.loads(requests.get())))
+    host = Host(requests.get() or b"")
     try:
         while request := requests.get():
-            method, arguments = request
-            answer = worker
-            if isinstance(worker, Worker):
-                answer = _attempt(getattr(worker, method), *arguments)
-            pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(host.call(*request), answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        if isinstance(worker, Worker):
-            _attempt(worker.close)
+        host.call("close")
         sys.stdout.flush()
         os._exit(0 if sys.exception() is None else 1)
 
 
-def _attempt(function: Any, *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except GailError as error:
-        return error
-    except Exception as error:
-        return RunError(f"A worker failed with {describe(error)}. Try --workers 0 to see where.")
-
-
-def _read_into(stream: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:
-    """Pass on each message, and then None."""
-    try:
-        with stream, suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                messages.put(pickle.load(stream))
-    finally:
-        messages.put(None)
+def _messages(stream: IO[bytes]) -> Iterator[Any]:
+    with stream, suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(stream)

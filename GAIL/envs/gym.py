@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from GAIL.arrays import Array, take
-from GAIL.envs.interface import Decisions, Ending, Share, Step
+from GAIL.arrays import Array
+from GAIL.envs.interface import Decisions, Ending, Replay, Share, Step
 from GAIL.errors import GailError, RunError, describe
 from GAIL.spaces import Spaces
 
@@ -37,7 +37,7 @@ class GymGroup:
         # A Box2D world carries traces of earlier episodes, so only a new one replays exactly.
         self._renew = replayable and ".box2d." in type(self.envs[0].unwrapped).__module__
         self._asks_for_masks = self.envs[0].has_wrapper_attr("action_masks")
-        self._seed, self._started, self._used = 0, [0] * count, False
+        self._seeds, self._used = [0] * count, False
 
     @property
     def step_limit(self) -> int | None:
@@ -49,9 +49,31 @@ class GymGroup:
         return min(limits, default=None)
 
     def reset(self, seed: int) -> Step:
-        self._seed, self._started = seed, [0] * len(self.envs)
+        self._seeds = [seed + agent for agent in self._agents] if self._share else [seed]
         step, self._used = self._advance(None), True
         return step
+
+    def replay(self, episodes: dict[int, Replay]) -> Step | None:
+        """Play each copy's episode again so far. Return None as soon as one goes differently."""
+        spec, infos = self.spaces.observation, []
+        batch = spec.empty(len(self.envs))
+        self._seeds = [episodes[agent].seed for agent in self._agents]
+        try:
+            for i, (env, agent) in enumerate(zip(self.envs, self._agents, strict=True)):
+                observation, info = env.reset(seed=self._next_seed(i))
+                if not episodes[agent].starts_with(spec.encode(observation)):
+                    return None
+                for action in self.spaces.action.decode(episodes[agent].actions):
+                    observation, _, terminated, truncated, info = env.step(action)
+                    if terminated or truncated:
+                        return None
+                spec.write(batch, i, observation)
+                infos.append(info)
+            masks = self._masks(infos) if self.spaces.action.branches else None
+        except Exception as error:
+            raise env_failed(error) from error
+        seeds = {agent: episodes[agent].seed for agent in self._agents}
+        return Step(Decisions(self._agents, batch, [0.0] * len(infos), masks), [], seeds)
 
     def step(self, actions: Array) -> Step:
         return self._advance(self.spaces.action.decode(actions))
@@ -96,12 +118,9 @@ class GymGroup:
     def _next_seed(self, i: int) -> int:
         if self._renew and self._used:
             self.envs[i] = self._make()  # Closing the old one would close any pygame window.
-        if self._share:
-            offset = self._started[i] * self._share.total + self._agents[i]
-        else:
-            offset = sum(self._started)
-        self._started[i] += 1
-        return self._seed + offset
+        at, stride = (i, self._share.total) if self._share else (0, 1)
+        self._seeds[at] += stride
+        return self._seeds[at] - stride
 
     def _masks(self, infos: list[dict[str, Any]]) -> Array | None:
         if self._asks_for_masks:
@@ -114,42 +133,6 @@ class GymGroup:
         spec = self.spaces.action
         anything = np.ones(spec.choices, bool)
         return np.stack([anything if m is None else spec.encode_mask(m) for m in found])
-
-
-class NativeVector:
-    """An env's own vectorised form. Its episodes have no seeds of their own."""
-
-    def __init__(self, env: gymnasium.vector.VectorEnv[Any, Any, Any]) -> None:
-        self.spaces = Spaces.of(env.single_observation_space, env.single_action_space)
-        self._env, self.agents, self.fps, self.step_limit = env, env.num_envs, 30.0, None
-        self._deciding = np.ones(env.num_envs, bool)
-
-    def reset(self, seed: int) -> Step:
-        states, _ = self._env.reset(seed=seed)
-        nothing = np.zeros(len(states), bool)
-        return self._report(states, np.zeros(len(states)), nothing, nothing)
-
-    def step(self, actions: Array) -> Step:
-        # A copy that has ended spends this step on its reset, and ignores its action.
-        padded = np.zeros(self._env.action_space.shape or (), self._env.action_space.dtype)
-        padded[self._deciding] = actions.reshape(len(actions), *padded.shape[1:])
-        return self._report(*self._env.step(padded)[:4])
-
-    def render(self) -> Array | None:
-        return None
-
-    def close(self) -> None:
-        self._env.close()
-
-    def _report(self, states: Array, rewards: Array, terminated: Array, truncated: Array) -> Step:
-        batch, ended = {"states": states.astype(np.float32)}, terminated | truncated
-        endings = [
-            Ending(i, take(batch, slice(i, i + 1)), float(rewards[i]), not terminated[i])
-            for i in np.flatnonzero(ended).tolist()
-        ]
-        self._deciding = ~ended
-        going = np.flatnonzero(self._deciding)
-        return Step(Decisions(going.tolist(), take(batch, going), rewards[going].tolist()), endings)
 
 
 def render_frame(env: GymEnv) -> Array | None:

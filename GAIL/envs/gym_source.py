@@ -10,8 +10,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from GAIL.envs import mujoco_quirks, user_code
-from GAIL.envs.gym import GymEnv, GymGroup, NativeVector
+from GAIL.envs.gym import GymEnv, GymGroup
 from GAIL.envs.interface import Env, Share
+from GAIL.envs.native_vector import ENTRY_POINT, NativeVector
 from GAIL.errors import GailError, InputError, describe, install_hint
 
 
@@ -79,7 +80,7 @@ class GymSource:
         """Tell whether the env has a vector form that is known to behave as the single one."""
         return (
             isinstance(self.maker, EnvSpec)
-            and str(self.maker.vector_entry_point).startswith("gymnasium.envs.classic_control")
+            and self.maker.vector_entry_point == ENTRY_POINT
             and not self.kwargs
         )
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from GAIL.arrays import Array, Columns
 from GAIL.spaces import Spaces
 
@@ -63,6 +65,18 @@ class Env(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+class Replay(NamedTuple):
+    """How to get an env back to where it was in an episode."""
+
+    seed: int
+    actions: Array
+    first: Columns
+    """The episode's first observation, or nothing if that has not been seen."""
+
+    def starts_with(self, observation: Columns) -> bool:
+        return all(np.array_equal(observation[name], value) for name, value in self.first.items())
 
 
 class Share(NamedTuple):

@@ -10,12 +10,12 @@ from GAIL.learning.batches import padded
 from GAIL.learning.networks import initial_layers, mlp
 from GAIL.runs.policy_file import FEATURE_LIMIT, PolicyData, Scaling
 from GAIL.spaces import Spaces
-from GAIL.spaces.encoding import Encoding, Picture
+from GAIL.spaces.encoding import MEMORY_GAIN, Encoding, Picture
 
 CHANNELS, DENSE = (8, 16), 32
 """Of the first convolution and of later ones, and the features beside the keypoints."""
-GATE_BIASES = (1.0, -4.0)
-"""So at first, units of memory last from one step to about fifty."""
+GATE_BIASES = (-1.0, -7.0)
+"""Gates start mostly shut, so that only an unusual observation is written down."""
 _CHUNK = 512
 
 
@@ -44,8 +44,8 @@ class Encoder:
         for name, picture in self.pictures.items():
             weights |= with_prefix(f"{name}/", _initial_picture(picture, self.encoding.frames, rng))
         if units := self.encoding.memory:
-            memory = initial_layers([self._seen_size, max(units, 64), 2 * units], 2.0, rng)
-            memory["b1"][:units] = np.linspace(*GATE_BIASES, units)
+            memory = initial_layers([self._seen_size, max(units, 64), 2 * units], 1.5, rng)
+            memory["b1"][:units] = np.linspace(*GATE_BIASES, units) / MEMORY_GAIN
             weights |= with_prefix("memory/", memory)
         return with_prefix("encoder/", weights)
 
@@ -140,7 +140,7 @@ def _seen(weights: Tensors, units: Tensor, images: Tensor, picture: Picture) -> 
 
 
 def _remembered(weights: Tensors, x: Tensor, batch: Tensors) -> Tensor:
-    gate, candidate = tf.split(mlp(weights, x), 2, axis=1)
+    gate, candidate = tf.split(MEMORY_GAIN * mlp(weights, x, tf.nn.relu), 2, axis=1)
     kept, written = tf.sigmoid(-gate), tf.sigmoid(gate) * tf.tanh(candidate)
     if "follows" not in batch:
         return kept * batch["memory"] + written

@@ -23,14 +23,16 @@ class Checkpoint(NamedTuple):
     state: Columns
     experience: Columns
     """The replay buffer, where there is one."""
+    bookmarks: Columns
+    """Where each env stood."""
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Write the checkpoint, and keep the one before it."""
-    steps, seconds, state, experience = checkpoint
+    steps, seconds, state, experience, bookmarks = checkpoint
     record = {"format_version": FORMAT_VERSION, "steps": steps, "seconds": seconds}
     arrays = {"record": json_array(record), **with_prefix("state/", state)}
-    arrays |= with_prefix("experience/", experience)
+    arrays |= with_prefix("experience/", experience) | with_prefix("bookmarks/", bookmarks)
     path = folder / f"step-{steps:012d}.npz"
     replace_file(path, lambda file: write_npz(file, arrays, compress=False))
     # A later one can only be damaged, or training would have gone on from it.
@@ -47,7 +49,7 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
         try:
             arrays = read_npz(path, limited=False).arrays
             with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
-                parts = under_prefix("state/", arrays), under_prefix("experience/", arrays)
+                parts = (under_prefix(f"{part}/", arrays) for part in Checkpoint._fields[2:])
                 return Checkpoint(int(record["steps"]), float(record["seconds"]), *parts)
         except InputError as error:
             failure = error

@@ -9,7 +9,7 @@ from GAIL.files import replace_file, writing
 from GAIL.runs.folder import RunFolder
 
 GROUPS = {
-    "time": ("seconds", "steps_per_second"),
+    "time": ("seconds", "steps_per_second", "policy_lag"),
     "episodes": ("episodes", "mean_return", "mean_length", "eval_return", "eval_length"),
     "discriminator": (
         "disc_loss",

@@ -11,6 +11,8 @@ from GAIL.spaces import Spaces
 SMALLEST_CONVOLVED, LARGEST_MAP = 8, 12
 KEYPOINT_REACH = 3.0
 """Keypoints run from minus this to this, which spreads them about as far as other features."""
+MEMORY_GAIN = 4.0
+"""Multiplies the memory's gates and candidates, so that they learn that much faster."""
 
 
 class Picture(NamedTuple):

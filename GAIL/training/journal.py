@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from GAIL.acting.bookmarks import Bookmarks
 from GAIL.acting.collector import Episode
-from GAIL.data.memory import GAILMem
+from GAIL.acting.worker import Play
 from GAIL.runs.checkpoints import Checkpoint, write_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import MetricsWriter
@@ -37,6 +38,7 @@ class Journal:
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
         self.display = ProgressDisplay(start.steps, job.config.steps, job.expert_return, quiet)
+        self.bookmarks = Bookmarks(job.config.envs, start.bookmarks)
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -67,13 +69,18 @@ class Journal:
             steps.stop == config.steps or steps.stop // every > steps.start // every
         )
 
-    def add_rollout(self, rollout: GAILMem, episodes: list[Episode]) -> dict[str, float]:
+    def add_play(self, play: Play) -> dict[str, float]:
         """Note a round's play, and return its metrics."""
+        self.bookmarks.follow(play.rows, play.carried)
         if self._rollouts:
-            self._rollouts.add(rollout)
-        returns = [episode.total_reward for episode in episodes]
-        self._recent_returns.extend(returns)
-        return {"episodes": len(episodes), **episode_means(episodes, "mean")}
+            self._rollouts.add(play.rows)
+        self._recent_returns.extend(episode.total_reward for episode in play.episodes)
+        behind = self.steps - play.rows.columns()["policy_versions"].mean()
+        return {
+            "episodes": len(play.episodes),
+            "policy_lag": behind / self._job.config.round_steps,
+            **episode_means(play.episodes, "mean"),
+        }
 
     def add_round(self, metrics: dict[str, float], policy: PolicyData) -> None:
         """Note the round that ended at `self.steps`."""
@@ -101,10 +108,8 @@ class Journal:
     def save(self, learner: "Learner") -> None:
         """Write the checkpoint, and then the files that follow from it."""
         job, steps, self._saved = self._job, self.steps, self.seconds
-        write_checkpoint(
-            self._run.checkpoints,
-            Checkpoint(steps, self._saved, learner.state(), learner.experience()),
-        )
+        parts = learner.state(), learner.experience(), self.bookmarks.state()
+        write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, *parts))
         write_policy(self._run.policy, learner.result())
         self._run.write_summary(
             {

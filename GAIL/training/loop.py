@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from GAIL.acting.collector import Episode
 from GAIL.acting.pool import WorkerPool
 from GAIL.config import Config
 from GAIL.data.memory import GAILMem
@@ -15,8 +14,6 @@ from GAIL.training.journal import Journal, episode_means
 
 if TYPE_CHECKING:
     from GAIL.learning.learner import Learner
-
-_NO_PLAY: tuple[GAILMem, list[Episode]] = GAILMem(), []
 
 
 def run_rounds(
@@ -30,10 +27,13 @@ def run_rounds(
     journal.save(learner)
     for start in range(journal.steps, config.steps, config.round_steps):
         steps = range(start, min(start + config.round_steps, config.steps))
+        rollout, metrics = GAILMem(), {}
         with journal.saving_on_failure(learner), interrupts.allowed():
-            policy = learner.policy()
-            rollout, episodes = workers.collect(policy, len(steps), start) if workers else _NO_PLAY
-        metrics = journal.add_rollout(rollout, episodes) if workers else {}
+            if workers:
+                ahead = config.asynchronous * min(config.round_steps, config.steps - steps.stop)
+                play = workers.collect(learner.policy(), len(steps), start, ahead)
+        if workers:
+            rollout, metrics = play.rows, journal.add_play(play)
 
         metrics |= learner.update(rollout, steps)
         _check_finite(metrics, learner, steps)

@@ -1,15 +1,24 @@
-"""Decides where the envs run. The choice between processes never changes the rows."""
+"""Decides where the envs run, and starts the workers. The choice does not change the rows."""
 
 import os
 import statistics
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple
 
 import cloudpickle
 
+from GAIL.acting import ray_cluster
 from GAIL.acting.actors import RandomActor
+from GAIL.acting.bookmarks import Bookmark
+from GAIL.acting.handles import Handle, InProcess
+from GAIL.acting.pool import WorkerPool
+from GAIL.acting.worker import Assignment
+from GAIL.acting.worker_process import WorkerProcess
 from GAIL.config import Config
-from GAIL.envs.interface import Env
+from GAIL.envs.interface import Env, Share
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import UnitySource
 from GAIL.errors import InputError, describe
@@ -26,35 +35,89 @@ class Placement(NamedTuple):
     native: bool = False
     opened: Env | None = None
     """The env to train in, where it is open already."""
+    ray_cpus: float | None = None
+    """On Ray, what each worker reserves."""
 
 
-def place(config: Config, source: EnvSource, probe: Env) -> Placement:
+def start_workers(
+    config: Config, source: EnvSource, placement: Placement, steps: int, marks: dict[int, Bookmark]
+) -> WorkerPool:
+    """Start the workers of a run that has done `steps`."""
+    workers, copies, native, opened, ray_cpus = placement
+    start: Callable[[Assignment], Handle] = WorkerProcess
+    if ray_cpus is not None:
+        from GAIL.acting.ray_worker import RayWorker
+
+        start = partial(RayWorker, cpus=ray_cpus)
+    elif not workers:
+        start = partial(InProcess, env=opened)
+    # With bookmarks, the streams of seeds go on as if the run had never stopped.
+    seed, done = (config.seed, 0 if marks else steps), -(-steps // config.round_steps)
+    whole = Assignment(
+        source, Share(0, copies, copies), seed, native, config.env_timeout, done, marks
+    )
+    patient = not workers or (ray_cpus is None and not config.asynchronous)
+    return WorkerPool(whole, max(workers, 1), start, patient)
+
+
+def place(config: Config, source: EnvSource, probe: Env, cleanup: ExitStack) -> Placement:
     """Follow `--workers`, or else time a few random steps. No learner sees those."""
+    if config.ray_address:
+        return _on_ray(config, source, cleanup)
+    if config.asynchronous and config.workers is None and not isinstance(source, UnitySource):
+        config = config.replace(workers=_cores())
     if isinstance(source, UnitySource):
-        if (config.workers or 1) == 1:  # A second start would mean pressing Play twice.
-            return Placement(0, 1, opened=probe)
-        if not source.build or "port" in source.kwargs:
-            raise InputError("Several --workers need a Unity build, and each takes a free port.")
+        if (config.workers or 1) == 1 and not (config.asynchronous and source.build):
+            return Placement(0, 1, opened=probe)  # A second start means pressing Play twice.
+        _check_build(source)
         return Placement(config.workers or 1, config.workers or 1)
     if config.workers is None and source.has_native_vector:
         return Placement(0, config.envs, native=True)
     if config.workers == 0:
         return Placement(0, config.envs)
     try:
-        cloudpickle.dumps(source)
-    except Exception as error:
+        _check_sendable(source)
+    except InputError:
         if config.workers is None:
             return Placement(0, config.envs)
-        raise InputError(
-            f"The function that makes the env cannot be sent to a worker ({describe(error)}). "
-            "Let it create what it needs itself, or use workers=0."
-        ) from error
+        raise
     if config.workers:
         return Placement(min(config.workers, config.envs), config.envs)
     # ONNX Runtime rounds a batch of one differently, so every worker gets two envs or more.
     workers = min(_cores(), config.envs // 2)
     worth_it = workers > 1 and _step_seconds(probe) * config.steps > WORTH_WORKERS_SECONDS
     return Placement(workers if worth_it else 0, config.envs)
+
+
+def _on_ray(config: Config, source: EnvSource, cleanup: ExitStack) -> Placement:
+    assert config.ray_address
+    if config.workers == 0:
+        raise InputError("--workers 0 keeps the envs in this process. Leave out --ray-address.")
+    _check_sendable(source)
+    if isinstance(source, UnitySource):
+        _check_build(source)
+    cpus = cleanup.enter_context(ray_cluster.connected(config.ray_address))
+    if isinstance(source, UnitySource):
+        workers = copies = config.workers or 1
+    else:
+        copies = config.envs
+        workers = min(config.workers or max(min(int(cpus), copies // 2), 1), copies)
+    return Placement(workers, copies, ray_cpus=min(int(100 * cpus / workers) / 100, 1))
+
+
+def _check_build(source: UnitySource) -> None:
+    if not source.build or "port" in source.kwargs:
+        raise InputError("Workers need a Unity build, not the Editor, and each takes a free port.")
+
+
+def _check_sendable(source: EnvSource) -> None:
+    try:
+        cloudpickle.dumps(source)
+    except Exception as error:
+        raise InputError(
+            f"The function that makes the env cannot be sent to a worker ({describe(error)}). "
+            "Let it create what it needs itself, or use workers=0."
+        ) from error
 
 
 def _step_seconds(env: Env) -> float:

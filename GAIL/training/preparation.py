@@ -71,7 +71,7 @@ def prepare(
             None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
         )
         if config.algo != "bc":
-            placement = place(config, source, probe)
+            placement = place(config, source, probe, cleanup)
             agents = placement.copies * probe.agents
         if not (placement and placement.opened):
             probe.close()

@@ -1,10 +1,11 @@
 """Works out the settings that a resumed run goes on with."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from GAIL.config import Config
+from GAIL.envs import trust
 from GAIL.envs.source import absolute
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
@@ -12,6 +13,9 @@ from GAIL.runs.folder import RunFolder
 MAY_CHANGE = (
     "steps",
     "workers",
+    "ray_address",
+    "asynchronous",
+    "env_timeout",
     "save_rollouts",
     "eval_every",
     "eval_episodes",
@@ -20,7 +24,7 @@ MAY_CHANGE = (
 )
 
 
-def resumed_config(wanted: Config, given: Iterable[str]) -> Config:
+def resumed_config(wanted: Config, given: Collection[str]) -> Config:
     """Return the stored settings, with those of the `given` ones that may change."""
     if not wanted.out:
         raise InputError("--resume needs the run's folder. Give it with --out.")
@@ -36,6 +40,10 @@ def resumed_config(wanted: Config, given: Iterable[str]) -> Config:
                 f"{wanted.out} was started with {flag} {old}, which cannot change to {new}. Leave "
                 f'{flag} out, or start a new run from its policy with --init-from "{wanted.out}".'
             )
+    if "env" not in given and stored.algo != "bc":
+        trust.check_env(wanted.out, stored.env, stored.env_kwargs)
+    if "ray_address" not in given:
+        trust.check_cluster(wanted.out, stored.ray_address)
     return stored.replace(**changes)
 
 

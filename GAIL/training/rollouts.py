@@ -3,6 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+
 from GAIL.arrays import take
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
@@ -25,7 +27,7 @@ class RolloutSaver:
         for i, at in enumerate(rollout.episode_slices()):
             agent = int(rows["agents"][at.start])
             piece = Pack(take(rows, at), take(endings, slice(i, i + 1)), record)
-            if piece.endings["seeds"][0] >= 0:  # Its worker was replaced, so it starts anew.
+            if not self._continues(agent, piece):
                 self._finish(agent)
             self._pieces[agent].append(GAILMem.from_pack(piece))
             if endings["ends"][i] != End.CUT:
@@ -44,6 +46,14 @@ class RolloutSaver:
         for agent in list(self._pieces):
             self._finish(agent)
         self.flush()
+
+    def _continues(self, agent: int, piece: Pack) -> bool:
+        """It does not where a worker was replaced, or where stale rows were dropped."""
+        if piece.endings["seeds"][0] >= 0 or agent not in self._pieces:
+            return False
+        last = self._pieces[agent][-1]
+        names = last.observations()
+        return all(np.array_equal(last.endings()[f"final_{k}"][0], piece.rows[k][0]) for k in names)
 
     def _finish(self, agent: int) -> None:
         if not (pieces := self._pieces.pop(agent, None)):

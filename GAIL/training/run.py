@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.acting.policy import Policy, load_policy
-from GAIL.acting.pool import WorkerPool
 from GAIL.config import Config
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
+from GAIL.envs import trust
 from GAIL.envs.source import EnvLike
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, numbered
@@ -21,6 +21,7 @@ from GAIL.runs.folder import RunFolder
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
 from GAIL.training.loop import run_rounds
+from GAIL.training.placement import start_workers
 from GAIL.training.preparation import Job, prepare
 from GAIL.training.resuming import resumed_config
 
@@ -94,10 +95,12 @@ def train(
             run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
             stack.enter_context(run.locked())
             run.check_unused()
+        if job.source:
+            trust.remember(job.config.env, job.config.env_kwargs, job.config.ray_address)
         run.write_config(job.config.replace(out=None))
         if job.episodes and not any(run.demos.glob("*.npz")):
             job.episodes.saveMemtoFile(run.demos)
-        _train(run, job, start or Checkpoint(0, 0.0, {}, {}), quiet, on_round)
+        _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), quiet, on_round)
     return Run(run.path, run.read_summary())
 
 
@@ -112,10 +115,9 @@ def _train(
             journal = stack.enter_context(Journal(run, job, start, quiet, on_round))
             journal.display.say(_introduction(run, job, start.steps))
             if job.source and job.placement:
-                count, copies, native, opened = job.placement
-                pool = WorkerPool(
-                    job.source, copies, count, (config.seed, start.steps), native, opened
-                )
+                marks = journal.bookmarks.by_agent
+                with interrupts.allowed():  # Playing episodes again may take a while.
+                    pool = start_workers(config, job.source, job.placement, start.steps, marks)
                 workers = stack.enter_context(pool)
 
             # Meanwhile, the workers make their envs.

@@ -1,10 +1,10 @@
 """Records a person's play."""
 
-from contextlib import closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from GAIL.acting.recording import OnEpisode, first_fresh_seed, launch_seed, play
+from GAIL.acting.recording import OnEpisode, fresh_seeds, launch_seed, play
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
@@ -47,14 +47,16 @@ def record_by_hand(
         "--expert scripted, random, a run folder or file.py:function."
     )
     source = find_env(env, env_kwargs)
-    with closing(
-        source.open(seed=launch_seed(out, seed), max_steps=max_steps, replayable=True, watched=True)
-    ) as game:
+    with ExitStack() as stack:
+        game = source.open(
+            seed=launch_seed(out, seed), max_steps=max_steps, replayable=True, watched=True
+        )
+        stack.callback(game.close)
         spec, about = game.spaces.action, Record(source.name, source.kwargs, game.spaces, "human")
         mapping = (
             read_controls(Path(controls), spec) if controls else default_controls(source.name, spec)
         )
-        seed = first_fresh_seed(out, about, seed, episodes)
+        seed = stack.enter_context(fresh_seeds(out, about, seed, episodes))
 
         def picture(decisions: Decisions) -> Array:
             frame = game.render()

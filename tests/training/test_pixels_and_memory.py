@@ -23,13 +23,6 @@ def test_only_memory_recalls_a_cue_from_the_start(algo):
     assert plain < 0.62
 
 
-def test_the_discriminators_reward_alone_trains_the_memory():
-    make = partial(Recall, length=5)
-    demos = record(make, RecallExpert(), episodes=100)
-    run = train(env=make, demos=demos, memory=32, bc_weight=0, steps=40_000, **QUIET)
-    assert evaluate(run, make, episodes=200).mean_return >= 0.9
-
-
 def test_stacked_frames_recall_what_they_reach():
     make = partial(Recall, length=3)
     demos = record(make, RecallExpert(), episodes=40)

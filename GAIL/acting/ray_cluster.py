@@ -1,0 +1,88 @@
+"""Starts a private Ray, or connects to a cluster."""
+
+import logging
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from GAIL.errors import InputError, describe, require
+
+LOCAL = "local"
+_CONNECT_SECONDS = 5
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    """Return the variables with which a Ray that is started keeps to loopback."""
+    # Even with usage statistics off, Ray asks the clouds' metadata servers which of them it is
+    # on, unless this file in the home folder answers that.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    return {
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Despite its name, this stops Ray from swapping 127.0.0.1 for an outward address.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
+
+
+@contextmanager
+def connected(address: str) -> Iterator[float]:
+    """Hold a connection, and give the number of CPUs that are free."""
+    on_loopback = address == LOCAL or _reachable_host(address) in ("127.0.0.1", "localhost")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if on_loopback:
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray reads it when it is imported.
+    ray = require("ray", "ray", "--ray-address")
+    with ExitStack() as stack:
+        if not ray.is_initialized():  # A program's own connection is used, and left open.
+            options = {"_node_ip_address": "127.0.0.1"} if on_loopback else {}
+            variables = {}
+            if address == LOCAL:
+                variables = private_environment(
+                    Path(stack.enter_context(tempfile.TemporaryDirectory()))
+                )
+            stack.callback(ray.shutdown)
+            try:
+                with _environment(variables):
+                    ray.init(
+                        address, include_dashboard=False, logging_level=logging.ERROR, **options
+                    )
+            except Exception as error:
+                raise InputError(
+                    f"Cannot use Ray at {address} ({describe(error)}). Run this on one of the "
+                    "cluster's nodes, with the same versions of Ray and Python."
+                ) from error
+        yield ray.available_resources().get("CPU", 0.0)
+
+
+def _reachable_host(address: str) -> str | None:
+    """Fail in seconds, where Ray itself would keep trying for minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError("it is not HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Ray cluster at {address} ({describe(error)}). Give the address that "
+            "`ray start --head` printed, or --ray-address local."
+        ) from error
+    return parts.hostname
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

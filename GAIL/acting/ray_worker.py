@@ -1,0 +1,100 @@
+"""Runs a Worker as a Ray actor, with the user's own modules."""
+
+import dataclasses
+import os
+import pickle
+import site
+import sys
+import tempfile
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import ray
+
+from GAIL.acting.handles import Host
+from GAIL.acting.worker import Assignment
+from GAIL.envs import user_code
+from GAIL.envs.gym_source import GymSource
+from GAIL.errors import WorkerLostError
+
+_CLOSING_SECONDS = 5.0
+
+
+class RayWorker:
+    """The trainer's end."""
+
+    def __init__(self, assignment: Assignment, cpus: float) -> None:
+        source = assignment.source
+        if isinstance(source, GymSource) and isinstance(source.maker, str):
+            # Its path means nothing on another machine, but its module is sent along.
+            place, _, name = source.maker.rpartition(":")
+            source = dataclasses.replace(
+                source, maker=f"{user_code.load_module(place).__name__}:{name}"
+            )
+        payload = cloudpickle.dumps(dataclasses.replace(assignment, source=source))
+        actor: Any = ray.remote(num_cpus=cpus, scheduling_strategy="SPREAD")(_RayHost)
+        self._actor = actor.remote(payload, _own_modules())
+        self._closed: Future[Any] | None = None
+
+    def call(self, method: str, *arguments: Any) -> Future[Any]:
+        answer: Future[Any] = Future()
+
+        def settle(theirs: Future[bytes]) -> None:
+            if error := theirs.exception():
+                answer.set_result(WorkerLostError(f"Ray says: {str(error).splitlines()[0]}"))
+            else:
+                answer.set_result(pickle.loads(theirs.result()))
+
+        self._actor.call.remote(method, *arguments).future().add_done_callback(settle)
+        return answer
+
+    def stop(self) -> None:
+        self._closed = self._closed or self.call("close")
+
+    def close(self) -> None:
+        self.stop()
+        assert self._closed
+        wait([self._closed], _CLOSING_SECONDS)
+        ray.kill(self._actor)
+
+
+class _RayHost:
+    def __init__(self, payload: bytes, modules: dict[str, tuple[str, bytes]]) -> None:
+        self._folder = tempfile.TemporaryDirectory()
+        for name, (origin, text) in modules.items():
+            copy = Path(self._folder.name, name)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(text)
+            # Where this node has the very file, it is used, as it may have data beside it.
+            if origin not in sys.path and _read(Path(origin, name)) == text:
+                sys.path.append(origin)
+        sys.path.append(self._folder.name)
+        self._host = Host(payload)
+
+    def call(self, method: str, *arguments: Any) -> bytes:
+        answer = self._host.call(method, *arguments)
+        if method == "close":
+            self._folder.cleanup()
+        return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)  # Ray's own arrays are read-only.
+
+
+def _own_modules() -> dict[str, tuple[str, bytes]]:
+    """Return the imported source files that are not installed: their folder and text, by path."""
+    installed = (sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages())
+    inside, modules = tuple(os.path.join(folder, "") for folder in installed), {}
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        ours = name.partition(".")[0] in ("GAIL", "__main__")
+        if isinstance(file, str) and file.endswith(".py") and not (ours or file.startswith(inside)):
+            path = name.replace(".", "/") + (
+                "/__init__.py" if file.endswith("__init__.py") else ".py"
+            )
+            if (text := _read(Path(file))) is not None:
+                modules[path] = str(Path(file).parents[path.count("/")]), text
+    return modules
+
+
+def _read(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
