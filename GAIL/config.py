@@ -22,9 +22,7 @@ BY_ALGORITHM: dict[str, tuple[Any, Any]] = {
     "batch_size": (256, 128),
     "hidden": ((128, 64), (128, 128)),
     "learning_rate": (5e-4, 1e-3),
-    "gamma": (0.99, 0.97),
-    "disc_steps": (16, 16),
-    "disc_learning_rate": (1e-3, 1e-3),
+    "gamma": (0.99, 0.98),
 }
 """The defaults for ppo and bc, and for dac."""
 
@@ -110,14 +108,14 @@ class Config:
     """Copies of a Gymnasium env. For copies of a Unity build, set workers."""
     round_steps: int = _within(0, 0)
     """Env steps between updates. 0 gives 64 for each copy or Unity agent."""
-    epochs: int = _within(10, 1)
-    """PPO's passes over a round's rows."""
+    epochs: int = _within(0, 0)
+    """PPO's passes over a round's rows. 0 gives 10, or 4 with convolutions."""
     batch_size: int = _within(None, 2)
     """Agent rows in a minibatch."""
     hidden: tuple[int, ...] = _within(None, None)
     """Layer sizes of the actor and the critic."""
     learning_rate: float = _within(None, 0)
-    """For the actor, and twice that for PPO's critic. It falls over the run."""
+    """For PPO's actor or dac's critics, which the others follow. It falls over the run."""
     gamma: float = _within(None, 0, 0.9999)
     """The discount."""
     gae_lambda: float = _within(0.95, 0, 1)
@@ -128,15 +126,15 @@ class Config:
     """A bonus for keeping the policy random."""
     disc_hidden: tuple[int, ...] = (64, 64)
     """Layer sizes of the discriminator."""
-    disc_steps: int = _within(None, 1)
+    disc_steps: int = _within(16, 1)
     """Discriminator updates a round, each on batch_size expert and agent rows."""
-    disc_learning_rate: float = _within(None, 0)
+    disc_learning_rate: float = _within(1e-3, 0)
     """For the discriminator. It falls to 30% over the run."""
     gradient_penalty: float = _within(1.0, 0)
     """The weight of the penalty that keeps the discriminator smooth."""
 
-    updates_per_step: float = _within(1.0, 0.001)
-    """For dac: updates for each env step."""
+    updates_per_step: float = _within(0.0, 0)
+    """For dac: updates for each env step. 0 gives 2 in a run of up to 15,000, and 1 from 30,000."""
     buffer_size: int = _within(1_000_000, 1)
     """For dac: the most rows to keep."""
     n_step: int = _within(3, 1, 100)

@@ -15,10 +15,22 @@ import psutil
 
 from GAIL.acting.ray_cluster import private_environment
 
+# The `ray` command joins a second node only in a mode where it swaps 127.0.0.1 for an outward
+# address. This is that command, in that mode, without the swap.
+_RAY = """
+from ray._private import ray_constants, services
+from ray.scripts.scripts import main
+ray_constants.ENABLE_RAY_CLUSTER = True
+services.get_node_ip_address = lambda address=None: "127.0.0.1"
+main()
+"""
+
 
 @dataclass
 class Cluster:
     address: str
+    variables: dict[str, str]
+    """What a program needs in its environment to connect."""
     nodes: list[psutil.Popen]
     """The head, and then the other."""
 
@@ -35,12 +47,15 @@ class Cluster:
 def two_nodes(cpus: int = 1) -> Iterator[Cluster]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    cluster = Cluster(f"127.0.0.1:{port}", [])
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         variables = dict(os.environ) | private_environment(Path(home))
+        token = {"RAY_AUTH_TOKEN": variables["RAY_AUTH_TOKEN"]}
+        cluster = Cluster(f"127.0.0.1:{port}", dict(os.environ) | token, [])
         variables.pop("PYTHONPATH", None)  # Another machine would not have the user's code.
         common = [
-            Path(sys.executable).with_name("ray"),
+            sys.executable,
+            "-c",
+            _RAY,
             "start",
             "--block",
             "--disable-usage-stats",

@@ -112,7 +112,7 @@ class WorkerPool:
         bounds = [episodes * i // len(seats) for i in range(len(seats) + 1)] if seats else []
         shares = zip(seats, itertools.pairwise(bounds), strict=True)
         calls = [(s, s.handle.call("evaluate", policy, range(*at), max_steps)) for s, at in shares]
-        played = []
+        played: list[Episode] = []
         for seat, answer in calls:
             while not answer.done():
                 wait([answer], 0.25)

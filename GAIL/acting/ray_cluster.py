@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from GAIL.errors import InputError, describe, require
 
 LOCAL = "local"
 _CONNECT_SECONDS = 5
+_TOKEN = secrets.token_hex(32)
+"""One for the process, as Ray keeps the first that it reads."""
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -23,6 +26,7 @@ def private_environment(home: Path) -> dict[str, str]:
     return {
         "HOME": str(home),
         "USERPROFILE": str(home),
+        "RAY_AUTH_TOKEN": _TOKEN,
         "RAY_USAGE_STATS_ENABLED": "0",
         # Despite its name, this stops Ray from swapping 127.0.0.1 for an outward address.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

@@ -6,6 +6,7 @@ import pickle
 import site
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
@@ -17,25 +18,32 @@ from GAIL.acting.handles import Host
 from GAIL.acting.worker import Assignment
 from GAIL.envs import user_code
 from GAIL.envs.gym_source import GymSource
+from GAIL.envs.source import EnvSource
 from GAIL.errors import WorkerLostError
 
 _CLOSING_SECONDS = 5.0
+
+Modules = dict[str, tuple[str, bytes]]
+"""Source files by their path from an import folder, each with that folder and its text."""
+
+
+def ray_starter(source: EnvSource, cpus: float) -> Callable[[Assignment], "RayWorker"]:
+    """Return what starts a worker. Later ones get the same code, whatever is edited meanwhile."""
+    if isinstance(source, GymSource) and isinstance(source.maker, str):
+        # Its path means nothing on another machine, but its module is sent along.
+        place, _, name = source.maker.rpartition(":")
+        module = user_code.load_module(place).__name__
+        source = dataclasses.replace(source, maker=f"{module}:{name}")
+    modules = _own_modules()
+    return lambda part: RayWorker(dataclasses.replace(part, source=source), modules, cpus)
 
 
 class RayWorker:
     """The trainer's end."""
 
-    def __init__(self, assignment: Assignment, cpus: float) -> None:
-        source = assignment.source
-        if isinstance(source, GymSource) and isinstance(source.maker, str):
-            # Its path means nothing on another machine, but its module is sent along.
-            place, _, name = source.maker.rpartition(":")
-            source = dataclasses.replace(
-                source, maker=f"{user_code.load_module(place).__name__}:{name}"
-            )
-        payload = cloudpickle.dumps(dataclasses.replace(assignment, source=source))
+    def __init__(self, assignment: Assignment, modules: Modules, cpus: float) -> None:
         actor: Any = ray.remote(num_cpus=cpus, scheduling_strategy="SPREAD")(_RayHost)
-        self._actor = actor.remote(payload, _own_modules())
+        self._actor = actor.remote(cloudpickle.dumps(assignment), modules)
         self._closed: Future[Any] | None = None
 
     def call(self, method: str, *arguments: Any) -> Future[Any]:
@@ -43,7 +51,9 @@ class RayWorker:
 
         def settle(theirs: Future[bytes]) -> None:
             if error := theirs.exception():
-                answer.set_result(WorkerLostError(f"Ray says: {str(error).splitlines()[0]}"))
+                answer.set_result(
+                    WorkerLostError(f"Its process or node is gone ({type(error).__name__}).")
+                )
             else:
                 answer.set_result(pickle.loads(theirs.result()))
 
@@ -61,7 +71,7 @@ class RayWorker:
 
 
 class _RayHost:
-    def __init__(self, payload: bytes, modules: dict[str, tuple[str, bytes]]) -> None:
+    def __init__(self, payload: bytes, modules: Modules) -> None:
         self._folder = tempfile.TemporaryDirectory()
         for name, (origin, text) in modules.items():
             copy = Path(self._folder.name, name)
@@ -80,8 +90,8 @@ class _RayHost:
         return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)  # Ray's own arrays are read-only.
 
 
-def _own_modules() -> dict[str, tuple[str, bytes]]:
-    """Return the imported source files that are not installed: their folder and text, by path."""
+def _own_modules() -> Modules:
+    """Return the imported source files that are not installed."""
     installed = (sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages())
     inside, modules = tuple(os.path.join(folder, "") for folder in installed), {}
     for name, module in list(sys.modules.items()):

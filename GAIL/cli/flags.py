@@ -18,9 +18,10 @@ def parse(flags: Callable[..., Flags], command: str, arguments: list[str], **opt
     registry = ConstructorRegistry()
     registry.primitive_rule(_keywords_rule)
     markers = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
-    return tyro.cli(
+    parsed: Flags = tyro.cli(
         flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers, **options
     )
+    return parsed
 
 
 @contextmanager

@@ -29,6 +29,8 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+    _target: Array
+    _drift: Array
 
     def __init__(self, pixels: bool = False, render_mode: str | None = None) -> None:
         self.render_mode, self._pixels = render_mode, pixels
@@ -89,9 +91,9 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
         return frame.astype(np.uint8)
 
     def _new_target(self) -> None:
-        self._target: Array = self.np_random.uniform(*SKY)
+        self._target = self.np_random.uniform(*SKY)
         angle = self.np_random.uniform(0, 2 * np.pi)
-        self._drift: Array = TARGET_SPEED * np.array([np.cos(angle), np.sin(angle)])
+        self._drift = TARGET_SPEED * np.array([np.cos(angle), np.sin(angle)])
 
     def _new_bomb(self) -> None:
         x = min(max(self._player + self.np_random.uniform(-0.1, 0.1), 0.06), 0.94)
@@ -153,7 +155,7 @@ def _disc(
 def _centre(channel: Array) -> Array:
     positions = (np.arange(PIXELS) + 0.5) / PIXELS
     weighted = [channel.sum(0) @ positions, channel.sum(1) @ positions]
-    return np.array(weighted) / max(float(channel.sum()), 1)
+    return np.array([value / max(float(channel.sum()), 1) for value in weighted])
 
 
 for _name, _pixels in (("GAIL/Aim-v0", False), ("GAIL/AimPixels-v0", True)):

@@ -26,7 +26,7 @@ class NativeVector:
 
     def replay(self, episodes: dict[int, Replay]) -> Step:
         """Play each copy's episode again. Shorter ones start later, so that all end together."""
-        self._seeds, seeds = [episodes[i].seed for i in self._agents], {}
+        self._seeds, seeds = [episodes[i].seed for i in self._agents], dict[int, int]()
         actions = [episodes[i].actions[:, 0].astype(np.int64) for i in self._agents]
         for left in range(max(map(len, actions)), -1, -1):
             seeds |= {i: self._start(i) for i in self._agents if len(actions[i]) == left}

@@ -24,7 +24,6 @@ ROWS_PER_CALL, VALUES_PER_CALL = 2**15, 2**26
 """These bound the memory of one compiled call. A round with more updates makes several."""
 PRIORITY_EXPONENT, IMPORTANCE_EXPONENT = 0.6, 0.4
 _JUDGED_AT_ONCE = 2048
-CENTRE = True
 
 
 class Dac:
@@ -113,10 +112,7 @@ class Dac:
         if config.prioritised and all(map(math.isfinite, metrics.values())):
             errors = self._sac.errors(self._scaling, agent, scalars)
             self.buffer.set_priorities(drawn.slots, (errors + 1e-3) ** PRIORITY_EXPONENT)
-        return metrics | {
-            "gail_reward": imitation.rows[:, 0].mean(),
-            "absorbing_reward": imitation.absorbing,
-        }
+        return metrics | {"absorbing_reward": imitation.absorbing}
 
     def _inputs(self, slots: Array, follows: Array | None) -> Columns:
         rows = network_inputs(self._start.spaces, self.buffer.rows(slots, self._config.frames))
@@ -128,11 +124,10 @@ class Dac:
         logits = self._discriminator.judge(real, self.policy(), _JUDGED_AT_ONCE)[places]
         judged = imitation_rewards(logits, margin, self._config.reward)
         rows: Array = np.zeros(windows.mask.shape, np.float32)
-        rows[windows.mask] = judged.rows
-        if CENTRE:
-            mean = judged.rows.mean()
-            return Rewards(rows - mean, judged.absorbing - mean)
-        return Rewards(rows, judged.absorbing)
+        # As the discriminator learns, all rewards drift together, and Q would spend itself on that.
+        mean = judged.rows.mean()
+        rows[windows.mask] = judged.rows - mean
+        return Rewards(rows, judged.absorbing - mean)
 
     def policy(self) -> PolicyData:
         return dataclasses.replace(self._start, scaling=self._scaling, weights=self._sac.weights())

@@ -39,7 +39,7 @@ class Gail:
         rows, following = self._transitions.read(rollout)
         if self._experts:
             self._experts.follow(policy, ours)
-        imitation, metrics = Rewards(np.zeros(len(rollout)), 0.0), {}
+        imitation, metrics, trained = Rewards(np.zeros(len(rollout)), 0.0), {}, None
         with ThreadPoolExecutor(1) as beside:
             if discriminator:
                 agent = take(
@@ -51,7 +51,7 @@ class Gail:
                 metrics = train() if self._encoder.learns else {}
                 logits = discriminator.judge(rows, policy, config.round_steps)
                 margin = discriminator.watch(rollout, steps)
-                trained = beside.submit(dict if self._encoder.learns else train)
+                trained = None if self._encoder.learns else beside.submit(train)
                 imitation = imitation_rewards(logits, margin, config.reward)
                 metrics["gail_reward"] = imitation.rows.mean()
                 metrics["absorbing_reward"] = imitation.absorbing
@@ -59,7 +59,7 @@ class Gail:
             metrics |= self._ppo.update(
                 rollout, (rows, following), rewards, policy.scaling, ours, steps
             )
-            metrics |= trained.result() if discriminator else {}
+            metrics |= trained.result() if trained else {}
 
         self._average = averaged(self._average, self._ppo.weights(), steps, config.steps)
         if self._scaling_follows:

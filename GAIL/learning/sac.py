@@ -24,7 +24,8 @@ INITIAL_TEMPERATURE, TEMPERATURE_RATE = 0.1, 3e-3
 METRICS = ("policy_loss", "value_loss", "bc_loss", "entropy")
 ENCODER_SHARE = 0.1
 """How much of the critics' gradient reaches the encoder, where it would drown out cloning's."""
-AR, LN = 1.0, False
+ACTOR_RATE = 0.3
+"""As a share of the critics' learning rate. A faster actor runs after their errors."""
 
 
 class Batch(NamedTuple):
@@ -47,7 +48,7 @@ class SAC:
         self._spaces, self._encoder, self._config = start.spaces, encoder, config
         spec = start.spaces.action
         sizes = [encoder.size + spec.continuous, *config.hidden, spec.choices or 1]
-        rng, critics = np.random.default_rng([config.seed, 3]), {}
+        rng, critics = np.random.default_rng([config.seed, 3]), Columns()
         for twin in TWINS:
             critics |= with_prefix(twin, initial_layers(sizes, 0.1, rng))
         self._actor, self._critics = Adam(start.weights, actor.MAX_GRADIENT_NORM), Adam(critics)
@@ -119,7 +120,7 @@ class SAC:
                 [self._actor, self._critics],
                 networks,
                 loss,
-                [AR * scalars["rate"], scalars["rate"]],
+                [ACTOR_RATE * scalars["rate"], scalars["rate"]],
             )
             shortfall = tf.clip_by_value(self._target_entropy - metrics["entropies"], -1, 1)
             return {
@@ -175,7 +176,9 @@ class SAC:
     def _q(self, weights: Tensors, x: Tensor, continuous: Tensor, choices: Tensor) -> Tensor:
         """Return [2, N], given each discrete choice's weight: one-hot, or its probability."""
         inputs = tf.concat([x, continuous], axis=1)
-        terms = tf.stack([mlp(under_prefix(twin, weights), inputs, _act) for twin in TWINS])
+        terms = tf.stack(
+            [mlp(under_prefix(twin, weights), inputs, _normalised_relu) for twin in TWINS]
+        )
         return tf.reduce_sum(terms * choices if self._spaces.action.branches else terms, axis=2)
 
     def _taken(self, weights: Tensors, x: Tensor, batch: Tensors) -> Tensor:
@@ -197,7 +200,6 @@ class SAC:
         return tf.minimum(*tf.unstack(self._q(self._critics.weights(flat), x, continuous, chances)))
 
 
-def _act(x):
-    return tf.nn.relu(
-        x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + 1e-5) if LN else x
-    )
+def _normalised_relu(x: Tensor) -> Tensor:
+    """Keeps Q bounded for actions that were never tried."""
+    return tf.nn.relu(x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + 1e-5))

@@ -46,9 +46,9 @@ def start_workers(
     workers, copies, native, opened, ray_cpus = placement
     start: Callable[[Assignment], Handle] = WorkerProcess
     if ray_cpus is not None:
-        from GAIL.acting.ray_worker import RayWorker
+        from GAIL.acting.ray_worker import ray_starter
 
-        start = partial(RayWorker, cpus=ray_cpus)
+        start = ray_starter(source, ray_cpus)
     elif not workers:
         start = partial(InProcess, env=opened)
     # With bookmarks, the streams of seeds go on as if the run had never stopped.

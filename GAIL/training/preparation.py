@@ -19,6 +19,7 @@ from GAIL.envs.source import EnvLike, EnvSource, named_env
 from GAIL.errors import InputError
 from GAIL.runs.policy_file import PolicyData
 from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
 from GAIL.spaces.unity import with_action_limits
 from GAIL.training.footprint import check_footprint
 from GAIL.training.placement import Placement, place
@@ -90,15 +91,23 @@ def prepare(
         config = _shaped_like(config, start)
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
-    config = config.replace(
-        demos=[os.fspath(Path(path).resolve()) for path in config.demos],
-        round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, 2 * config.batch_size),
-    )
+    config = _resolved(config, spaces, agents)
     if config.memory and config.subsample > 1:
         raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
     check_footprint(config, spaces)
     demos = Demonstrations.of(episodes, config.subsample) if episodes else None
     return Job(config, spaces, source, placement, episodes, demos, start)
+
+
+def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
+    """Fill in the defaults that follow from the env and the budget."""
+    pictures = Encoding(image_size=config.image_size).pictures(spaces).values()
+    return config.replace(
+        demos=[os.fspath(Path(path).resolve()) for path in config.demos],
+        round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, 2 * config.batch_size),
+        epochs=config.epochs or (4 if any(p.convolutions for p in pictures) else 10),
+        updates_per_step=config.updates_per_step or min(max(30_000 / config.steps, 1), 2),
+    )
 
 
 def _shaped_like(config: Config, start: PolicyData) -> Config:

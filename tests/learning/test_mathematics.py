@@ -52,7 +52,7 @@ def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     rollout = collector.collect(steps=40)
     encoder, config = (
         Encoder(start.spaces, start.encoding),
-        Config(gamma=0.9, gae_lambda=1, round_steps=64),
+        Config(gamma=0.9, gae_lambda=1, round_steps=64, epochs=1),
     )
     ppo, rows = PPO(start, encoder, None, config), Transitions(encoder, config).read(rollout)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0

@@ -12,6 +12,7 @@ from GAIL.runs.checkpoints import read_latest_checkpoint
 from tests.toys import Cue, Masked, same_weights
 
 SMALL = {"algo": "dac", "quiet": True, "eval_every": 0, "hidden": [32], "batch_size": 32}
+SMALL["updates_per_step"] = 1
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,9 @@ def test_old_rows_are_labelled_by_the_current_discriminator():
     collector = Collector(Masked)
     spaces = collector.env.spaces
     demos = Demonstrations.of(fit(collector.collect(episodes=2), spaces, None, "", ""))
-    learner = make_learner(Config(algo="dac", round_steps=50, buffer_size=999), spaces, demos, None)
+    learner = make_learner(
+        Config(algo="dac", round_steps=50, updates_per_step=1, buffer_size=999), spaces, demos, None
+    )
     collector.actor = Policy(learner.policy(), False, 0)
     learner.buffer.add(collector.collect(steps=50))
     windows = learner.buffer.windows(learner.buffer.draw(40, np.random.default_rng(0)).slots, 3)

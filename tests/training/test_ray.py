@@ -39,7 +39,7 @@ def test_a_users_module_reaches_two_nodes_and_a_run_outlives_one(launch, cartpol
     with two_nodes(cpus=2) as cluster:
         flags = ["--demos", cartpole_demos, "--ray-address", cluster.address, "--workers", 2]
         flags += ["--steps", 200_000, "--asynchronous", "--eval-episodes", 1, "--out", "run"]
-        process = launch("train", "--env", "game/mine.py:make", *flags)
+        process = launch("train", "--env", "game/mine.py:make", *flags, env=cluster.variables)
         wait_for(lambda: process.poll() is not None or len(read_metrics(metrics)) > 5)
         family = [p for node in cluster.nodes for p in node.children(recursive=True)]
         assert all(ip.is_loopback for ip in addresses([*family, psutil.Process(process.pid)]))
@@ -61,6 +61,7 @@ def test_a_private_ray_trains_unity_under_dac_and_leaves_nothing_running(launch)
     flags += ["--ray-address", "local", "--workers", 2, "--demos", "expert.demo", "--out", "run"]
     process = launch("train", "--env", build("--agents", 2), *flags)
     wait_for(lambda: process.poll() is not None or read_metrics(Path("run/metrics.csv")))
+    assert process.poll() is None, process.communicate()
     family = psutil.Process(process.pid).children(recursive=True)
     assert all(ip.is_loopback for ip in addresses(family))
     assert process.wait(200) == 0, process.stderr.read()
