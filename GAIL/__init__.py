@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from GAIL.data.conversion import convert
     from GAIL.data.loading import load_demos
     from GAIL.data.memory import GAILMem
+    from GAIL.data.replay import ReplayBuffer
     from GAIL.errors import GailError
     from GAIL.training.run import train
     from GAIL.views.inspection import inspect
@@ -24,6 +25,7 @@ __all__ = [
     "Config",
     "GAILMem",
     "GailError",
+    "ReplayBuffer",
     "convert",
     "evaluate",
     "export",
@@ -42,6 +44,7 @@ _HOMES = {
     "Config": "config",
     "GAILMem": "data.memory",
     "GailError": "errors",
+    "ReplayBuffer": "data.replay",
     "convert": "data.conversion",
     "evaluate": "acting.evaluation",
     "export": "acting.export",

@@ -39,7 +39,7 @@ def describe(error: BaseException) -> str:
 
 def install_hint(extra: str) -> str:
     """Return the sentence that says how to install one of the package's extras."""
-    return f'Install it by running this in the GAIL checkout: pip install ".[{extra}]"'
+    return f'Install it with: pip install "gail[{extra}]"'
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:

@@ -45,7 +45,8 @@ class Flags:
 
 
 def main(flags: Flags) -> None:
-    tasks = load_tasks(flags.data) | {env: _check_task(env, flags.work) for env in CHECKS}
+    tasks = load_tasks(flags.data)
+    tasks |= {env: scripted_task(env, *budget, flags.work) for env, budget in CHECKS.items()}
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
     runs = [(name, "gail", seed) for seed in range(flags.seeds) for name in tasks]
     runs += [(name, variant, 0) for variant in ("bc", "no-cloning") for name in tasks]
@@ -73,9 +74,8 @@ def main(flags: Flags) -> None:
         )
 
 
-def _check_task(env: str, work: Path) -> Task:
+def scripted_task(env: str, episodes: int, subsample: int, steps: int, work: Path) -> Task:
     folder = work / "demos" / env.replace("/", "-")
-    episodes, subsample, steps = CHECKS[env]
 
     def measure() -> list[float]:
         shutil.rmtree(folder, ignore_errors=True)
@@ -90,7 +90,7 @@ def _check_task(env: str, work: Path) -> Task:
 
 
 def train_and_score(task: Task, folder: Path, extra: list[str]) -> dict[str, Any]:
-    shutil.rmtree(folder, ignore_errors=True)  # A resumed run would not equal an unbroken one.
+    shutil.rmtree(folder, ignore_errors=True)  # A resumed run could not be timed.
     command = [*GAIL, "train", *task.flags(), *extra, "--eval-every", "0", "--out", str(folder)]
     started = time.monotonic()
     subprocess.run([*command, "--quiet"], check=True, stdout=subprocess.DEVNULL)

@@ -22,6 +22,8 @@ def missing(reason):
 
 @pytest.fixture(scope="session")
 def shared():
+    if os.environ.get("GAIL_TEST_DATA") == "none":
+        pytest.skip("GAIL_TEST_DATA says that there is no reference data")
     folder = Path(os.environ.get("GAIL_TEST_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
         missing(f"the reference data is not in {folder}; set GAIL_TEST_DATA")

@@ -1,6 +1,14 @@
 import re
+import runpy
+import shlex
+import sys
 from pathlib import Path
 
+import pytest
+
+import GAIL
+from GAIL import export
+from GAIL.cli.main import COMMANDS
 from GAIL.envs.source import find_env
 from GAIL.views.controls import read_controls
 from tests.conftest import ROOT
@@ -22,6 +30,39 @@ def test_the_example_controls_fit_the_aiming_game():
     Path("keys.toml").write_text(blocks("recording.md", "toml")[0])
     controls = read_controls(Path("keys.toml"), find_env("GAIL/Aim-v0").open().spaces.action)
     assert controls.action({"d": 1, "mouse_x": 25}).tolist() == [2, 0, 0.5, 0]
+
+
+def test_the_readmes_commands_run(gail):
+    (commands,) = [block for block in blocks("../README.md", "sh") if "gail record" in block]
+    for line in commands.splitlines():
+        _, command, *flags = shlex.split(line, comments=True)
+        shorter = {"train": ["--steps", 2048], "evaluate": ["--episodes", 1]}.get(command, [])
+        assert gail(command, *flags, *shorter)[0] == 0, line
+    assert Path("lander.onnx").exists()
+
+
+def test_every_flag_in_the_docs_exists(gail, capfd):
+    helps = ""
+    for command in COMMANDS:
+        with pytest.raises(SystemExit):
+            gail(command, "--help")
+        helps += capfd.readouterr().out
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for command in re.findall(r"\bgail \w+ [^`#\n]*", page.read_text()):
+            for flag in re.findall(r"--[a-z-]+", command):
+                assert re.search(rf"{flag}\b(?!-)", helps), (page.name, flag)
+
+
+def test_every_public_name_is_documented():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert [name for name in GAIL.__all__ if not re.search(rf"[` ]{name}\b", page)] == []
+
+
+def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["", str(export(cartpole_run, "pole.onnx")), "CartPole-v1"])
+    for script in sorted((ROOT / "examples").glob("*.py")):
+        runpy.run_path(str(script), run_name="__main__")
+        assert float(capsys.readouterr().out.split()[-1].rstrip("%")) >= 80, script.name
 
 
 def test_links_lead_somewhere():
