@@ -34,7 +34,7 @@ def _within(default: Any, low: float | None, high: float = math.inf) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
     """Train a policy from demonstrations."""
 

@@ -14,6 +14,10 @@ class Flags(Config):
     The defaults shown are ppo's. docs/algorithm.md has those that differ for dac.
 
     For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
+
+    With few env steps: gail train --demos demos/hopper --algo dac --steps 50000
+
+    To go on: gail train --out runs/hopper --resume
     """
 
     config: str | None = None

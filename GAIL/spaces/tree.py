@@ -14,7 +14,8 @@ from GAIL.errors import InputError
 Space = spaces.Space[Any]
 KeyPath = tuple[Any, ...]
 
-MAX_LEAF_VALUES = 50_000_000
+MAX_VALUES, MAX_CHOICES, MAX_DEPTH = 50_000_000, 1_000_000, 32
+"""For a space that is read from a file."""
 
 
 @dataclass(frozen=True)
@@ -117,18 +118,40 @@ def to_json(space: Space) -> dict[str, Any]:
 
 def from_json(description: dict[str, Any]) -> Space:
     """Rebuild the space that `to_json` described."""
+    values, choices = _extent(description, 1)
+    if values > MAX_VALUES or choices > MAX_CHOICES:
+        raise ValueError(
+            f"a space is over the limit of {MAX_VALUES} values or {MAX_CHOICES} choices"
+        )
+    return _built(description)
+
+
+def _extent(description: dict[str, Any], depth: int) -> tuple[int, int]:
+    """Count a description's values and discrete choices, before any memory is spent on them."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"a space is nested over the limit of {MAX_DEPTH} levels")
+    kind = description["type"]
+    if kind in ("Dict", "Tuple"):
+        parts = [_extent(p[1] if kind == "Dict" else p, depth + 1) for p in description["parts"]]
+        return sum(values for values, _ in parts), sum(choices for _, choices in parts)
+    if kind in ("Discrete", "MultiDiscrete"):
+        counts = np.array(description["n" if kind == "Discrete" else "nvec"], np.float64)
+        return counts.size, int(np.abs(counts).sum())
+    values = math.prod(abs(int(n)) for n in description["shape"])
+    return values, 2 * values if kind == "MultiBinary" else 0
+
+
+def _built(description: dict[str, Any]) -> Space:
     kind = description["type"]
     if kind == "Dict":
-        return spaces.Dict(OrderedDict((k, from_json(part)) for k, part in description["parts"]))
+        return spaces.Dict(OrderedDict((k, _built(part)) for k, part in description["parts"]))
     if kind == "Tuple":
-        return spaces.Tuple([from_json(part) for part in description["parts"]])
+        return spaces.Tuple([_built(part) for part in description["parts"]])
     if kind == "Discrete":
         return spaces.Discrete(description["n"], start=description["start"])
     if kind == "MultiDiscrete":
         return spaces.MultiDiscrete(description["nvec"], start=description["start"])
     shape = tuple(int(n) for n in description["shape"])
-    if math.prod(shape) > MAX_LEAF_VALUES:
-        raise ValueError(f"a space of shape {shape} is over the limit of {MAX_LEAF_VALUES} values")
     if kind == "MultiBinary":
         return spaces.MultiBinary(shape[0] if len(shape) == 1 else shape)
     if kind != "Box":

@@ -1,5 +1,6 @@
 """Each reader gets cut and bit-flipped copies of a small file, in a process with limits."""
 
+import json
 import logging
 import multiprocessing
 import resource
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pytest
 
 from GAIL import GailError, convert, inspect, load_policy, record
 from GAIL.config import read_settings
@@ -15,6 +17,7 @@ from GAIL.envs.source import find_env
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
+from GAIL.spaces.tree import MAX_DEPTH
 from GAIL.views.controls import read_controls
 from tests.data import test_formats as formats
 from tests.test_docs import blocks
@@ -101,3 +104,26 @@ def test_a_damaged_file_gives_a_clear_error_or_a_valid_result(cartpole_run, full
     process.start()
     process.join()
     assert process.exitcode == 0, Path("now").read_text()
+
+
+def nested(depth):
+    return (
+        {"type": "Tuple", "parts": [nested(depth - 1)]} if depth else {"type": "Discrete", "n": 2}
+    )
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        nested(MAX_DEPTH),
+        {"type": "Discrete", "n": 10**12, "start": 0},
+        {"type": "Tuple", "parts": [{"type": "Box", "shape": [10**7]}] * 999},
+    ],
+)
+def test_a_stored_space_over_a_limit_is_refused(space):
+    arrays = dict(np.load(record("CartPole-v1", episodes=1).saveMemtoFile("pack")))
+    about = json.loads(str(arrays["record"]))
+    about["spaces"]["observation"] = space
+    np.savez("huge.npz", **arrays | {"record": json.dumps(about)})
+    with pytest.raises(GailError, match="over the limit"):
+        inspect("huge.npz")
