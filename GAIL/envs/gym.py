@@ -117,7 +117,8 @@ class GymGroup:
 
     def _next_seed(self, i: int) -> int:
         if self._renew and self._used:
-            self.envs[i] = self._make()  # Closing the old one would close any pygame window.
+            self.envs[i].close()
+            self.envs[i] = self._make()
         at, stride = (i, self._share.total) if self._share else (0, 1)
         self._seeds[at] += stride
         return self._seeds[at] - stride

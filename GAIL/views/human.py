@@ -18,7 +18,7 @@ _REPEAT_SECONDS = 0.3
 _RECORDER_KEYS = [
     ("pause", "P"),
     ("discard and redo", "R"),
-    ("discard the last saved", "Backspace"),
+    ("discard last saved", "Backspace"),
     ("slower, faster", "-  +"),
     ("step only on input", "Tab"),
     ("finish", "Esc"),

@@ -45,9 +45,13 @@ class Window:
         self._picture: Any = None
 
     def __enter__(self) -> Self:
+        # Gymnasium's envs shut all of pygame down when they close, which would end this window.
+        self._quits = pygame.quit, pygame.display.quit
+        pygame.quit = pygame.display.quit = lambda: None  # type: ignore[attr-defined]
         return self
 
     def __exit__(self, *error: object) -> None:
+        pygame.quit, pygame.display.quit = self._quits  # type: ignore[attr-defined]
         pygame.display.quit()
 
     def show(self, picture: Array) -> None:

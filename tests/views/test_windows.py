@@ -42,15 +42,18 @@ def packs():
     return len(list(Path("demos").glob("*.npz")))
 
 
+def focus(screen, process):
+    window = wait_for(lambda: screen(f"search --onlyvisible --pid {process.pid}"), 40)
+    screen(f"windowfocus --sync {window}")
+
+
 @pytest.fixture
 def open_window(screen, launch):
     def start(*arguments):
         process = launch(*arguments)
         wait_for(lambda: count("r") or process.poll() is not None)
         assert process.poll() is None, process.communicate()
-        screen(
-            f"windowfocus --sync {wait_for(lambda: screen('search --onlyvisible --name GAIL:'))}"
-        )
+        focus(screen, process)
         screen("mousemove 300 300")
         time.sleep(0.5)
         return process
@@ -90,7 +93,7 @@ def test_keys_record_a_pack_that_verifies_and_teaches(recorder, play):
             pressed.append(int(state[2] + 0.5 * state[3] > 0))
             play(f"key --delay 1 {('Left', 'Right')[pressed[-1]]}")
             state = twin.step(pressed[-1])[0]
-    assert process.wait(30) == 0
+    assert process.wait(30) == 0, process.stderr.read()
     memory = load_demos("demos")
     assert (memory.actions[:, 0].tolist(), memory.record.expert) == (pressed, "human")
     assert replay("demos", ENV, verify=True) == [0, 1]
@@ -139,7 +142,7 @@ def test_pause_redo_discard_and_finish(recorder, screen, play):
     screen("key BackSpace")
     wait_for(lambda: packs() == 1)
     screen("key Escape")
-    assert process.wait(30) == 0
+    assert process.wait(30) == 0, process.stderr.read()
     assert load_demos("demos").actions[:, 0].tolist() == [2, 2]
     assert load_demos("demos/discarded").actions[:, 0].tolist() == [3, 3]
 
@@ -161,7 +164,7 @@ def test_the_replay_window_pauses_steps_and_skips(open_window, screen):
     screen("key n")
     wait_for(lambda: count("r") == shown + 3)
     screen("key n")
-    assert process.wait(30) == 0
+    assert process.wait(30) == 0, process.stderr.read()
 
 
 def test_with_no_display_the_alternatives_are_named(no_display, gail, cartpole_demos):
@@ -173,7 +176,7 @@ def test_a_person_drives_one_unity_agent_through_its_camera(screen, launch):
     flags = ["--expert", "human", "--episodes", 1, "--countdown", 2, "--out", "demos"]
     assert ".demo" in launch("record", "--env", build(), *flags).communicate()[1]
     process = launch("record", "--env", build("--camera", "chw"), *flags)
-    screen(f"windowfocus --sync {wait_for(lambda: screen('search --onlyvisible --name GAIL:'))}")
+    focus(screen, process)
     screen("sleep 0.5 keydown d")
     assert process.wait(60) == 0
     memory = load_demos("demos")
