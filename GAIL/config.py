@@ -93,7 +93,7 @@ class Config:
     bc_weight: float = _within(1.0, 0)
     """The cloning loss's weight at the start. 0 switches it off."""
     bc_half_life: int = _within(100_000, 1)
-    """Steps after which the cloning loss's weight has halved. It stops at 3%."""
+    """Steps in which the cloning loss's weight halves, down to 3%, or 50% if discrete."""
 
     eval_every: int | None = _within(None, 0)
     """Steps between evaluations; 0 for none. By default, a fifth of the run."""

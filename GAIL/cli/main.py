@@ -1,6 +1,7 @@
 """The `gail` command."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -31,6 +32,8 @@ def main(arguments: list[str] | None = None) -> int:
             f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)}\n\n{_help()}", file=sys.stderr
         )
         return 2
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     try:

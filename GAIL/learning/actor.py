@@ -10,13 +10,15 @@ from GAIL.learning.encoder import Encoder
 from GAIL.learning.experts import Experts
 from GAIL.learning.networks import initial_layers
 from GAIL.runs.policy_file import Scaling
+from GAIL.spaces import ActionSpec
 
 INITIAL_LOG_STD = -1.0
 MAX_GRADIENT_NORM = 0.5
 EXPERT_ROWS = 64
 """Expert rows in each of a learner's minibatches."""
-CLONING_FLOOR = 0.03
-"""The share of its weight that the cloning loss keeps for good."""
+CLONING_FLOOR, DISCRETE_CLONING_FLOOR = 0.03, 0.5
+"""The share of its weight that the cloning loss keeps for good. A choice that is cloned stops
+pulling once it is right, so with only choices, the loss can stay to hold off a late drift."""
 
 
 def initial_actor(encoder: Encoder, config: Config) -> Columns:
@@ -44,8 +46,9 @@ def prepared(encoder: Encoder, scaling: Scaling, rows: Tensors) -> Tensors:
     }
 
 
-def cloning_weight(config: Config, steps: int) -> float:
-    return config.bc_weight * max(float(0.5 ** (steps / config.bc_half_life)), CLONING_FLOOR)
+def cloning_weight(spec: ActionSpec, config: Config, steps: int) -> float:
+    floor = CLONING_FLOOR if spec.continuous else DISCRETE_CLONING_FLOOR
+    return config.bc_weight * max(float(0.5 ** (steps / config.bc_half_life)), floor)
 
 
 def cloning_loss(

@@ -101,7 +101,7 @@ class Dac:
         }
         numbers = {
             "rate": config.learning_rate * (1 - 0.9 * steps.start / config.steps),
-            "bc_weight": actor.cloning_weight(config, steps.start),
+            "bc_weight": actor.cloning_weight(spaces.action, config, steps.start),
             "absorbing_reward": rewards.absorbing,
         }
         scalars: Columns = {name: np.array(value, np.float32) for name, value in numbers.items()}

@@ -115,7 +115,7 @@ def _run_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) ->
         page.heading(group)
         page.image(picture, f"{group}: metrics against steps")
     _add_distributions(page, sides)
-    page.heading("Settings that are not defaults")
+    page.heading("Settings, as chosen or worked out")
     changed = config.replace(out=None).chosen()
     page.table(
         {k: " ".join(map(str, v)) if isinstance(v, tuple) else v for k, v in changed.items()}

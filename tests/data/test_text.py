@@ -47,6 +47,7 @@ def test_tables_as_people_save_them(content):
         (TABLE.replace(".", ","), "line 2 has 7 cells.*decimal commas"),
         (TABLE.replace("-1.25", ""), "line 2: 'state_1' is empty"),
         (TABLE + "Total,1,1,5,1\n", "line 4: 'state_0' is 'Total'"),
+        ("state_0,action_0\n#DIV/0!,1\n2,0\n", "line 2: 'state_0' is '#DIV/0!'"),
         (TABLE.replace("0.001", "NaN"), "line 3: 'state_1' is NaN"),
         (TABLE.replace("state_1", "state_0"), "two columns"),
         (TABLE.replace("state_1", "state_2"), "numbered 0, 2"),

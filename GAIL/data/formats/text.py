@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 _WIDE = ("states", "actions", "next_states")
 _PAIRED = ("states", "actions", "rewards", "dones")
 _BOOKKEEPING = re.compile(r"|unnamed.*|index|id|row|t|time.*|step|frame|notes?|comments?")
+_COMMENT = re.compile(r"#(?!N/A|#|[A-Z/0]+[!?]$)")
+"""Spreadsheets' errors, such as #DIV/0!, are no comments."""
 
 
 def read_text(paths: list[Path]) -> GAILMem:
@@ -72,7 +74,7 @@ def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool]:
         for line in lines
         if line.number > (header.number if header else 0)
         and line.cells != titles
-        and not line.cells[0].startswith("#")
+        and not _COMMENT.match(line.cells[0])
     ]
     while rows and not _is_data(rows[0]):  # Titles, or a line of units.
         rows.pop(0)
