@@ -34,7 +34,14 @@ MATCHED_WORK = {
     "disc_hidden": (64, 64),
     "disc_steps": 16,
 }
-PEER_PACKAGES = ["torch==2.13.0", "imitation==1.0.1", "mujoco<3.2", "imageio", "numpy<2"]
+PEER_PACKAGES = [
+    "torch==2.13.0",
+    "imitation==1.0.1",
+    "mujoco<3.2",
+    "imageio",
+    "numpy<2",
+    "pyarrow<22",
+]
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool]:
         and not _COMMENT.match(line.cells[0])
     ]
     while rows and not _is_data(rows[0]):  # Titles, or a line of units.
+        if len(rows[0].cells) == len(titles) and any(map(is_number, rows[0].cells)):
+            break  # A row with a bad cell.
         rows.pop(0)
     while (
         rows
