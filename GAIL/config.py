@@ -93,7 +93,7 @@ class Config:
     bc_weight: float = _within(1.0, 0)
     """The cloning loss's weight at the start. 0 switches it off."""
     bc_half_life: int = _within(100_000, 1)
-    """Steps in which the cloning loss's weight halves, down to 3%, or 50% if discrete."""
+    """Steps in which the cloning loss's weight halves, down to a floor."""
 
     eval_every: int | None = _within(None, 0)
     """Steps between evaluations; 0 for none. By default, a fifth of the run."""
@@ -127,7 +127,7 @@ class Config:
     disc_hidden: tuple[int, ...] = (64, 64)
     """Layer sizes of the discriminator."""
     disc_steps: int = _within(16, 1)
-    """Discriminator updates a round, each on batch_size expert and agent rows."""
+    """Discriminator updates a round, or for dac before each batch of up to 256 of its own."""
     disc_learning_rate: float = _within(1e-3, 0)
     """For the discriminator. It falls to 30% over the run."""
     gradient_penalty: float = _within(1.0, 0)
@@ -147,8 +147,10 @@ class Config:
     """For dac: the share of each batch whose stored memory the current network computes anew."""
 
     def __post_init__(self) -> None:
+        given = [name for name in BY_ALGORITHM if getattr(self, name) is not None]
+        object.__setattr__(self, "_given", given)
         for name, defaults in BY_ALGORITHM.items():
-            if getattr(self, name) is None:
+            if name not in given:
                 object.__setattr__(self, name, defaults[self.algo == "dac"])
         for setting in dataclasses.fields(self):
             name = setting.name
@@ -180,10 +182,15 @@ class Config:
                 )
         return Config(**settings)
 
+    def settings(self) -> dict[str, Any]:
+        return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Config)}
+
     def chosen(self) -> dict[str, Any]:
-        """Return the settings that are not at their defaults."""
-        defaults = vars(Config(algo=self.algo)) | {"algo": "ppo"}
-        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+        """Return the settings that were given, as far as that can be told."""
+        defaults, given = Config(algo=self.algo).settings() | {"algo": "ppo"}, vars(self)["_given"]
+        return {
+            k: value for k, value in self.settings().items() if k in given or value != defaults[k]
+        }
 
     def replace(self, **settings: Any) -> "Config":
         """Return a copy with some settings changed. Defaults follow a change of `algo`."""
@@ -196,7 +203,7 @@ class Config:
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
-        settings = {k: v for k, v in vars(self).items() if v is not None}
+        settings = {k: v for k, v in self.settings().items() if v is not None}
         try:
             as_json = json.dumps(self.env_kwargs)
         except (TypeError, ValueError) as error:

@@ -61,7 +61,7 @@ class RandomActor:
         branches = spec.branch_columns()
         choices = [scores[:, at].argmax(1) + s for at, s in zip(branches, spec.starts, strict=True)]
         chances = [1 / allowed[:, at].sum(1) for at in branches]
-        bounded = (np.abs(spec.low) < 1e30) & (np.abs(spec.high) < 1e30)
+        bounded = spec.bounded
         low, high = np.where(bounded, spec.low, 0), np.where(bounded, spec.high, 1)
         normal = self._rng.normal(size=(rows, spec.continuous))
         values = np.where(bounded, self._rng.uniform(low, high, normal.shape), normal)

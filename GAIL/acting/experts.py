@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from GAIL.acting.actors import Actor, RandomActor, Script, ScriptActor
-from GAIL.acting.policy import load_policy
+from GAIL.acting.policy import Policy, load_policy
 from GAIL.arrays import Array
 from GAIL.envs import aim_game, user_code
 from GAIL.errors import InputError, RunError, describe
@@ -85,6 +85,8 @@ def find_expert(
     expert: ExpertLike, env: str | None, spaces: Spaces, seed: int
 ) -> tuple[Actor, str]:
     """Return the actor, and the kind of expert to note in its packs."""
+    if isinstance(expert, Policy):
+        check_policy_fits(expert.spaces, spaces, "The policy", env)
     if isinstance(expert, Actor):
         return expert, "policy"
     if callable(expert):

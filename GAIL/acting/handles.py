@@ -9,7 +9,8 @@ from GAIL.acting.worker import Assignment, Worker
 from GAIL.envs.interface import Env
 from GAIL.errors import GailError, RunError, describe
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+CLOSING_SECONDS = 5.0
+"""What a worker gets to close its envs, before it is killed."""
 
 
 class Handle(Protocol):

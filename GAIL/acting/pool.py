@@ -30,6 +30,10 @@ LATE_FACTOR, LATE_SECONDS = 3.0, 1.0
 """A worker is late once it has taken this many times the usual time, and at least this long."""
 START_SECONDS = 30.0
 """The same for the first round, in which workers make their envs."""
+SLOWEST_PACE = 0.05
+"""Every worker gets some work, or it could never show that it has recovered."""
+GIVE_UP_SECONDS = 300.0
+"""How long to wait when only replacements are left, which Ray may have no place for."""
 
 
 @dataclass
@@ -107,16 +111,19 @@ class WorkerPool:
         )
 
     def evaluate(self, policy: PolicyData, episodes: int, max_steps: int) -> list[Episode]:
-        """Play deterministic episodes, from the same seeds each time, less a lost worker's."""
+        """Play deterministic episodes, from the same seeds each time, less a late worker's."""
         seats = [seat for seat in self._seats if not (seat.order and seat.order.late)]
         bounds = [episodes * i // len(seats) for i in range(len(seats) + 1)] if seats else []
         shares = zip(seats, itertools.pairwise(bounds), strict=True)
         calls = [(s, s.handle.call("evaluate", policy, range(*at), max_steps)) for s, at in shares]
-        played: list[Episode] = []
+        began, deadline, played = time.monotonic(), math.inf, list[Episode]()
+        while (pending := [a for _, a in calls if not a.done()]) and time.monotonic() < deadline:
+            if len(pending) < len(calls) and not self._patient:
+                allowed = max(START_SECONDS, LATE_FACTOR * (time.monotonic() - began))
+                deadline = min(deadline, began + allowed)
+            wait(pending, 0.25, FIRST_COMPLETED)
         for seat, answer in calls:
-            while not answer.done():
-                wait([answer], 0.25)
-            played += self._checked(seat, answer.result()) or []
+            played += (answer.done() and self._checked(seat, answer.result())) or []
         return played
 
     def __enter__(self) -> Self:
@@ -155,7 +162,7 @@ class WorkerPool:
         """Return 1, or for a worker that is under half as fast as the best, its share of that."""
         best = min(s.seconds_per_step or math.inf for s in self._seats)
         pace = best / seat.seconds_per_step if seat.seconds_per_step else 1.0
-        return pace if pace < 0.5 else 1.0
+        return max(pace, SLOWEST_PACE) if pace < 0.5 else 1.0
 
     def _fits(self, seat: Seat, wanted: int) -> bool:
         """Tell whether a worker has answered, with no more rows than the round still lacks."""
@@ -181,6 +188,9 @@ class WorkerPool:
         return [] if self._is_stale(order) else [play]
 
     def _note_lateness(self, began: float) -> None:
+        replaced = [seat.order.given for seat in self._seats if seat.order and not seat.order.steps]
+        if len(replaced) == len(self._seats) and time.monotonic() - max(replaced) > GIVE_UP_SECONDS:
+            raise RunError("All workers were lost, and no new one starts. Add a node, and resume.")
         times = [seat.seconds_per_step for seat in self._seats if seat.seconds_per_step]
         if self._patient or not times:
             return

@@ -5,6 +5,7 @@ import os
 import pickle
 import site
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -14,14 +15,12 @@ from typing import Any
 import cloudpickle
 import ray
 
-from GAIL.acting.handles import Host
+from GAIL.acting.handles import CLOSING_SECONDS, Host
 from GAIL.acting.worker import Assignment
 from GAIL.envs import user_code
 from GAIL.envs.gym_source import GymSource
 from GAIL.envs.source import EnvSource
 from GAIL.errors import WorkerLostError
-
-_CLOSING_SECONDS = 5.0
 
 Modules = dict[str, tuple[str, bytes]]
 """Source files by their path from an import folder, each with that folder and its text."""
@@ -66,7 +65,7 @@ class RayWorker:
     def close(self) -> None:
         self.stop()
         assert self._closed
-        wait([self._closed], _CLOSING_SECONDS)
+        wait([self._closed], CLOSING_SECONDS)
         ray.kill(self._actor)
 
 
@@ -92,7 +91,7 @@ class _RayHost:
 
 def _own_modules() -> Modules:
     """Return the imported source files that are not installed."""
-    installed = (sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages())
+    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
     inside, modules = tuple(os.path.join(folder, "") for folder in installed), {}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")

@@ -26,12 +26,11 @@ class Watchdog:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        handled = callable(signal.getsignal(signal.SIGTERM))
-        if not (
-            self._seconds and handled and threading.current_thread() is threading.main_thread()
-        ):
+        if not self._seconds or threading.current_thread() is not threading.main_thread():
             yield
             return
+        if not callable(handler := signal.getsignal(signal.SIGTERM)):
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         self.beat()
         done = threading.Event()
         thread = threading.Thread(target=self._watch, args=[done], daemon=True)
@@ -48,6 +47,8 @@ class Watchdog:
         finally:
             done.set()
             thread.join()
+            if not callable(handler):
+                signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
             if self._expendable:
                 faulthandler.cancel_dump_traceback_later()
 

@@ -74,7 +74,8 @@ class Worker:
             env = source.open_native(share.size)
         self._start(env or source.open(share.size, seed=self._seed, share=share))
         if assignment.bookmarks:
-            self._resume(assignment.bookmarks, share)
+            with self._watchdog.watching():
+                self._resume(assignment.bookmarks, share)
 
     def collect(self, policy: PolicyData, steps: int, version: int) -> Play:
         if not steps:
@@ -132,7 +133,7 @@ class Worker:
             agent: Replay(mark.seed, np.concatenate(mark.actions or none), mark.first)
             for agent, mark in marks.items()
         }
-        step = env.replay(episodes)
+        step = env.replay(episodes, self._watchdog.beat)
         if step and all(
             np.array_equal(step.decisions.observations[name][i], last[0])
             for i, mark in enumerate(marks.values())
@@ -143,7 +144,7 @@ class Worker:
         else:
             log.warning("The env does not repeat an episode from its seed, so new ones start.")
             fresh = {a: Replay(mark.seed + share.total, none[0], {}) for a, mark in marks.items()}
-            step, earlier = env.replay(fresh), {}
+            step, earlier = env.replay(fresh, self._watchdog.beat), {}
         assert step
         self._collector.start_at(step, earlier)
 

@@ -20,16 +20,21 @@ from typing import IO, Any
 
 import cloudpickle
 
-from GAIL.acting.handles import ONE_THREAD, Host
+from GAIL.acting.handles import CLOSING_SECONDS, Host
 from GAIL.acting.worker import Assignment
 from GAIL.errors import WorkerLostError
 
-_BOOT = (
-    "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
-    "sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from GAIL.acting.worker_process import serve; serve()"
-)
-_CLOSING_SECONDS = 5.0
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Requests move off standard input, where an env's own child processes would read or lock them.
+_BOOT = """
+import os, pickle, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+requests = os.fdopen(os.dup(0), "rb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+sys.path[:] = pickle.load(requests)
+from GAIL.acting.worker_process import serve
+serve(requests)
+"""
 
 
 class WorkerProcess:
@@ -41,7 +46,7 @@ class WorkerProcess:
             [sys.executable, "-c", _BOOT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=ONE_THREAD | dict(os.environ),
+            env=_ONE_THREAD | dict(os.environ),
         )
         self._waiting: deque[Future[Any]] = deque()
         self._lock = threading.Lock()
@@ -69,7 +74,7 @@ class WorkerProcess:
     def close(self) -> None:
         self.stop()
         try:
-            self._process.wait(_CLOSING_SECONDS + 1)
+            self._process.wait(CLOSING_SECONDS + 1)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
@@ -96,7 +101,7 @@ class WorkerProcess:
                     self._waiting.popleft().set_result(self._lost)
 
 
-def serve() -> None:
+def serve(stream: IO[bytes]) -> None:
     """The worker's end. It exits when the trainer's end closes, however that came about."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     answers = os.fdopen(os.dup(1), "wb")
@@ -104,13 +109,13 @@ def serve() -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:
-        for request in _messages(sys.stdin.buffer):
+        for request in _messages(stream):
             requests.put(request)
         requests.put(None)
         # If this thread is still here, the env is stuck. Ask first, so that it can clean up.
         time.sleep(1)
         signal.raise_signal(signal.SIGTERM)
-        time.sleep(_CLOSING_SECONDS - 1)
+        time.sleep(CLOSING_SECONDS - 1)
         os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()

@@ -32,7 +32,7 @@ def run(arguments: list[str]) -> None:
     flags = parse(Flags, "train", arguments, default=Flags())
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
     settings = read_settings(Path(flags.config)) if flags.config else {}
-    settings |= {name: getattr(flags, name) for name in vars(Config()) if name in typed}
+    settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
 
     from GAIL.training.run import train
 

@@ -71,6 +71,7 @@ def read_npz(path: Path, limited: bool = True) -> Archive:
         plain, pickled, total = {}, [], 0
         for member in archive.infolist():
             if not member.filename.endswith(".npy"):
+                archive.open(member).close()  # This fails if the name is damaged.
                 continue
             name = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
@@ -89,6 +90,8 @@ def read_npz(path: Path, limited: bool = True) -> Archive:
         for name, member in plain.items():
             with archive.open(member) as file:
                 arrays[name] = npy.read_array(file, allow_pickle=False)
+                if file.read(1):  # The checksum is only compared at the end.
+                    raise ValueError(f"the array {name!r} is longer than its header says")
         return Archive(arrays, pickled)
 
 

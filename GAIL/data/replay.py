@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
+from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
 from GAIL.data.record import End, Record, is_observation, unknown_endings
@@ -60,16 +61,17 @@ class ReplayBuffer:
         return round(self._trees["active"].total)
 
     def add(self, rollout: GAILMem) -> Array:
-        """Append a Collector's batch, and return its slots.
+        """Append a GAILMem's rows, and return its slots.
 
-        An agent's cut episode goes on in its next batch.
+        Where a Collector's batch cut an episode, it goes on in the next batch.
         """
-        rows, endings, self.record = rollout.pack()
+        rows, endings, self.record = closed(rollout.pack())
+        rows.setdefault("agents", np.zeros(len(rollout), np.int64))
         finals = {k: v for k, v in under_prefix("final_", endings).items() if is_observation(k)}
         if "next_memory" in rows:
             finals["memory"] = rows.pop("next_memory")[rollout.dones]
         if not self._columns:
-            self._allocate(rows)
+            self._columns = {name: self._room(column) for name, column in rows.items()}
         slots = [
             self._add_piece(take(rows, at), take(finals, slice(i, i + 1)), End(endings["ends"][i]))
             for i, at in enumerate(rollout.episode_slices())
@@ -180,24 +182,26 @@ class ReplayBuffer:
         }
 
     def restore(self, state: Columns) -> None:
-        """Fill an empty buffer, which may be larger than the stored one if that had not wrapped."""
-        used, columns = np.arange(len(state["ends"])), under_prefix("columns/", state)
-        if not len(used):
+        """Fill an empty buffer, which may be larger than the stored one if that had not wrapped.
+
+        The columns are taken out of `state`, so that they are not held twice.
+        """
+        if not len(used := np.arange(len(state["ends"]))):
             return
-        self._allocate(columns)
-        for name, column in (self._columns | self._links).items():
-            column[used] = columns[name] if name in columns else state[f"links/{name}"]
+        for key in [key for key in state if key.startswith("columns/")]:
+            name, stored = key.removeprefix("columns/"), state.pop(key)
+            self._columns[name] = stored if len(stored) == self.capacity else self._room(stored)
+            self._columns[name][: len(stored)] = stored
+        for name, links in self._links.items():
+            links[used] = state[f"links/{name}"]
         for name, tree in self._trees.items():
             tree[used] = state[f"trees/{name}"]
         self._ends[used] = state["ends"]
         self._written, self._top_priority = int(state["counts"][0]), float(state["counts"][1])
         self._waiting = dict(state["waiting"].tolist())
 
-    def _allocate(self, rows: Columns) -> None:
-        self._columns = {
-            name: np.zeros((self.capacity, *column.shape[1:]), column.dtype)
-            for name, column in rows.items()
-        }
+    def _room(self, column: Array) -> Array:
+        return np.zeros((self.capacity, *column.shape[1:]), column.dtype)
 
     def _add_piece(self, rows: Columns, final: Columns, end: End) -> Array:
         steps, agent = len(rows["dones"]), int(rows["agents"][0])

@@ -53,23 +53,27 @@ class GymGroup:
         step, self._used = self._advance(None), True
         return step
 
-    def replay(self, episodes: dict[int, Replay]) -> Step | None:
+    def replay(self, episodes: dict[int, Replay], on_step: Callable[[], None]) -> Step | None:
         """Play each copy's episode again so far. Return None as soon as one goes differently."""
         spec, infos = self.spaces.observation, []
         batch = spec.empty(len(self.envs))
         self._seeds = [episodes[agent].seed for agent in self._agents]
         try:
             for i, (env, agent) in enumerate(zip(self.envs, self._agents, strict=True)):
+                on_step()
                 observation, info = env.reset(seed=self._next_seed(i))
                 if not episodes[agent].starts_with(spec.encode(observation)):
                     return None
                 for action in self.spaces.action.decode(episodes[agent].actions):
+                    on_step()
                     observation, _, terminated, truncated, info = env.step(action)
                     if terminated or truncated:
                         return None
                 spec.write(batch, i, observation)
                 infos.append(info)
             masks = self._masks(infos) if self.spaces.action.branches else None
+        except GailError:
+            raise
         except Exception as error:
             raise env_failed(error) from error
         seeds = {agent: episodes[agent].seed for agent in self._agents}

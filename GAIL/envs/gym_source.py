@@ -1,5 +1,6 @@
 """Makes Gymnasium envs, in any process."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,9 +25,19 @@ class GymSource:
     """What the user typed. None for a function passed from Python."""
     maker: EnvSpec | Callable[..., GymEnv] | str
     kwargs: dict[str, Any] = field(default_factory=dict)
+    registered: EnvSpec | None = None
+    """What a function looks up by id. A worker may lack it, as it never runs the user's script."""
+
+    def knowing(self, opened: Env) -> "GymSource":
+        """Return this source, with the registration that an env of it turned out to use."""
+        spec = opened.envs[0].unwrapped.spec if isinstance(opened, GymGroup) else None
+        known = gymnasium.registry.get(spec.id) if spec and callable(self.maker) else None
+        return dataclasses.replace(self, registered=known)
 
     def make(self, render_mode: str | None = None) -> GymEnv:
         """Make one Gymnasium env."""
+        if self.registered:
+            gymnasium.registry.setdefault(self.registered.id, self.registered)
         maker = user_code.load_function(self.maker) if isinstance(self.maker, str) else self.maker
         kwargs = dict(self.kwargs)
         if render_mode:

@@ -1,5 +1,6 @@
 """Gymnasium's vectorised CartPole, which is several times faster than single copies."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,14 @@ class NativeVector:
         self._seeds = [seed + i for i in self._agents]
         return self._report([0.0] * self.agents, [], {i: self._start(i) for i in self._agents})
 
-    def replay(self, episodes: dict[int, Replay]) -> Step:
+    def replay(self, episodes: dict[int, Replay], on_step: Callable[[], None]) -> Step:
         """Play each copy's episode again. Shorter ones start later, so that all end together."""
         self._seeds, seeds = [episodes[i].seed for i in self._agents], dict[int, int]()
         actions = [episodes[i].actions[:, 0].astype(np.int64) for i in self._agents]
         for left in range(max(map(len, actions)), -1, -1):
             seeds |= {i: self._start(i) for i in self._agents if len(actions[i]) == left}
             if left:
+                on_step()
                 self._env.step(np.array([a[-left] if len(a) >= left else 0 for a in actions]))
         return self._report([0.0] * self.agents, [], seeds)
 

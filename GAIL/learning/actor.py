@@ -10,15 +10,16 @@ from GAIL.learning.encoder import Encoder
 from GAIL.learning.experts import Experts
 from GAIL.learning.networks import initial_layers
 from GAIL.runs.policy_file import Scaling
-from GAIL.spaces import ActionSpec
 
 INITIAL_LOG_STD = -1.0
 MAX_GRADIENT_NORM = 0.5
 EXPERT_ROWS = 64
 """Expert rows in each of a learner's minibatches."""
-CLONING_FLOOR, DISCRETE_CLONING_FLOOR = 0.03, 0.5
-"""The share of its weight that the cloning loss keeps for good. A choice that is cloned stops
-pulling once it is right, so with only choices, the loss can stay to hold off a late drift."""
+CLONING_FLOOR = 0.03
+"""The share of its weight that the cloning loss keeps for good."""
+DISCRETE_FLOOR, TRUSTED_ROWS = 0.5, 300
+"""A cloned choice stops pulling once it is right. So with only choices, and this many rows to
+clone, more of the loss stays to hold off a late drift. Fewer rows earn their part of that."""
 
 
 def initial_actor(encoder: Encoder, config: Config) -> Columns:
@@ -46,8 +47,10 @@ def prepared(encoder: Encoder, scaling: Scaling, rows: Tensors) -> Tensors:
     }
 
 
-def cloning_weight(spec: ActionSpec, config: Config, steps: int) -> float:
-    floor = CLONING_FLOOR if spec.continuous else DISCRETE_CLONING_FLOOR
+def cloning_weight(experts: Experts | None, config: Config, steps: int) -> float:
+    floor = CLONING_FLOOR
+    if experts and experts.only_choices:
+        floor = max(floor, DISCRETE_FLOOR * min(experts.rows / TRUSTED_ROWS, 1))
     return config.bc_weight * max(float(0.5 ** (steps / config.bc_half_life)), floor)
 
 

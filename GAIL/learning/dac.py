@@ -10,7 +10,7 @@ from GAIL.config import Config
 from GAIL.data.memory import GAILMem
 from GAIL.data.replay import Draw, ReplayBuffer, Windows
 from GAIL.learning import actor
-from GAIL.learning.averaging import averaged
+from GAIL.learning.averaging import averaged, restored, state_of
 from GAIL.learning.batches import network_inputs
 from GAIL.learning.discriminator import Discriminator
 from GAIL.learning.encoder import Encoder
@@ -18,7 +18,7 @@ from GAIL.learning.experts import Experts
 from GAIL.learning.pictures import shifted, shrunk_rollout
 from GAIL.learning.rewards import Rewards, imitation_rewards, weighted
 from GAIL.learning.sac import SAC, Batch
-from GAIL.runs.policy_file import PolicyData, Scaling
+from GAIL.runs.policy_file import PolicyData
 
 ROWS_PER_CALL, VALUES_PER_CALL = 2**15, 2**26
 """These bound the memory of one compiled call. A round with more updates makes several."""
@@ -32,8 +32,7 @@ class Dac:
     def __init__(
         self, start: PolicyData, encoder: Encoder, experts: Experts, config: Config
     ) -> None:
-        self._start, self._encoder, self._experts, self._config = start, encoder, experts, config
-        self._scaling, self._average = start.scaling, start.weights
+        self._average, self._encoder, self._experts, self._config = start, encoder, experts, config
         self._sac = SAC(start, encoder, config)
         self._discriminator = Discriminator(encoder, experts, config)
         self.buffer = ReplayBuffer(config.buffer_slots)
@@ -79,7 +78,7 @@ class Dac:
     def _learn(
         self, drawn: Draw, count: int, margin: float, steps: range, rng: np.random.Generator
     ) -> dict[str, float]:
-        config, spaces = self._config, self._start.spaces
+        config, spaces = self._config, self._encoder.spaces
         windows = self.buffer.windows(drawn.slots, config.n_step, config.frames, ["rewards"])
         imitation = self._relabel(windows, margin)
         rewards = weighted(config, imitation, windows.rows["rewards"])
@@ -101,21 +100,21 @@ class Dac:
         }
         numbers = {
             "rate": config.learning_rate * (1 - 0.9 * steps.start / config.steps),
-            "bc_weight": actor.cloning_weight(spaces.action, config, steps.start),
+            "bc_weight": actor.cloning_weight(self._experts, config, steps.start),
             "absorbing_reward": rewards.absorbing,
         }
         scalars: Columns = {name: np.array(value, np.float32) for name, value in numbers.items()}
         scalars["count"] = np.array(count, np.int32)
         agent = Batch(rows, following, outcomes)
         expert = actor.expert_rows(self._experts, config, self._per_call, rng)
-        metrics = self._sac.update(self._scaling, agent, expert, scalars)
+        metrics = self._sac.update(self._average.scaling, agent, expert, scalars)
         if config.prioritised and all(map(math.isfinite, metrics.values())):
-            errors = self._sac.errors(self._scaling, agent, scalars)
+            errors = self._sac.errors(self._average.scaling, agent, scalars)
             self.buffer.set_priorities(drawn.slots, (errors + 1e-3) ** PRIORITY_EXPONENT)
         return metrics | {"absorbing_reward": imitation.absorbing}
 
     def _inputs(self, slots: Array, follows: Array | None) -> Columns:
-        rows = network_inputs(self._start.spaces, self.buffer.rows(slots, self._config.frames))
+        rows = network_inputs(self._encoder.spaces, self.buffer.rows(slots, self._config.frames))
         return rows if follows is None else rows | {"follows": follows}
 
     def _relabel(self, windows: Windows, margin: float) -> Rewards:
@@ -130,15 +129,14 @@ class Dac:
         return Rewards(rows, judged.absorbing - mean)
 
     def policy(self) -> PolicyData:
-        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._sac.weights())
+        return dataclasses.replace(self._average, weights=self._sac.weights())
 
     def result(self) -> PolicyData:
-        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._average)
+        return self._average
 
     def state(self) -> Columns:
         return {
-            **with_prefix("scaling/", self._scaling._asdict()),
-            **with_prefix("average/", self._average),
+            **state_of(self._average),
             **with_prefix("sac/", self._sac.state),
             **with_prefix("discriminator/", self._discriminator.state),
         }
@@ -147,10 +145,6 @@ class Dac:
         return self.buffer.state()
 
     def restore(self, state: Columns, experience: Columns) -> None:
-        self._scaling = Scaling(**under_prefix("scaling/", state))
-        self._average, self._sac.state = (
-            under_prefix("average/", state),
-            under_prefix("sac/", state),
-        )
+        self._average, self._sac.state = restored(self._average, state), under_prefix("sac/", state)
         self._discriminator.state = under_prefix("discriminator/", state)
         self.buffer.restore(experience)

@@ -18,6 +18,7 @@ class Experts:
     def __init__(self, demos: Demonstrations, encoder: Encoder, config: Config) -> None:
         self._demos, self._encoder, self._config = demos, encoder, config
         self.has_actions, self.termination_rate = demos.has_actions, demos.termination_rate
+        self.rows, self.only_choices = len(demos.kept), not encoder.spaces.action.continuous
         self._observations = shrunk(encoder.pictures, demos.observations)
         self._choices = {k: v for k, v in demos.rows.columns().items() if k.startswith("action")}
         self._pool, self._memory = np.arange(len(demos.kept)), np.zeros(0)

@@ -9,7 +9,7 @@ import numpy as np
 from GAIL.arrays import Columns, take, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.memory import GAILMem
-from GAIL.learning.averaging import averaged
+from GAIL.learning.averaging import averaged, restored, state_of
 from GAIL.learning.discriminator import Discriminator
 from GAIL.learning.encoder import Encoder
 from GAIL.learning.experts import Experts
@@ -17,7 +17,7 @@ from GAIL.learning.ppo import PPO
 from GAIL.learning.rewards import Rewards, imitation_rewards, weighted
 from GAIL.learning.scaling import follow_states
 from GAIL.learning.transitions import Transitions
-from GAIL.runs.policy_file import PolicyData, Scaling
+from GAIL.runs.policy_file import PolicyData
 
 
 class Gail:
@@ -26,9 +26,9 @@ class Gail:
     def __init__(
         self, start: PolicyData, encoder: Encoder, experts: Experts | None, config: Config
     ) -> None:
-        self._start, self._encoder, self._experts, self._config = start, encoder, experts, config
-        self._scaling, self._scaling_follows = start.scaling, not (experts or config.init_from)
-        self._ppo, self._average = PPO(start, encoder, experts, config), start.weights
+        self._average, self._encoder, self._experts, self._config = start, encoder, experts, config
+        self._scaling_follows = not (experts or config.init_from)
+        self._ppo = PPO(start, encoder, experts, config)
         self._transitions, self._discriminator = Transitions(encoder, config), None
         if experts and config.gail_weight:
             self._discriminator = Discriminator(encoder, experts, config)
@@ -63,21 +63,20 @@ class Gail:
 
         self._average = averaged(self._average, self._ppo.weights(), steps, config.steps)
         if self._scaling_follows:
-            self._scaling = follow_states(
-                policy.scaling, policy.spaces, rollout.states, len(steps) / steps.stop
-            )
+            share = len(steps) / steps.stop
+            scaling = follow_states(policy.scaling, policy.spaces, rollout.states, share)
+            self._average = dataclasses.replace(self._average, scaling=scaling)
         return metrics
 
     def policy(self) -> PolicyData:
-        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._ppo.weights())
+        return dataclasses.replace(self._average, weights=self._ppo.weights())
 
     def result(self) -> PolicyData:
-        return dataclasses.replace(self._start, scaling=self._scaling, weights=self._average)
+        return self._average
 
     def state(self) -> Columns:
         return {
-            **with_prefix("scaling/", self._scaling._asdict()),
-            **with_prefix("average/", self._average),
+            **state_of(self._average),
             **with_prefix("ppo/", self._ppo.state),
             **with_prefix(
                 "discriminator/", self._discriminator.state if self._discriminator else {}
@@ -88,11 +87,7 @@ class Gail:
         return self._transitions.history.state()
 
     def restore(self, state: Columns, experience: Columns) -> None:
-        self._scaling = Scaling(**under_prefix("scaling/", state))
-        self._average, self._ppo.state = (
-            under_prefix("average/", state),
-            under_prefix("ppo/", state),
-        )
+        self._average, self._ppo.state = restored(self._average, state), under_prefix("ppo/", state)
         self._transitions.history.restore(experience)
         if self._discriminator:
             self._discriminator.state = under_prefix("discriminator/", state)

@@ -71,7 +71,7 @@ class PPO:
         expert = actor.expert_rows(self._experts, config, len(order), rng)
         numbers = {
             "rate": config.learning_rate * (1 - progress),
-            "bc_weight": actor.cloning_weight(self._spaces.action, config, steps.start),
+            "bc_weight": actor.cloning_weight(self._experts, config, steps.start),
             "absorbing_reward": rewards.absorbing,
             "units_rate": max(UNITS_RATE, len(steps) / steps.stop),
         }

@@ -48,7 +48,7 @@ def _pixel_units(spaces: Spaces, demos: Demonstrations | None) -> tuple[Array, A
 
 def _action_units(spec: ActionSpec, actions: Array | None) -> tuple[Array, Array]:
     """Map the bounds to -1 and 1, unless there are none, or the expert keeps far from them."""
-    bounded = (np.abs(spec.low) < 1e30) & (np.abs(spec.high) < 1e30)
+    bounded = spec.bounded
     low, high = np.where(bounded, spec.low, -1), np.where(bounded, spec.high, 1)
     centre = np.clip((low + high) / 2, spec.low, spec.high)
     scale = np.where(high > low, (high - low) / 2, 1)

@@ -24,6 +24,8 @@ class ActionSpec:
         boxes = [leaf.space for leaf in self.leaves if isinstance(leaf.space, spaces.Box)]
         self.low = np.array([v for box in boxes for v in box.low.ravel()], np.float32)
         self.high = np.array([v for box in boxes for v in box.high.ravel()], np.float32)
+        self.bounded = (np.abs(self.low) < 1e30) & (np.abs(self.high) < 1e30)
+        """Some envs write the largest float for infinity."""
         self.continuous = len(self.low)
         self.size = len(self.branches) + self.continuous
         self.choices = sum(self.branches)

@@ -15,6 +15,7 @@ from GAIL.acting.actors import RandomActor
 from GAIL.acting.bookmarks import Bookmark
 from GAIL.acting.handles import Handle, InProcess
 from GAIL.acting.pool import WorkerPool
+from GAIL.acting.watchdog import Watchdog
 from GAIL.acting.worker import Assignment
 from GAIL.acting.worker_process import WorkerProcess
 from GAIL.config import Config
@@ -85,7 +86,8 @@ def place(config: Config, source: EnvSource, probe: Env, cleanup: ExitStack) -> 
         return Placement(min(config.workers, config.envs), config.envs)
     # ONNX Runtime rounds a batch of one differently, so every worker gets two envs or more.
     workers = min(_cores(), config.envs // 2)
-    worth_it = workers > 1 and _step_seconds(probe) * config.steps > WORTH_WORKERS_SECONDS
+    with Watchdog(config.env_timeout, expendable=False).watching():
+        worth_it = workers > 1 and _step_seconds(probe) * config.steps > WORTH_WORKERS_SECONDS
     return Placement(workers if worth_it else 0, config.envs)
 
 

@@ -1,7 +1,7 @@
 """Checks all of a run's input, before anything is written and before TensorFlow loads."""
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from GAIL.data.demonstrations import Demonstrations, fit, guess_spaces
 from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
+from GAIL.envs.gym_source import GymSource
+from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvLike, EnvSource, named_env
 from GAIL.errors import InputError
 from GAIL.runs.policy_file import PolicyData
@@ -60,13 +62,10 @@ def prepare(
     about = memory.record if memory else Record()
     start = load_policy(config.init_from).data if config.init_from and not resuming else None
 
-    placement, agents = None, config.envs
-    # Cloning can do without an env that would have to be trusted or started first.
-    optional = config.algo == "bc" and (resuming or (env is None and ":" in (about.env or "")))
-    if source := None if optional else named_env(env, config.env_kwargs, about):
-        probe = cleanup.enter_context(
-            closing(source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29))
-        )
+    source, placement, agents = None, None, config.envs
+    if opened := _opened(config, env, about, resuming):
+        source, probe = opened
+        cleanup.callback(probe.close)
         spaces = probe.spaces
         episodes = (
             None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
@@ -94,17 +93,36 @@ def prepare(
     config = _resolved(config, spaces, agents)
     if config.memory and config.subsample > 1:
         raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
-    check_footprint(config, spaces)
+    if not resuming:  # Its buffer is in memory already.
+        check_footprint(config, spaces)
     demos = Demonstrations.of(episodes, config.subsample) if episodes else None
     return Job(config, spaces, source, placement, episodes, demos, start)
+
+
+def _opened(
+    config: Config, env: EnvLike | None, about: Record, resuming: bool
+) -> tuple[EnvSource, Env] | None:
+    """Open one copy of the env. Cloning does without one that only the demonstrations name."""
+    if config.algo == "bc" and (resuming or (env is None and ":" in (about.env or ""))):
+        return None
+    try:
+        if not (source := named_env(env, config.env_kwargs, about)):
+            return None
+        probe = source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29)
+    except InputError:
+        if config.algo == "bc" and env is None:
+            return None
+        raise
+    return source.knowing(probe) if isinstance(source, GymSource) else source, probe
 
 
 def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
     """Fill in the defaults that follow from the env and the budget."""
     pictures = Encoding(image_size=config.image_size).pictures(spaces).values()
+    each = max(STEPS_PER_AGENT, -(-2 * config.batch_size // agents))
     return config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
-        round_steps=config.round_steps or max(STEPS_PER_AGENT * agents, 2 * config.batch_size),
+        round_steps=config.round_steps or agents * each,
         epochs=config.epochs or (4 if any(p.convolutions for p in pictures) else 10),
         updates_per_step=config.updates_per_step or min(max(30_000 / config.steps, 1), 2),
     )

@@ -1,5 +1,7 @@
+import multiprocessing
 import os
 import signal
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +10,10 @@ import numpy as np
 import psutil
 import pytest
 
-from GAIL import GailError, load_policy
+from GAIL import GailError, load_policy, record, train
 from GAIL.acting.pool import MAX_STALENESS
 from GAIL.envs.source import find_env
+from GAIL.runs.folder import RunFolder
 from tests.acting.test_policy import random_policy
 from tests.toys import Cue, Faulty, noisy_cartpole, pool_of, wait_for
 
@@ -30,8 +33,6 @@ def test_rows_do_not_depend_on_the_number_of_workers():
 
 def test_closures_reach_workers_which_load_no_tensorflow():
     def make():
-        import sys
-
         assert "tensorflow" not in sys.modules
         noisy_cartpole()
         return Cue()
@@ -112,3 +113,21 @@ def test_the_native_vector_gives_the_rows_of_single_copies(cartpole_run):
             results.append(pool.collect(policy, 400, 0).rows)
     np.testing.assert_allclose(results[0].states, results[1].states, atol=1e-6)
     np.testing.assert_equal(*(rows.endings()["seeds"] for rows in results))
+
+
+def test_a_worker_knows_the_scripts_registrations_and_lets_an_env_fork(monkeypatch):
+    monkeypatch.setitem(
+        gymnasium.registry, "Mine-v0", gymnasium.envs.registration.EnvSpec("Mine-v0", Cue)
+    )
+
+    def make():
+        if "tensorflow" not in sys.modules:  # In the worker.
+            simulator = multiprocessing.get_context("fork").Process(target=int)
+            simulator.start()
+            simulator.join(20)
+            assert simulator.exitcode == 0
+        return gymnasium.make("Mine-v0")
+
+    demos = record(Cue, "random", episodes=1)
+    run = train(env=make, demos=demos, envs=3, workers=1, steps=9, eval_every=0, quiet=True)
+    assert RunFolder(run.path).read_config().round_steps % 3 == 0

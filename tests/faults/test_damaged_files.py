@@ -13,6 +13,7 @@ import pytest
 
 from GAIL import GailError, convert, inspect, load_policy, record
 from GAIL.config import read_settings
+from GAIL.data.npz import read_npz
 from GAIL.envs.source import find_env
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
@@ -127,3 +128,12 @@ def test_a_stored_space_over_a_limit_is_refused(space):
     np.savez("huge.npz", **arrays | {"record": json.dumps(about)})
     with pytest.raises(GailError, match="over the limit"):
         inspect("huge.npz")
+
+
+@pytest.mark.parametrize("change", [(b"(9000,", b"(8000,"), (b"long.npy", b"long.npx")])
+def test_damage_that_no_checksum_would_meet_is_noticed(change):
+    np.savez("file.npz", long=np.zeros(9000))
+    before, _, after = Path("file.npz").read_bytes().rpartition(change[0])
+    Path("file.npz").write_bytes(before + change[1] + after)
+    with pytest.raises(GailError, match="damaged"):
+        read_npz(Path("file.npz"))

@@ -81,6 +81,8 @@ def test_cloning_steps_no_env_and_another_run_starts_from_it():
 
 def test_cloning_needs_no_env_at_all(cartpole_demos):
     expert = load_demos(cartpole_demos)
+    expert.record.env = "NotInstalled-v0"
+    assert train(demos=expert, algo="bc", steps=10, **QUIET).summary["env"] is None
     run = train(
         demos=from_steps("", {"states": expert.states}, expert.actions),
         algo="bc",
