@@ -12,7 +12,7 @@ from benchmarks.common import WORK, publish, remembered, table
 from benchmarks.scores import scripted_task, train_and_score
 
 ENV, EPISODES = "GAIL/AimPixels-v0", 10
-RUNS = {"ppo": (100_000, 3), "bc": (100_000, 1), "dac": (10_000, 1)}
+RUNS = {"ppo": (80_000, 3), "bc": (80_000, 1), "dac": (5_000, 1)}
 """Steps and seeds."""
 
 
