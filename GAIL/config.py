@@ -39,7 +39,8 @@ class Config:
     """Train a policy from demonstrations."""
 
     env: str | None = None
-    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. Or the packs'."""
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. By default, the one
+    that the demonstrations name."""
     demos: tuple[str, ...] = ()
     """Demonstrations: files, or folders of them."""
     out: str | None = None

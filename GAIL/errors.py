@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -39,7 +40,7 @@ def describe(error: BaseException) -> str:
 
 def install_hint(extra: str) -> str:
     """Return the sentence that says how to install one of the package's extras."""
-    return f'Install it with: pip install "gail[{extra}]"'
+    return f'Install it with: "{sys.executable}" -m pip install "gail[{extra}]"'
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:

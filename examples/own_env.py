@@ -15,7 +15,6 @@ from GAIL import evaluate, train
 class Courier(gymnasium.Env):
     """Fetch a parcel, and bring it home to the origin."""
 
-    # A plain dict is sorted by its keys, and a table's state columns come in that order.
     observation_space = spaces.Dict(
         {
             "carrying": spaces.Discrete(2),
@@ -46,7 +45,14 @@ def write_spreadsheet(path, episodes=20):
     env = Courier()
     with open(path, "w", newline="") as file:
         table = csv.writer(file)
-        states = ["state_carrying", "state_parcel_x", "state_parcel_y", "state_x", "state_y"]
+        # Each name begins with its key.
+        states = [
+            "state_carrying",
+            "state_parcel_x",
+            "state_parcel_y",
+            "state_position_x",
+            "state_position_y",
+        ]
         table.writerow(["episode", *states, "action_x", "action_y", "reward"])
         for episode in range(episodes):
             seen, over = env.reset(seed=episode)[0], False

@@ -100,7 +100,8 @@ def load_policy(run: PathLike, deterministic: bool = True, seed: int | None = No
     path = Path(run)
     file = path if path.is_file() else path / "policy.npz"
     if not file.is_file():
-        raise InputError(f"{path} holds no policy. Give a folder that `gail train --out` wrote.")
+        fault = "holds no policy" if path.exists() else "does not exist"
+        raise InputError(f"{path} {fault}. Give a folder that `gail train --out` wrote.")
     data = read_policy(file)
     try:
         return Policy(data, deterministic, seed)

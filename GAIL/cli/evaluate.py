@@ -10,6 +10,7 @@ from GAIL.acting.evaluation import DEFAULT_SEED, env_of_run, evaluate
 from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import only_json, parse, print_json
 from GAIL.envs.source import DEFAULT_MAX_STEPS
+from GAIL.figures import as_return
 from GAIL.views.film import policy_clip
 from GAIL.views.video import check_video_path, write_video
 
@@ -63,12 +64,12 @@ def run(arguments: list[str]) -> None:
         print_json(result.to_json())
         return
     print(
-        f"Mean return {result.mean_return:,.1f} +/- {result.std_return:,.1f} over "
-        f"{len(result.returns)} episodes (from {min(result.returns):,.1f} to "
-        f"{max(result.returns):,.1f})"
+        f"Mean return {as_return(result.mean_return)} +/- {as_return(result.std_return)} over "
+        f"{len(result.returns)} episodes (from {as_return(min(result.returns))} to "
+        f"{as_return(max(result.returns))})"
     )
     if result.expert_return is not None:
-        print(f"The expert's: {result.expert_return:,.1f}")
+        print(f"The expert's: {as_return(result.expert_return)}")
     if result.capped:
         print(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tyro.conf import Positional
 
 from GAIL.acting.export import export
+from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import parse
 
 
@@ -29,4 +30,6 @@ def run(arguments: list[str]) -> None:
     flags = parse(Flags, "export", arguments)
     print(f"Wrote {export(**vars(flags))}")
     if flags.unity:
-        print("Copy it into Assets/, and drag it onto the Model field of Behavior Parameters.")
+        print("In Unity, drag it from Assets/ onto the Model field of Behavior Parameters.")
+    elif load_policy(flags.run).spaces.sensors is not None:
+        print("Unity cannot run this plain file. For one that it can, add --unity.")

@@ -8,6 +8,7 @@ from tyro.conf import Positional
 
 from GAIL.cli.flags import only_json, parse, print_json
 from GAIL.data.formats.unity_demo import describe_pairing
+from GAIL.figures import as_return
 from GAIL.views.inspection import Inspection, inspect
 
 _SHOWN = 12
@@ -77,7 +78,8 @@ def _lines(found: Inspection) -> list[tuple[str, str]]:
 
 
 def _spread(values: list[Any]) -> str:
-    return f"mean {sum(values) / len(values):,.1f}, from {min(values):,.6g} to {max(values):,.6g}"
+    mean = as_return(sum(values) / len(values))
+    return f"mean {mean}, from {min(values):,.6g} to {max(values):,.6g}"
 
 
 def _printable(text: str) -> str:

@@ -1,13 +1,13 @@
 """`gail record`."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from GAIL.acting.collector import Episode
 from GAIL.cli.flags import parse
-from GAIL.envs.source import DEFAULT_MAX_STEPS
+from GAIL.envs.source import DEFAULT_MAX_STEPS, short_name
+from GAIL.figures import as_return
 from GAIL.views.recording import record
 
 
@@ -44,13 +44,13 @@ class Flags:
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "record", arguments)
-    out = Path(flags.out or Path("demos", re.sub(r"[^\w.-]", "_", flags.env.rpartition(":")[2])))
+    out = Path(flags.out or Path("demos", short_name(flags.env)))
     saved: list[Episode] = []
 
     def show(episode: Episode, path: Path | None) -> None:
         saved.append(episode)
         print(
-            f"Episode {len(saved)}: return {episode.total_reward:,.1f}, "
+            f"Episode {len(saved)}: return {as_return(episode.total_reward)}, "
             f"{episode.length} steps, {path}"
         )
 
@@ -71,5 +71,5 @@ def run(arguments: list[str]) -> None:
         return
     returns = kept.episode_returns()
     env = f' --env "{flags.env}"' if ":" in flags.env else ""
-    print(f"Saved {len(returns)} episodes with a mean return of {returns.mean():,.1f}. Next:")
+    print(f"Saved {len(returns)} episodes with a mean return of {as_return(returns.mean())}. Next:")
     print(f'  gail train --demos "{out}"{env}')

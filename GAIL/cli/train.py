@@ -5,13 +5,14 @@ from pathlib import Path
 
 from GAIL.cli.flags import parse
 from GAIL.config import Config, read_settings
+from GAIL.figures import as_return
 
 
 @dataclass(frozen=True)
 class Flags(Config):
     """Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
 
-    The defaults shown are ppo's. docs/algorithm.md has those that differ for dac.
+    The defaults shown are ppo's. The common flags come first, and the rest seldom need changing.
 
     For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
 
@@ -34,19 +35,27 @@ def run(arguments: list[str]) -> None:
     settings = read_settings(Path(flags.config)) if flags.config else {}
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
 
+    from GAIL.runs.folder import RunFolder
     from GAIL.training.run import train
 
     result = train(resume=flags.resume, quiet=flags.quiet, **settings)
-    summary, path = result.summary, result.path
+    summary, path, config = result.summary, result.path, RunFolder(result.path).read_config()
     print(
         f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
         f"The run is in {path}"
     )
     if summary["eval_return"] is not None:
         expert = summary["expert_return"]
-        beside = "" if expert is None else f" (the expert's: {expert:,.1f})"
-        print(f"Final return: {summary['eval_return']:,.1f}{beside}")
-    print(f'\nNext:\n  gail evaluate "{path}"\n  tensorboard --logdir "{path}"')
+        beside = "" if expert is None else f" (the expert's: {as_return(expert)})"
+        print(f"Final return: {as_return(summary['eval_return'])}{beside}")
+        print(
+            f"That is from {config.eval_episodes} episodes, without the training's random actions."
+        )
+    unity = " --unity" if (config.env or "").startswith("unity:") else ""
+    print(
+        f'\nNext:\n  gail evaluate "{path}"\n  gail report "{path}" --out report.html\n'
+        f'  gail export "{path}" --onnx policy.onnx{unity}\n  tensorboard --logdir "{path}"'
+    )
     if not (flags.resume or settings.keys() & {"env", "demos"}):
         print(
             "Then teach it something harder:\n"

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
+from GAIL.data.column_order import column_order
 from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
@@ -66,6 +67,8 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     rows, endings, record = closed(memory.pack())
     rows = rows | _as_observations(rows, spaces, source)
     finals = _as_observations(under_prefix("final_", endings), spaces, source)
+    order = column_order(record.state_names, spaces.observation)
+    rows["states"], finals["states"] = rows["states"][:, order], finals["states"][:, order]
     rows["actions"] = rows["actions"].reshape(len(memory), -1).astype(np.float32, copy=False)
     if rows["actions"].size:
         _check_choices(rows, spaces, source)
@@ -73,7 +76,9 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     guessed = np.where(full_length, End.TIMEOUT, End.TERMINATED)
     ends = np.where(endings["ends"] == End.UNKNOWN, guessed, endings["ends"]).astype(np.int8)
     endings = endings | with_prefix("final_", finals) | {"ends": ends}
-    return GAILMem.from_pack(Pack(rows, endings, dataclasses.replace(record, spaces=spaces)))
+    return GAILMem.from_pack(
+        Pack(rows, endings, dataclasses.replace(record, spaces=spaces, state_names=None))
+    )
 
 
 def guess_spaces(memory: GAILMem) -> Spaces:
@@ -124,6 +129,8 @@ def _check_shapes(memory: GAILMem, spaces: Spaces, source: str, env: str) -> Non
         return ", ".join(f"{k} {v}" for k, v in (observations | {"actions": actions}).items())
 
     origin = f" It was recorded in {memory.record.env}." if memory.record.env else ""
+    if not recorded and len(names := spaces.observation.column_names()) <= 20:
+        origin = f" If it is the right one, the states need these columns: {', '.join(names)}."
     raise InputError(
         f"{source} does not fit {env}.\n"
         f"  the demonstrations: {shapes(have, action)}{f'; {recorded}' if recorded else ''}\n"
@@ -162,8 +169,8 @@ def _check_choices(rows: Columns, spaces: Spaces, source: str) -> None:
     if (wrong := np.flatnonzero(spec.invalid_choices(actions))).size:
         raise InputError(
             f"{source}: row {wrong[0]} has the action {actions[wrong[0]].tolist()}, which is not "
-            f"in {spec}. Give the env that it was recorded in, "
-            "or save the actions that it received."
+            f"in {spec}. Save the actions as the env received them, counted from "
+            f"{spec.starts.min()}, or give the env that it was recorded in."
         )
     masks: Array | None = rows.get("action_masks")
     if masks is None:

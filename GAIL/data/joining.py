@@ -48,6 +48,9 @@ def _check_alike(first: Pack, first_name: object, other: Pack, other_name: objec
     a, b = first.record.spaces, other.record.spaces
     if ours == theirs and a and b and a is not b and not a.same_layout(b):
         ours, theirs = str(a), str(b)
+    names = first.record.state_names, other.record.state_names
+    if ours == theirs and all(names):
+        ours, theirs = names
     if ours != theirs:
         raise InputError(
             f"{first_name} has {ours}, but {other_name} has {theirs}. "

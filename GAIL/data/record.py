@@ -34,6 +34,8 @@ class Record:
     rewards_known: bool = True
     action_offset: int | None = None
     """For a Unity .demo, how many records after an observation its action was found."""
+    state_names: list[str] | None = None
+    """What a table called its state columns, where that says more than their numbers."""
     created: float | None = None
     """Seconds since 1970. It orders the packs of a folder."""
     versions: dict[str, str] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class Record:
             "env": str | None,
             "env_kwargs": dict,
             "expert": str | None,
+            "state_names": list | None,
             "created": int | float | None,
             "versions": dict,
         }

@@ -1,5 +1,7 @@
 """Turns what the user gives as ENV into something that makes envs, in any process."""
 
+import os
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -36,6 +38,13 @@ def find_env(env: EnvLike, kwargs: dict[str, Any] | None = None) -> EnvSource:
         )
     if env.startswith("unity:"):
         return UnitySource.named(absolute(env), dict(kwargs or {}))
+    if os.path.isfile(env):
+        form = (
+            f"{env}:FUNCTION, with a function that makes the env"
+            if env.endswith(".py")
+            else f"unity:{env}"
+        )
+        raise InputError(f"{env} is a file. To use it as the env, write --env {form}.")
     place, _, name = env.rpartition(":")
     if place:
         module = user_code.load_module(place)
@@ -59,6 +68,13 @@ def absolute(env: str) -> str:
         return f"unity:{Path(env.removeprefix('unity:')).expanduser().resolve()}"
     place, _, name = env.rpartition(":")
     return f"{Path(place).resolve()}:{name}" if place.endswith(".py") else env
+
+
+def short_name(env: str) -> str:
+    """Return a name for a folder."""
+    place, _, name = env.rpartition(":")
+    path = Path(place if place.endswith(".py") else name)
+    return re.sub(r"[^\w.-]", "_", path.stem if place.endswith((".py", "unity")) else name)
 
 
 def runs_code(env: str | None) -> bool:

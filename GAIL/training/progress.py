@@ -7,6 +7,8 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from GAIL.figures import as_return
+
 _LINE_SECONDS = 5.0
 
 
@@ -40,8 +42,10 @@ class ProgressDisplay:
             left = timedelta(seconds=round((self._total - steps) / rate))
             parts += [f"{rate:,.0f} steps/s", f"{left} left"]
         if recent_return is not None:
-            expert = "" if self._expert_return is None else f" (expert {self._expert_return:,.1f})"
-            parts.append(f"return {recent_return:,.1f}{expert}")
+            expert = (
+                "" if self._expert_return is None else f" (expert {as_return(self._expert_return)})"
+            )
+            parts.append(f"return {as_return(recent_return)}{expert}")
         if self._live:
             self._bar.update(self._task, completed=steps, description="  ".join(parts))
         elif steps == self._total or time.monotonic() - self._printed > _LINE_SECONDS:

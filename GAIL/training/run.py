@@ -1,7 +1,6 @@
 """`train`: starts or resumes a run."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from GAIL.config import Config
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
 from GAIL.envs import trust
-from GAIL.envs.source import EnvLike
+from GAIL.envs.source import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, numbered
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
@@ -157,5 +156,5 @@ def _check_state_fits(run: RunFolder, start: Checkpoint, expected: dict[str, Any
 
 
 def _unused_folder(job: Job) -> Path:
-    name = re.sub(r"[^\w.-]", "_", (job.config.env or "run").rpartition(":")[2])
+    name = short_name(job.config.env or "run")
     return next(path for path in numbered(Path("runs", name), False) if not path.exists())

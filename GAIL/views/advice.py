@@ -30,6 +30,11 @@ def advise(
         margin = 0.05 * abs(expert - returns[0]) + 0.02 * abs(expert)
         if final >= expert - margin:  # It plays as well, so the curves need no reading.
             return advice
+        if final < returns[-1] - 2 * margin:
+            advice.append(
+                "It played better in training, with random actions, than without them, so it may "
+                "get stuck in a loop. Compare `gail evaluate --stochastic`, and train on."
+            )
     if len(rows) >= 10:
         advice += _about_returns(returns, expert)
         advice += _about_learning(rows, config, expert_length)

@@ -11,6 +11,7 @@ from GAIL.data.record import Record
 from GAIL.envs.interface import Decisions
 from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, find_env
 from GAIL.errors import InputError
+from GAIL.figures import as_return
 from GAIL.files import PathLike, numbered, writing
 from GAIL.views.controls import read_controls
 from GAIL.views.default_controls import default_controls
@@ -80,11 +81,13 @@ def record_by_hand(
                     tally.note = "Discarded. Once more"
                     if str(command) == "undo" and kept:
                         _set_aside(kept.pop()[1])
-                        tally.note = f"Discarded the episode with return {tally.returns.pop():,.1f}"
+                        tally.note = (
+                            f"Discarded the episode with return {as_return(tally.returns.pop())}"
+                        )
                     continue
                 kept.append((rows, rows.saveMemtoFile(out)))
                 tally.returns.append(episode.total_reward)
-                tally.note = f"Saved, with return {episode.total_reward:,.1f}"
+                tally.note = f"Saved, with return {as_return(episode.total_reward)}"
                 if on_episode:
                     on_episode(episode, kept[-1][1])
     return GAILMem.join([rows for rows, _ in kept])

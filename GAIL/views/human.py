@@ -9,6 +9,7 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns
 from GAIL.envs.interface import Decisions
+from GAIL.figures import as_return
 from GAIL.views.controls import Controls
 from GAIL.views.devices import Devices
 from GAIL.views.window import Section, Window, pygame
@@ -147,10 +148,10 @@ class HumanActor:
         playing = [
             ("episode", f"{len(tally.returns) + 1} of {tally.wanted}"),
             ("step", f"{self._steps:,}"),
-            ("return", f"{self._return:,.1f}"),
+            ("return", f"{as_return(self._return)}"),
             ("speed", "steps on input" if pace.step_on_input else f"{pace.speed:.2g}x"),
         ]
-        mean = f", mean return {np.mean(tally.returns):,.1f}" if tally.returns else ""
+        mean = f", mean return {as_return(np.mean(tally.returns))}" if tally.returns else ""
         saved = [("episodes", f"{len(tally.returns)}{mean}"), ("in", tally.folder)]
         legend = self._controls.legend(bool(self._devices.gamepads))
         if pace.step_on_input:

@@ -59,6 +59,10 @@ def describe_demos(
     if not memory.memNum:
         raise InputError("The store is empty, so there is nothing to inspect.")
     spaces, limit, warnings = _against_env(memory, env, env_kwargs or {})
+    if spaces and memory.record.state_names:
+        memory = fit(memory, spaces, limit, "This data", "its env")  # For the columns' order.
+    if not memory.actions.size:
+        warnings.append("There are no actions, so training would match the states alone.")
     warnings += find_faults(memory, spaces, limit).values()
     shown, guessed = spaces or guess_spaces(memory), "" if spaces else " (guessed from the data)"
     returns, lengths = memory.episode_returns(), memory.episode_lengths()
@@ -97,7 +101,7 @@ def _against_env(
         try:
             fit(memory, opened.spaces, opened.step_limit, "This data", str(source))
         except InputError as error:
-            return record.spaces, None, [f"Wrong env: {error}"]
+            return record.spaces, None, [f"Wrong env, or wrong columns. {error}"]
         warnings = []
         if record.env and source.name and record.env != source.name:
             warnings.append(

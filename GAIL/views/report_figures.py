@@ -121,4 +121,6 @@ def _histogram(ax: Any, columns: dict[str, Array]) -> None:
             ax.set_xticks(range(len(shown)), [f"{value:.3g}" for value in shown])
         else:
             alpha = 0.55 if len(columns) > 1 else 1
-            ax.hist(column.clip(low, high), 30, (low, high), density=True, alpha=alpha, **style)
+            ax.hist(
+                column.clip(low, high), 30, range=(low, high), density=True, alpha=alpha, **style
+            )

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from GAIL.figures import as_return
 from GAIL.views.film import Film
 from GAIL.views.window import Section, Window, pygame
 
@@ -75,7 +76,7 @@ class Viewer:
         status = [
             ("episode", f"{episode} ({position + 1} of {len(self._episodes)})"),
             ("step", f"{step:,} of {rows.stop - rows.start:,}"),
-            ("return so far", f"{earned:,.1f}" if memory.record.rewards_known else "unknown"),
+            ("return so far", f"{as_return(earned)}" if memory.record.rewards_known else "unknown"),
             ("action", " ".join(f"{value:.2g}" for value in action[:5]) or "none"),
             ("speed", "paused" if self._paused else f"{self._speed:.2g}x"),
             ("showing", origin),

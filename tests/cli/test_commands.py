@@ -97,7 +97,7 @@ def test_mistakes_get_a_short_message_before_tensorflow_loads_and_leave_nothing(
         f"train {demos} --env-kwargs wind=1": "wind",
         f"train {demos} --env nowhere.py:make": "no file nowhere.py",
         f"train {demos} --demo-episodes 3": "has only 2",
-        f"train {demos} --init-from nowhere": "holds no policy",
+        f"train {demos} --init-from nowhere": "does not exist",
         f"train {demos} --gail-weight 0": "no reward",
         "train --env CartPole-v1": "no demonstrations",
         "train --demos nowhere": "nowhere does not exist",
@@ -106,7 +106,7 @@ def test_mistakes_get_a_short_message_before_tensorflow_loads_and_leave_nothing(
         "train --config broken.toml": "broken.toml is not valid TOML",
         "train --resume --out nowhere": "holds no run",
         "train --out .": "not an empty folder",
-        "evaluate nowhere": "holds no policy",
+        "evaluate nowhere": "does not exist",
         "trian": "Did you mean 'train'",
     }
     program = (

@@ -1,8 +1,11 @@
 from pathlib import Path
 
+import gymnasium
 import pytest
 
 from GAIL import GailError, load_demos
+from GAIL.data.demonstrations import fit
+from GAIL.spaces import Spaces
 
 TABLE = "state_0,state_1,action_0,reward,done\n0.5,-1.25,1,2,0\n1500.5,0.001,0,3,1\n"
 GERMAN = TABLE.replace(",", ";").replace(".", ",")
@@ -75,3 +78,17 @@ def test_notes_in_a_folder_are_left_alone():
     Path("notes.txt").write_text("Recorded on day 2.\nThe last one is best.\n")
     Path("table.csv").write_text(TABLE)
     assert load_demos(".").memNum == 2
+
+
+def test_named_columns_find_their_keys_in_any_order(caplog):
+    box = gymnasium.spaces.Box(-9, 9, (2,))
+    parts = {"goal": box, "goal_seen": gymnasium.spaces.Discrete(2), "place": box}
+    spaces = Spaces.of(gymnasium.spaces.Dict(parts), box)
+    header = "state_place_x,state_place_y,State Goal Seen,state_goal_x,state_goal_y"
+    memory = fit(read(f"{header}\n4,5,1,2,3\n"), spaces, None, "", "")
+    assert memory.states.tolist() == [[2, 3, 1, 4, 5]]
+    assert not caplog.text
+    fit(read(f"{header.replace('goal_y', 'other')}\n4,5,1,2,3\n", "b.csv"), spaces, None, "", "")
+    assert "are read as" in caplog.text
+    with pytest.raises(GailError, match="other"):
+        load_demos(".")

@@ -38,7 +38,7 @@ def test_a_users_module_reaches_two_nodes_and_a_run_outlives_one(launch, cartpol
     metrics = Path("run/metrics.csv")
     with two_nodes(cpus=2) as cluster:
         flags = ["--demos", cartpole_demos, "--ray-address", cluster.address, "--workers", 2]
-        flags += ["--steps", 200_000, "--asynchronous", "--eval-episodes", 1, "--out", "run"]
+        flags += ["--steps", 100_000, "--asynchronous", "--eval-episodes", 1, "--out", "run"]
         process = launch("train", "--env", "game/mine.py:make", *flags, env=cluster.variables)
         wait_for(lambda: process.poll() is not None or len(read_metrics(metrics)) > 5)
         family = [p for node in cluster.nodes for p in node.children(recursive=True)]
@@ -50,7 +50,7 @@ def test_a_users_module_reaches_two_nodes_and_a_run_outlives_one(launch, cartpol
         error = process.communicate(timeout=300)[1]
     assert process.returncode == 0, error
     rows = read_metrics(metrics)
-    assert [row["steps"] for row in rows] == [*range(2048, 200_000, 2048), 200_000]
+    assert [row["steps"] for row in rows] == [*range(2048, 100_000, 2048), 100_000]
     assert 1 <= max(row["policy_lag"] for row in rows) <= 2
     assert evaluate("run", "CartPole-v1", episodes=5).mean_return >= 475
 

@@ -25,16 +25,18 @@ _COMMENT = re.compile(r"#(?!N/A|#|[A-Z/0]+[!?]$)")
 def read_text(paths: list[Path]) -> GAILMem:
     """Read a table, or the files that make one up, states first."""
     arrays: Columns = {}
-    comma = False
+    comma, names = False, None
     for path in paths:
-        columns, comma = _read_table(path, comma)
-        arrays |= columns
+        columns, comma, titles = _read_table(path, comma)
+        arrays, names = arrays | columns, names or titles
     if "states" not in arrays:
         raise InputError(
-            f"{paths[0]} has no states. Add columns named state_0, state_1 and so on, or put a "
+            f"{paths[0]} has no states. Add columns named state_0 or state_speed, or put a "
             f"file of states beside it, such as states{paths[0].suffix}."
         )
-    return read_named_arrays(" with ".join(map(str, paths)), arrays)
+    memory = read_named_arrays(" with ".join(map(str, paths)), arrays)
+    memory.record.state_names = names
+    return memory
 
 
 def companions(path: Path) -> list[Path]:
@@ -65,7 +67,8 @@ def _role_in_name(path: Path) -> tuple[str, list[str]] | None:
     return None
 
 
-def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool]:
+def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool, list[str] | None]:
+    """Return the arrays, whether commas were decimal marks, and any names of the states."""
     lines = read_lines(path, decimal_comma)
     header = _find_header(lines)
     titles = header.cells if header else []
@@ -107,7 +110,9 @@ def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool]:
         cells = np.array([row.cells[i] if i < len(row.cells) else "" for row in rows])
         filled = np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))
         arrays["episode"] = np.unique(cells[filled], return_inverse=True)[1]
-    return arrays, comma
+    found = (_column_role(titles[i]) for i in roles.get("states", []) if titles)
+    names = [known[1] for known in found if known]
+    return arrays, comma, None if all(map(str.isdigit, names)) else names
 
 
 def _is_data(line: Line) -> bool:
