@@ -75,7 +75,7 @@ def _slow_env(address: str) -> None:
     for name, where in (("local", None), ("Ray", address)):
         one, eight = (
             _run(workers=n, steps=steps, ray_address=where, **settings)[0]
-            for n, steps in ((1, 2048), (8, 6144))
+            for n, steps in ((1, 2048), (8, 16384))
         )
         rows.append([name, f"{one:,.0f}", f"{eight:,.0f}", f"**{eight / one:.1f}x**"])
     show("slow-env", table(["steps a second", "1 worker", "8 workers", "ratio"], rows))
