@@ -1,5 +1,7 @@
 """The `gail` command."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -36,6 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    atexit.register(gc.freeze)  # Or Python spends a second at exit on TensorFlow's objects.
     try:
         return int(importlib.import_module(f"GAIL.cli.{name}").run(flags) or 0)
     except GailError as error:

@@ -1,5 +1,6 @@
 """Imports TensorFlow quietly, and drives repeated updates."""
 
+import gc
 import logging
 import os
 import sys
@@ -28,8 +29,20 @@ def _quiet_import() -> Iterator[None]:
             del sys.modules["keras.src.optimizers"]
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    # The import makes a great many objects, all of which stay, so searching them is wasted time.
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-with _quiet_import():
+with _quiet_import(), _no_garbage_collection():
     import tensorflow as tf
 
     tf.config.list_logical_devices()
