@@ -39,13 +39,14 @@ class Viewer:
             self._window.show(frame)
             stepped = drawn = False
             while not stepped:
-                for event in pygame.event.get():
+                # One at a time, so that each of several quick presses gets its own step.
+                while not stepped and (event := pygame.event.poll()):
                     key = pygame.key.name(event.key) if event.type == pygame.KEYDOWN else ""
                     if event.type == pygame.QUIT or key in ("escape", "q"):
                         return None
                     if key in _MOVES:
                         return _MOVES[key]
-                    stepped |= self._on_key(key)
+                    stepped = self._on_key(key)
                 if self._paused or not drawn:
                     sections = self._sections(position, step, clip.origin)
                     self._window.draw(sections)

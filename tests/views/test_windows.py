@@ -159,7 +159,9 @@ def test_the_replay_window_pauses_steps_and_skips(open_window, screen):
     process = open_window("replay", "demos", "--env", ENV, "--speed", 0.1)
     screen("key space sleep 1")
     shown = count("r")
-    screen("sleep 0.7 key Right key Right sleep 1")
+    screen("sleep 0.7 key --delay 0 Right period")
+    wait_for(lambda: count("r") >= shown + 2, 20)
+    time.sleep(0.7)
     assert count("r") == shown + 2
     screen("key n")
     wait_for(lambda: count("r") == shown + 3)
