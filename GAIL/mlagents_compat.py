@@ -165,6 +165,18 @@ class LoopbackCommunicator:
 def connect(communicator: LoopbackCommunicator, seed: int, side_channels: list[Any]) -> Any:
     """Return a real `UnityEnvironment` that talks through `communicator`, and launches nothing."""
     stock = module("environment").UnityEnvironment
-    ours = type("UnityEnvironment", (stock,), {"_get_communicator": lambda *_: communicator})
+
+    def step_input(self: Any, actions: dict[str, Any]) -> Any:
+        # Protobuf copies lists several times as fast as the rows of an array.
+        lists = {
+            name: types.SimpleNamespace(
+                continuous=action.continuous.tolist(), discrete=action.discrete.tolist()
+            )
+            for name, action in actions.items()
+        }
+        return stock._generate_step_input(self, lists)
+
+    methods = {"_get_communicator": lambda *_: communicator, "_generate_step_input": step_input}
+    ours = type("UnityEnvironment", (stock,), methods)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         return ours(None, seed=seed, side_channels=list(side_channels))

@@ -13,7 +13,7 @@ from GAIL.envs.source import find_env
 from tests.unity.builds import build
 from tests.unity.game import expert
 
-AGENTS, STEPS, REPEATS = 32, 64 * 32, 25
+AGENTS, STEPS, REPEATS = 32, 64 * 32, 100
 BEHAVIOR = "Grabber?team=0"
 
 
@@ -45,6 +45,7 @@ def main() -> None:
         policy = train(demos=record(env, expert), algo="bc", steps=1, quiet=True).policy
         with Collector(env) as collector, contextlib.closing(find_env(env).open()) as scene:
             unity = scene._unity  # type: ignore[attr-defined]
+            unity.__class__ = type(unity).__base__  # The stock class, without our faster packing.
             pairs = [(bare_rate(unity), collection_rate(collector, policy)) for _ in range(REPEATS)]
     bare, ours = (statistics.median(rates) for rates in zip(*pairs, strict=True))
     header = ["agents", "bare loop, steps a second", "Collector with a policy", "ratio"]

@@ -31,6 +31,7 @@ class Policy:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # It plans anew for each batch size, and Unity's vary.
         # A session lives for one round, too short for optimising its graph to pay.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(
