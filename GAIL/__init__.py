@@ -1,6 +1,7 @@
 """Imitation learning for Gymnasium and Unity: a few episodes in, a policy out."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from GAIL.views.recording import record
     from GAIL.views.replaying import replay
     from GAIL.views.reporting import report
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it loads.
 
 __all__ = [
     "Collector",

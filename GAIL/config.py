@@ -82,6 +82,8 @@ class Config:
     """Images with a longer side than this are shrunk, by a whole factor."""
     image_shift: int = _within(2, 0)
     """Pixels by which training images are shifted at random, up to a twelfth of their side."""
+    flat_sensors: bool = False
+    """Take Unity's uncompressed images and BufferSensors as plain vectors."""
 
     gail_weight: float = _within(1.0, 0)
     """The weight of the discriminator's reward. At 0, with no demos, this is plain PPO."""

@@ -6,13 +6,22 @@ import sys
 from collections.abc import Iterable
 from types import ModuleType
 
+from GAIL.terminal import printable, quoted
+
 
 class GailError(Exception):
     """Something that the user can fix. The message names the cause and the fix."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class InputError(GailError, ValueError):
     """A file, setting or argument cannot be used."""
+
+
+class MissingFileError(InputError, FileNotFoundError):
+    """A file or folder that was named is not there."""
 
 
 class RunError(GailError, RuntimeError):
@@ -40,7 +49,10 @@ def describe(error: BaseException) -> str:
 
 def install_hint(extra: str) -> str:
     """Return the sentence that says how to install one of the package's extras."""
-    return f'Install it with: "{sys.executable}" -m pip install "gail[{extra}]"'
+    python = quoted(sys.executable)
+    if sys.platform == "win32":  # PowerShell takes a quoted first word for text, not a program.
+        python = "python" if " " in sys.executable else sys.executable
+    return f'Install it with: {python} -m pip install "gail[{extra}]"'
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:

@@ -1,38 +1,68 @@
 """Atomic writes: a file is there whole, or not at all."""
 
-import itertools
+import errno
 import os
 import tempfile
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from GAIL.errors import RunError
+from GAIL.errors import InputError, RunError
 
 PathLike = str | os.PathLike[str]
 Writer = Callable[[IO[bytes]], object]
+
+_BUSY_TRIES = 20
 
 
 def replace_file(path: Path, content: Writer | str) -> None:
     """Write `path`, replacing an older version only once the new one is on disk."""
     with _staged(path, content) as staged:
-        staged.replace(path)
+        for tries_left in reversed(range(_BUSY_TRIES)):
+            try:
+                staged.replace(path)
+                return
+            except PermissionError:  # Windows refuses while a reader has the old one open.
+                if not tries_left:
+                    raise
+                time.sleep(0.1)
 
 
 def create_file(path: Path, content: Writer | str) -> Path:
     """Write `path`, or `NAME-2`, `NAME-3` and so on where that is taken. Return the one used."""
     with _staged(path, content) as staged:
-        return next(name for name in numbered(path) if _claim(staged, name))
+        while not _claim(staged, name := unused_name(path)):
+            pass
+        return name
 
 
-def numbered(path: Path, keep_suffix: bool = True) -> Iterator[Path]:
-    """Yield `path`, and then the same name with -2, -3 and so on."""
+def unused_name(path: Path, keep_suffix: bool = True) -> Path:
+    """Return `path`, or the same name with -2, -3 and so on, looking at only a few of those."""
     stem, suffix = (path.stem, path.suffix) if keep_suffix else (path.name, "")
-    yield path
-    for number in itertools.count(2):
-        yield path.with_name(f"{stem}-{number}{suffix}")
+
+    def numbered(number: int) -> Path:
+        return path.with_name(f"{stem}-{number}{suffix}") if number > 1 else path
+
+    taken, free = 0, 1
+    while os.path.lexists(numbered(free)):
+        taken, free = free, 2 * free
+    while free - taken > 1:
+        middle = (taken + free) // 2
+        taken, free = (middle, free) if os.path.lexists(numbered(middle)) else (taken, middle)
+    return numbered(free)
+
+
+def as_path(path: PathLike) -> Path:
+    """Return a path that a user gave, if the system can look it up at all."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise InputError(f"The path {path!s:.60}... is too long. Give a shorter one.") from None
+    return Path(path)
 
 
 def check_writable(folder: Path) -> None:
@@ -48,9 +78,14 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        fix = "Free some disk space, or choose a folder that you can write to."
+        if isinstance(error, PermissionError):
+            fix = "Close any program that has it open, or choose a folder that you can write to."
+        elif error.errno == errno.ENAMETOOLONG:
+            fix = "Give a shorter path."
         raise RunError(
             f"Cannot write {path}: {error.strerror or error}. What was saved before is intact. "
-            "Free some disk space, or choose a folder that you can write to."
+            + fix
         ) from error
 
 

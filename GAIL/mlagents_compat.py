@@ -9,6 +9,7 @@ import importlib
 import importlib.util
 import io
 import queue
+import re
 import sys
 import time
 import types
@@ -26,7 +27,7 @@ from GAIL.errors import require
 
 _MESSAGES = "mlagents_envs.communicator_objects"
 _OK, _QUIT = 200, 400
-_NOT_SPATIAL = 1  # DimensionProperty.NONE
+_NOT_SPATIAL, _SPATIAL = 1, 2  # DimensionProperty.NONE and TRANSLATIONAL_EQUIVARIANCE
 
 
 def module(name: str) -> Any:
@@ -109,6 +110,18 @@ def _channels_first(observation: Any) -> bool:
     return bool(shape[0] < shape[2])
 
 
+def declared_channels_first(agent: Any) -> list[int]:
+    """Return the uncompressed sensors that say CHW. Packages 3.0 to 4.0.0 write them as HWC."""
+    sensors = enumerate(agent.observations)
+    return [i for i, sensor in sensors if not sensor.compression_type and _channels_first(sensor)]
+
+
+def declare_channels_last(observation: Any) -> None:
+    channels, height, width = observation.shape
+    observation.shape[:] = height, width, channels
+    observation.dimension_properties[:] = _SPATIAL, _SPATIAL, _NOT_SPATIAL
+
+
 class LoopbackCommunicator:
     """Stands where the stock communicator would, which lets any machine connect.
 
@@ -140,12 +153,19 @@ class LoopbackCommunicator:
 
     def initialize(self, inputs: Any, poll: object = None) -> Any:
         greeting = self._receive().unity_output
+        found = re.findall(r"\d+", greeting.rl_initialization_output.package_version)
+        self._package = tuple(map(int, found[:3]))
         self.exchange(inputs)
         return greeting
 
     def exchange(self, inputs: Any, poll: object = None) -> Any:
         self._to_unity.put(self._message(header={"status": _OK}, unity_input=inputs))
         answer = self._receive()
+        if (3,) <= self._package <= (4, 0, 0):
+            for agents in answer.unity_output.rl_output.agentInfos.values():
+                for i in declared_channels_first(agents.value[0]) if agents.value else []:
+                    for agent in agents.value:
+                        declare_channels_last(agent.observations[i])
         return answer.unity_output if answer.header.status == _OK else None
 
     def close(self) -> None:
@@ -162,7 +182,9 @@ class LoopbackCommunicator:
             self._waiting(time.monotonic() - started)
 
 
-def connect(communicator: LoopbackCommunicator, seed: int, side_channels: list[Any]) -> Any:
+def connect(
+    communicator: LoopbackCommunicator, seed: int, side_channels: list[Any], num_areas: int = 1
+) -> Any:
     """Return a real `UnityEnvironment` that talks through `communicator`, and launches nothing."""
     stock = module("environment").UnityEnvironment
 
@@ -179,4 +201,4 @@ def connect(communicator: LoopbackCommunicator, seed: int, side_channels: list[A
     methods = {"_get_communicator": lambda *_: communicator, "_generate_step_input": step_input}
     ours = type("UnityEnvironment", (stock,), methods)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return ours(None, seed=seed, side_channels=list(side_channels))
+        return ours(None, seed=seed, side_channels=list(side_channels), num_areas=num_areas)

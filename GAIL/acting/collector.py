@@ -50,8 +50,9 @@ class Collector:
         explore: Explore | None = None,
         env_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        if envs < 1 or seed < 0:
-            raise InputError(f"envs is {envs} and seed is {seed}. Give envs from 1, seed from 0.")
+        if envs < 1:
+            raise InputError(f"envs is {envs}. Give 1 or more.")
+        check_episodes(1, seed, 1)
         self.record = Record()
         if isinstance(env, str) or callable(env) or not hasattr(env, "spaces"):
             source = find_env(env, env_kwargs)  # type: ignore[arg-type]
@@ -186,6 +187,17 @@ class Collector:
         trails.complete_steps += len(agents) - len(starting)
         if starting:
             self.actor.reset(starting)
+
+
+def check_episodes(episodes: int, seed: int, max_steps: int) -> None:
+    """Check a request for episodes from `seed` on. Packs store seeds in 63 bits."""
+    if min(episodes, max_steps) < 1:
+        raise InputError("episodes and max_steps must be 1 or more.")
+    if not 0 <= seed <= 2**63 - episodes:
+        raise InputError(
+            f"The seed is {seed}, for {episodes} episodes. Each episode's seed must be from 0 to "
+            f"{2**63 - 1}."
+        )
 
 
 def _known(seed: int) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from GAIL.acting.collector import Collector, Episode
+from GAIL.acting.collector import Collector, Episode, check_episodes
 from GAIL.acting.experts import check_policy_fits
 from GAIL.acting.policy import Policy, load_policy
 from GAIL.envs import trust
@@ -59,8 +59,7 @@ def evaluate(
     env_kwargs: dict[str, Any] | None = None,
 ) -> Evaluation:
     """Play a run's policy from `seed`, `seed + 1` and so on, by default in its own env."""
-    if min(episodes, max_steps) < 1 or seed < 0:
-        raise InputError("episodes and max_steps must be 1 or more, and seed 0 or more.")
+    check_episodes(episodes, seed, max_steps)
     data = (run if isinstance(run, Policy) else load_policy(run)).data
     source = env_of_run(run, env, env_kwargs)
     opened = source.open(min(episodes, _ENVS), seed=seed, max_steps=max_steps)
@@ -89,9 +88,8 @@ def env_of_run(
         and config.env
         and (env is None or (isinstance(env, str) and absolute(env) == config.env))
     ):
-        if env is None:
-            trust.check_env(run, config.env, config.env_kwargs)
-        return find_env(config.env, config.env_kwargs | (kwargs or {}))
+        name = env or trust.env_named_by(run, config.env, config.env_kwargs)
+        return find_env(name, config.env_kwargs | (kwargs or {}))
     if env is None:
         raise InputError(f"{run} does not name its env. Give it with --env, or env= in Python.")
     return find_env(env, kwargs)

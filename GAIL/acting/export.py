@@ -46,7 +46,7 @@ def plain_graph(policy: PolicyData, masked: bool) -> bytes:
 
 def unity_graph(policy: PolicyData) -> bytes:
     """The tensors that Unity's inference engine asks for. docs/unity.md lists them."""
-    g, spec = Graph(), policy.spaces.action
+    g, spec = Graph(for_unity=True), policy.spaces.action
     inputs = _sensor_inputs(g, policy)
     masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
     log_probs, mean, carried = network(g, policy, inputs, masks)
@@ -91,7 +91,7 @@ def _sensor_inputs(g: Graph, policy: PolicyData) -> Inputs:
         else:
             sensor = g.input(f"obs_{i}", shape or (1,))
         if leaf.size:
-            vectors.append(g.op("Flatten", sensor) if len(shape) > 1 else sensor)
+            vectors.append(g.reshape(sensor, leaf.size) if len(shape) > 1 else sensor)
     size = policy.encoding.carried_size(policy.spaces)
-    carried = g.op("Flatten", g.input("recurrent_in", (1, size))) if size else None
+    carried = g.reshape(g.input("recurrent_in", (1, size)), size) if size else None
     return Inputs(g.join(vectors) if vectors else None, images, carried)

@@ -65,7 +65,10 @@ def network(g: Graph, policy: PolicyData, inputs: Inputs, masks: str | None) -> 
 
 
 def in_env_units(g: Graph, policy: PolicyData, sample: str) -> str:
-    """Scale and clip continuous values."""
+    """Scale, round and clip continuous values."""
     spec, scaling = policy.spaces.action, policy.scaling
     scaled = g.op("Add", g.op("Mul", sample, scaling.action_scale), scaling.action_centre)
+    if spec.whole.any():
+        rounded = g.op("Mul", g.op("Floor", g.op("Add", scaled, 0.5)), spec.whole)
+        scaled = g.op("Add", rounded, g.op("Mul", scaled, ~spec.whole))
     return g.op("Min", g.op("Max", scaled, np.nan_to_num(spec.low)), np.nan_to_num(spec.high))

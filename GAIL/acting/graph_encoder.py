@@ -1,11 +1,12 @@
 """The encoder in ONNX. `learning/encoder.py` is the same in TensorFlow, and explains it."""
 
+import math
 from typing import NamedTuple
 
 from GAIL.acting.onnx_builder import FLOAT, UINT8, Graph
 from GAIL.arrays import Columns, under_prefix
 from GAIL.runs.policy_file import FEATURE_LIMIT, PolicyData
-from GAIL.spaces.encoding import MEMORY_GAIN, Picture
+from GAIL.spaces.encoding import MEMORY_GAIN, PRESENT, Picture
 
 
 class Inputs(NamedTuple):
@@ -38,14 +39,18 @@ def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> tuple[str, str | Non
     parts = [_vector(g, policy, inputs.states)] if inputs.states else []
     for i, (image, picture) in enumerate(zip(inputs.images, pictures.values(), strict=True)):
         centred = g.op("Sub", _shrunk(g, image, picture), policy.scaling.image_mean[i])
-        parts.append(g.op("Flatten", g.op("Div", centred, policy.scaling.image_scale[i])))
+        parts.append(
+            g.reshape(g.op("Div", centred, policy.scaling.image_scale[i]), math.prod(picture.shape))
+        )
     carried: list[str] = []
     if inputs.carried and encoding.frames > 1:
         parts, carried = _stacked(g, policy, parts, inputs.carried)
     for i, (name, picture) in enumerate(pictures.items(), bool(inputs.states)):
         height, width, channels = picture.shape
         stack = g.reshape(parts[i], encoding.frames * channels, height, width)
-        parts[i] = _seen(g, under_prefix(f"{name}/", weights), stack, picture)
+        parts[i] = _seen(g, under_prefix(f"{name}/", weights), stack, picture, encoding.frames)
+    if encoding.sensors(policy.spaces):
+        parts[:1] = _structured(g, policy, parts[0])
     x = g.join(parts)
     if inputs.carried and encoding.memory:
         before = g.columns(inputs.carried, slice(0, encoding.memory))
@@ -56,14 +61,53 @@ def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> tuple[str, str | Non
 
 def _vector(g: Graph, policy: PolicyData, states: str) -> str:
     numeric, category_columns, categories = policy.spaces.observation.feature_plan()
+    width = policy.spaces.observation.size
     features = []
     if len(numeric):
-        x = g.op("Gather", states, numeric, axis=1) if len(categories) else states
+        x = g.pick(states, width, numeric) if len(categories) else states
         x = g.op("Div", g.op("Sub", x, policy.scaling.state_mean), policy.scaling.state_scale)
         features.append(g.op("Clip", x, min=-FEATURE_LIMIT, max=FEATURE_LIMIT))
     if len(categories):
-        features.append(g.one_hot(g.op("Gather", states, category_columns, axis=1), categories))
+        features.append(g.one_hot(g.pick(states, width, category_columns), categories))
     return g.join(features)
+
+
+def _structured(g: Graph, policy: PolicyData, vector: str) -> list[str]:
+    encoding, width = policy.encoding, policy.spaces.observation.size
+
+    def of_each_frame(at: slice) -> list[str]:
+        firsts = range(0, encoding.frames * width, width)
+        return [g.columns(vector, slice(first + at.start, first + at.stop)) for first in firsts]
+
+    parts = [part for at in encoding.plain_columns(policy.spaces) for part in of_each_frame(at)]
+    for name, sensor in encoding.sensors(policy.spaces).items():
+        weights, frames = (
+            under_prefix(f"encoder/{name}/", policy.weights),
+            of_each_frame(sensor.columns),
+        )
+        if sensor.picture:
+            images = [
+                g.op("Transpose", g.reshape(x, *sensor.shape), perm=[0, 3, 1, 2]) for x in frames
+            ]
+            parts.append(_seen(g, weights, g.join(images), sensor.picture, encoding.frames))
+        else:
+            parts += [_pooled(g, weights, x, *sensor.shape) for x in frames]
+    return parts
+
+
+def _pooled(g: Graph, weights: Columns, x: str, entities: int, values: int) -> str:
+    x, size = g.reshape(x, values), len(weights["b1"])
+    present = g.op(
+        "Clip", g.op("MatMul", g.op("Mul", x, x), [[PRESENT]] * values), min=0.0, max=1.0
+    )
+    for i in range(2):
+        x = g.op("Relu", g.op("Gemm", x, weights[f"w{i}"], weights[f"b{i}"]))
+    x = g.reshape(g.op("Mul", x, present), entities * size)
+    while entities > 1:  # The two halves may share their middle entity.
+        half = -(-entities // 2)
+        first, last = slice(0, half * size), slice((entities - half) * size, entities * size)
+        x, entities = g.op("Max", g.columns(x, first), g.columns(x, last)), half
+    return x
 
 
 def _shrunk(g: Graph, image: str, picture: Picture) -> str:
@@ -91,12 +135,13 @@ def _stacked(
     return stacks, kept
 
 
-def _seen(g: Graph, weights: Columns, x: str, picture: Picture) -> str:
+def _seen(g: Graph, weights: Columns, x: str, picture: Picture, frames: int) -> str:
     for i, (height, width) in enumerate(picture.maps[:-1]):
         kernel, pads = weights[f"kernel{i}"], [1, 1, 1 + height % 2, 1 + width % 2]
         operands = g.op("Relu", x) if i else x, kernel.transpose(3, 2, 0, 1), weights[f"bias{i}"]
         x = g.op("Conv", *operands, kernel_shape=[4, 4], strides=[2, 2], pads=pads)
-    flat = g.op("Flatten", g.op("Transpose", x, perm=[0, 2, 3, 1]))
+    size = len(weights["w0"]) if picture.convolutions else frames * math.prod(picture.shape)
+    flat = g.reshape(g.op("Transpose", x, perm=[0, 2, 3, 1]), size)
     if not picture.convolutions:
         return flat
     grid, channels = picture.grid(), kernel.shape[3]

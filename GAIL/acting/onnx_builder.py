@@ -7,12 +7,19 @@ from onnx import TensorProto, helper, numpy_helper
 
 OPSET, IR_VERSION = 9, 4
 FLOAT, INT64, UINT8 = TensorProto.FLOAT, TensorProto.INT64, TensorProto.UINT8
+UNITY_OPERATORS = {
+    *("Add", "ArgMax", "AveragePool", "Clip", "Concat", "Conv", "Div", "Floor", "Gemm", "Identity"),
+    *("LogSoftmax", "MatMul", "Max", "Min", "Mul", "Multinomial", "RandomNormalLike", "Relu"),
+    *("Reshape", "Sigmoid", "Slice", "Softmax", "Sub", "Tanh", "Transpose"),
+}
+"""Barracuda, Sentis and Inference Engine all get these right. Barracuda gets Flatten wrong."""
 
 
 class Graph:
     """Collects nodes. A tensor is its name, and any other operand becomes a constant."""
 
-    def __init__(self) -> None:
+    def __init__(self, for_unity: bool = False) -> None:
+        self._for_unity = for_unity
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
@@ -27,6 +34,7 @@ class Graph:
         self._outputs.append(helper.make_tensor_value_info(name, kind, shape))
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
+        assert kind in UNITY_OPERATORS or not self._for_unity, kind
         inputs, name = [self._tensor(x) for x in operands], f"{kind}_{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
@@ -43,8 +51,14 @@ class Graph:
 
     def one_hot(self, values: str, categories: Any) -> str:
         # Opset 9 cannot compare floats for equality.
-        distance = self.op("Abs", self.op("Sub", values, categories))
-        return self.op("Relu", self.op("Sub", 1.0, distance))
+        gap = self.op("Sub", values, categories)
+        return self.op("Relu", self.op("Sub", 1.0, self.op("Mul", gap, gap)))
+
+    def pick(self, tensor: str, width: int, columns: Any) -> str:
+        """Select columns, of a tensor that has `width`."""
+        if self._for_unity:
+            return self.op("MatMul", tensor, np.arange(width)[:, None] == columns)
+        return self.op("Gather", tensor, columns, axis=1)
 
     def serialize(self) -> bytes:
         graph = helper.make_graph(

@@ -1,6 +1,5 @@
 """A trained policy, run by ONNX Runtime."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import onnxruntime
 from GAIL.acting.graph import collecting_graph
 from GAIL.arrays import Array, Columns
 from GAIL.envs.interface import Decisions, Share
-from GAIL.errors import InputError, describe
-from GAIL.files import PathLike
+from GAIL.errors import InputError, MissingFileError, describe
+from GAIL.files import PathLike, as_path
 from GAIL.runs.policy_file import PolicyData, read_policy
 
 onnxruntime.disable_telemetry_events()
@@ -98,11 +97,11 @@ class Policy:
 
 def load_policy(run: PathLike, deterministic: bool = True, seed: int | None = None) -> Policy:
     """Load the policy of a run folder, or a policy file. This imports no TensorFlow."""
-    path = Path(run)
+    path = as_path(run)
     file = path if path.is_file() else path / "policy.npz"
     if not file.is_file():
         fault = "holds no policy" if path.exists() else "does not exist"
-        raise InputError(f"{path} {fault}. Give a folder that `gail train --out` wrote.")
+        raise MissingFileError(f"{path} {fault}. Give a folder that `gail train --out` wrote.")
     data = read_policy(file)
     try:
         return Policy(data, deterministic, seed)

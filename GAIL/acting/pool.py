@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import logging
 import math
 import statistics
 import time
@@ -20,8 +19,9 @@ from GAIL.data.memory import GAILMem
 from GAIL.envs.interface import Share
 from GAIL.errors import GailError, RunError, WorkerLostError
 from GAIL.runs.policy_file import PolicyData
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 MAX_DEATHS_IN_A_ROW = 3
 MAX_STALENESS = 2

@@ -5,15 +5,22 @@ import os
 import secrets
 import socket
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from GAIL.errors import InputError, describe, require
+import psutil
+
+from GAIL.errors import InputError, RunError, describe, require
+from GAIL.terminal import logger
+
+log = logger(__name__)
 
 LOCAL = "local"
 _CONNECT_SECONDS = 5
+_TRIES = 3
 _TOKEN = secrets.token_hex(32)
 """One for the process, as Ray keeps the first that it reads."""
 
@@ -43,24 +50,49 @@ def connected(address: str) -> Iterator[float]:
     ray = require("ray", "ray", "--ray-address")
     with ExitStack() as stack:
         if not ray.is_initialized():  # A program's own connection is used, and left open.
-            options = {"_node_ip_address": "127.0.0.1"} if on_loopback else {}
-            variables = {}
-            if address == LOCAL:
-                variables = private_environment(
-                    Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                )
             stack.callback(ray.shutdown)
-            try:
-                with _environment(variables):
-                    ray.init(
-                        address, include_dashboard=False, logging_level=logging.ERROR, **options
-                    )
-            except Exception as error:
-                raise InputError(
-                    f"Cannot use Ray at {address} ({describe(error)}). Run this on one of the "
-                    "cluster's nodes, with the same versions of Ray and Python."
-                ) from error
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            options = {"_node_ip_address": "127.0.0.1"} if on_loopback else {}
+            init = partial(
+                ray.init, address, include_dashboard=False, logging_level=logging.ERROR, **options
+            )
+            with chdir(folder):  # Ray puts the working folder first on its workers' import path.
+                if address == LOCAL:
+                    _start_private(init, ray.shutdown, folder)
+                else:
+                    _join(init, address)
         yield ray.available_resources().get("CPU", 0.0)
+
+
+def _start_private(init: Callable[[], object], shutdown: Callable[[], None], home: Path) -> None:
+    """Ray's node gives up if one of its agents takes 15 s to start, which no setting changes."""
+    for tries_left in reversed(range(_TRIES)):
+        before = set(psutil.Process().children(recursive=True))
+        try:
+            with _environment(private_environment(home)):
+                init()
+            return
+        except Exception as error:
+            shutdown()
+            for orphan in set(psutil.Process().children(recursive=True)) - before:
+                with suppress(psutil.Error):
+                    orphan.kill()
+            if not tries_left:
+                raise RunError(
+                    f"A private Ray did not start in {_TRIES} tries ({describe(error)}). The "
+                    "machine may be too busy. Leave out --ray-address: local workers need no Ray."
+                ) from error
+            log.warning("Ray did not start, as can happen on a busy machine. Trying again.")
+
+
+def _join(init: Callable[[], object], address: str) -> None:
+    try:
+        init()
+    except Exception as error:
+        raise InputError(
+            f"Cannot use Ray at {address} ({describe(error)}). Run this on one of the cluster's "
+            "nodes, with the same versions of Ray and Python."
+        ) from error
 
 
 def _reachable_host(address: str) -> str | None:

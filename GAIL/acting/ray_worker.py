@@ -9,6 +9,7 @@ import sysconfig
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class RayWorker:
 
     def __init__(self, assignment: Assignment, modules: Modules, cpus: float) -> None:
         actor: Any = ray.remote(num_cpus=cpus, scheduling_strategy="SPREAD")(_RayHost)
-        self._actor = actor.remote(cloudpickle.dumps(assignment), modules)
+        self._actor = actor.remote(cloudpickle.dumps(assignment), modules, os.getcwd())
         self._closed: Future[Any] | None = None
 
     def call(self, method: str, *arguments: Any) -> Future[Any]:
@@ -70,7 +71,9 @@ class RayWorker:
 
 
 class _RayHost:
-    def __init__(self, payload: bytes, modules: Modules) -> None:
+    def __init__(self, payload: bytes, modules: Modules, working_folder: str) -> None:
+        with suppress(OSError):  # Another machine may not have it.
+            os.chdir(working_folder)
         self._folder = tempfile.TemporaryDirectory()
         for name, (origin, text) in modules.items():
             copy = Path(self._folder.name, name)

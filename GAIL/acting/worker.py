@@ -1,6 +1,5 @@
 """One worker: a share of the envs, and the policy that plays in them."""
 
-import logging
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,8 +20,9 @@ from GAIL.envs.native_vector import NativeVector
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.scene import UnityScene
 from GAIL.runs.policy_file import PolicyData
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 # Training resets with seeds from 2**30 up, where nobody evaluates or records.
 _TRAINING_SEEDS = (2**30, 2**30 + 2**29)

@@ -43,10 +43,13 @@ class WorkerProcess:
     def __init__(self, assignment: Assignment) -> None:
         payload = cloudpickle.dumps(assignment)
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _BOOT],
+            [sys.executable, "-P", "-c", _BOOT],  # -P: nothing is imported from the working folder.
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=_ONE_THREAD | dict(os.environ),
+            # Ctrl-C goes to a whole group, and would interrupt a worker that is still starting.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._waiting: deque[Future[Any]] = deque()
         self._lock = threading.Lock()

@@ -6,6 +6,7 @@ from tyro.conf import Positional
 
 from GAIL.cli.flags import parse
 from GAIL.data.conversion import Format, convert
+from GAIL.terminal import say
 
 
 @dataclass(frozen=True)
@@ -39,4 +40,4 @@ class Flags:
 
 def run(arguments: list[str]) -> None:
     path, memory = convert(**vars(parse(Flags, "convert", arguments)))
-    print(f"Wrote {len(memory.episode_slices()):,} episodes, {len(memory):,} steps, to {path}")
+    say(f"Wrote {len(memory.episode_slices()):,} episodes, {len(memory):,} steps, to {path}")

@@ -11,6 +11,7 @@ from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import only_json, parse, print_json
 from GAIL.envs.source import DEFAULT_MAX_STEPS
 from GAIL.figures import as_return
+from GAIL.terminal import say
 from GAIL.views.film import policy_clip
 from GAIL.views.video import check_video_path, write_video
 
@@ -63,15 +64,15 @@ def run(arguments: list[str]) -> None:
     if flags.json:
         print_json(result.to_json())
         return
-    print(
+    say(
         f"Mean return {as_return(result.mean_return)} +/- {as_return(result.std_return)} over "
         f"{len(result.returns)} episodes (from {as_return(min(result.returns))} to "
         f"{as_return(max(result.returns))})"
     )
     if result.expert_return is not None:
-        print(f"The expert's: {as_return(result.expert_return)}")
+        say(f"The expert's: {as_return(result.expert_return)}")
     if result.capped:
-        print(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")
+        say(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")
 
 
 def _film(flags: Flags, path: Path) -> None:
@@ -81,4 +82,4 @@ def _film(flags: Flags, path: Path) -> None:
         policy, env_of_run(flags.run, flags.env, flags.env_kwargs), seeds, flags.max_steps
     )
     write_video(path, clip.frames, clip.fps)
-    print(f"Filmed {len(seeds)} episodes to {path}")
+    say(f"Filmed {len(seeds)} episodes to {path}")

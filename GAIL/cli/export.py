@@ -7,6 +7,7 @@ from tyro.conf import Positional
 from GAIL.acting.export import export
 from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import parse
+from GAIL.terminal import say
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,15 @@ class Flags:
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "export", arguments)
-    print(f"Wrote {export(**vars(flags))}")
+    say(f"Wrote {export(**vars(flags))}")
+    policy = load_policy(flags.run)
     if flags.unity:
-        print("In Unity, drag it from Assets/ onto the Model field of Behavior Parameters.")
-    elif load_policy(flags.run).spaces.sensors is not None:
-        print("Unity cannot run this plain file. For one that it can, add --unity.")
+        say("In Unity, drag it from Assets/ onto the Model field of Behavior Parameters.")
+        say(
+            "Unity draws its actions at random, as in training. For the play that `gail evaluate` "
+            "scores, tick Deterministic Inference there."
+        )
+        if policy.data.encoding.carried_size(policy.spaces):
+            say("It has memory, so call RequestDecision() in your agent's OnEpisodeBegin().")
+    elif policy.spaces.sensors is not None:
+        say("Unity cannot run this plain file. For one that it can, add --unity.")

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
+from GAIL.terminal import say
+
 Flags = TypeVar("Flags")
 
 
@@ -42,7 +44,7 @@ def only_json(active: bool) -> Iterator[None]:
 
 
 def print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value, indent=2))
+    say(json.dumps(value, indent=2))
 
 
 def _keywords_rule(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[Any] | None:

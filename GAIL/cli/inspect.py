@@ -9,6 +9,7 @@ from tyro.conf import Positional
 from GAIL.cli.flags import only_json, parse, print_json
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.figures import as_return
+from GAIL.terminal import printable, say
 from GAIL.views.inspection import Inspection, inspect
 
 _SHOWN = 12
@@ -41,13 +42,13 @@ def run(arguments: list[str]) -> None:
         print_json(vars(found))
         return
     for label, text in _lines(found):
-        print(f"{label:<13} {_printable(text)}")
+        say(f"{label:<13} {text}")
     for warning in found.warnings:
         lines = (
-            textwrap.fill(_printable(line), 96, subsequent_indent="  ")
+            textwrap.fill(printable(line), 96, subsequent_indent="  ")
             for line in f"Warning: {warning}".split("\n")
         )
-        print("", *lines, sep="\n")
+        say("\n".join(["", *lines]))
 
 
 def _lines(found: Inspection) -> list[tuple[str, str]]:
@@ -80,8 +81,3 @@ def _lines(found: Inspection) -> list[tuple[str, str]]:
 def _spread(values: list[Any]) -> str:
     mean = as_return(sum(values) / len(values))
     return f"mean {mean}, from {min(values):,.6g} to {max(values):,.6g}"
-
-
-def _printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,15 +1,8 @@
 """The `gail` command."""
 
-import atexit
-import gc
-import importlib
-import io
-import logging
-import os
 import sys
-from importlib import metadata
 
-from GAIL.errors import GailError, did_you_mean
+from GAIL.cli.signals import Signals
 
 COMMANDS = {
     "record": "Record demonstrations, by hand or from a script or a trained run.",
@@ -26,32 +19,39 @@ COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if name in ("-h", "--help", "--version"):
-        print(f"gail {metadata.version('gail')}" if name == "--version" else _help())
-        return 0
-    if name not in COMMANDS:
-        print(
-            f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)}\n\n{_help()}", file=sys.stderr
-        )
-        return 2
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(message)s")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    atexit.register(gc.freeze)  # Or Python spends a second at exit on TensorFlow's objects.
     try:
-        return int(importlib.import_module(f"GAIL.cli.{name}").run(flags) or 0)
-    except GailError as error:
-        if os.environ.get("GAIL_TRACEBACK"):
-            raise
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt as stop:
-        print(str(stop) or "Stopped.", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # As with `gail inspect PATH | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        with Signals() as signals:
+            return _run(name, flags, signals)
+    except BaseException as error:
+        from GAIL.cli.console import report
+
+        return report(error)
+
+
+def _run(name: str, flags: list[str], signals: Signals) -> int:
+    # Imports wait until here, where a signal cannot cut them short.
+    import importlib
+
+    from GAIL.cli.console import set_up
+    from GAIL.errors import did_you_mean
+    from GAIL.terminal import say
+
+    set_up()
+    if name == "--version":
+        say(f"gail {importlib.import_module('importlib.metadata').version('gail')}")
+    elif name in ("-h", "--help"):
+        say(_help())
+    elif name in COMMANDS:
+        command = importlib.import_module(f"GAIL.cli.{name}")
+        signals.release()
+        try:
+            command.run(flags)
+        finally:
+            sys.stdout.flush()  # At exit, a closed pipe could no longer be handled.
+    else:
+        say(f"Unknown command {name!r}.{did_you_mean(name, COMMANDS)}\n\n{_help()}", sys.stderr)
+        return 2
+    return 0
 
 
 def _help() -> str:

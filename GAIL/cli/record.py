@@ -8,6 +8,7 @@ from GAIL.acting.collector import Episode
 from GAIL.cli.flags import parse
 from GAIL.envs.source import DEFAULT_MAX_STEPS, short_name
 from GAIL.figures import as_return
+from GAIL.terminal import quoted, say
 from GAIL.views.recording import record
 
 
@@ -49,7 +50,7 @@ def run(arguments: list[str]) -> None:
 
     def show(episode: Episode, path: Path | None) -> None:
         saved.append(episode)
-        print(
+        say(
             f"Episode {len(saved)}: return {as_return(episode.total_reward)}, "
             f"{episode.length} steps, {path}"
         )
@@ -67,9 +68,9 @@ def run(arguments: list[str]) -> None:
         **{name: getattr(flags, name) for name in by_hand},
     )
     if not kept:
-        print("No episode was finished, so nothing was saved.")
+        say("No episode was finished, so nothing was saved.")
         return
     returns = kept.episode_returns()
-    env = f' --env "{flags.env}"' if ":" in flags.env else ""
-    print(f"Saved {len(returns)} episodes with a mean return of {as_return(returns.mean())}. Next:")
-    print(f'  gail train --demos "{out}"{env}')
+    env = f" --env {quoted(flags.env)}" if ":" in flags.env else ""
+    say(f"Saved {len(returns)} episodes with a mean return of {as_return(returns.mean())}. Next:")
+    say(f"  gail train --demos {quoted(out)}{env}")

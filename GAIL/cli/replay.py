@@ -6,6 +6,7 @@ from typing import Any
 from tyro.conf import Positional
 
 from GAIL.cli.flags import parse
+from GAIL.terminal import say
 from GAIL.views.replaying import replay
 
 
@@ -37,6 +38,6 @@ def run(arguments: list[str]) -> None:
     options = dict(vars(flags))
     episodes = replay(options.pop("path"), **options)
     if flags.verify:
-        print(f"Verified: all {len(episodes)} episodes run again exactly as recorded.")
+        say(f"Verified: all {len(episodes)} episodes run again exactly as recorded.")
     if flags.video:
-        print(f"Wrote {len(episodes)} episodes to {flags.video}")
+        say(f"Wrote {len(episodes)} episodes to {flags.video}")

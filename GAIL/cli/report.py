@@ -6,6 +6,7 @@ from typing import Any
 from tyro.conf import Positional
 
 from GAIL.cli.flags import parse
+from GAIL.terminal import say
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,4 @@ def run(arguments: list[str]) -> None:
 
     from GAIL.views.reporting import report
 
-    print(f"Wrote {report(**vars(flags))}")
+    say(f"Wrote {report(**vars(flags))}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from GAIL.cli.flags import parse
 from GAIL.config import Config, read_settings
 from GAIL.figures import as_return
+from GAIL.terminal import quoted, say
 
 
 @dataclass(frozen=True)
@@ -40,24 +41,23 @@ def run(arguments: list[str]) -> None:
 
     result = train(resume=flags.resume, quiet=flags.quiet, **settings)
     summary, path, config = result.summary, result.path, RunFolder(result.path).read_config()
-    print(
+    say(
         f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
         f"The run is in {path}"
     )
     if summary["eval_return"] is not None:
         expert = summary["expert_return"]
         beside = "" if expert is None else f" (the expert's: {as_return(expert)})"
-        print(f"Final return: {as_return(summary['eval_return'])}{beside}")
-        print(
-            f"That is from {config.eval_episodes} episodes, without the training's random actions."
-        )
+        say(f"Final return: {as_return(summary['eval_return'])}{beside}")
+        say(f"That is from {config.eval_episodes} episodes, without the training's random actions.")
     unity = " --unity" if (config.env or "").startswith("unity:") else ""
-    print(
-        f'\nNext:\n  gail evaluate "{path}"\n  gail report "{path}" --out report.html\n'
-        f'  gail export "{path}" --onnx policy.onnx{unity}\n  tensorboard --logdir "{path}"'
+    folder = quoted(path)
+    say(
+        f"\nNext:\n  gail evaluate {folder}\n  gail report {folder} --out report.html\n"
+        f"  gail export {folder} --onnx policy.onnx{unity}\n  tensorboard --logdir {folder}"
     )
     if not (flags.resume or settings.keys() & {"env", "demos"}):
-        print(
+        say(
             "Then teach it something harder:\n"
             "  gail record --env Acrobot-v1 --expert scripted --out demos/acrobot\n"
             "  gail train --demos demos/acrobot --out runs/acrobot"

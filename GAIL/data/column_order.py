@@ -1,34 +1,55 @@
-"""Puts a table's named state columns in the order of a Dict observation's keys."""
+"""Puts a table's named columns in the order of a Dict's keys."""
 
-import logging
+import dataclasses
 import re
 
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.spaces import ObservationSpec
+from GAIL.data.pack import Pack
+from GAIL.spaces import Spaces
+from GAIL.spaces.tree import Leaf, column_names
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
-def column_order(names: list[str] | None, spec: ObservationSpec) -> Array | slice:
+def in_order(pack: Pack, spaces: Spaces) -> Pack:
+    """Return the pack with its columns as the spaces have them, which then name them."""
+    rows, endings, record = dict(pack.rows), dict(pack.endings), pack.record
+    if record.state_names:
+        order = _order(record.state_names, spaces.observation.vector_leaves, "state")
+        rows["states"] = rows["states"][:, order]
+        endings["final_states"] = endings["final_states"][:, order]
+    if record.action_names:
+        order = _order(record.action_names, spaces.action.leaves, "action")
+        rows["actions"] = rows["actions"][:, order]
+    return Pack(rows, endings, dataclasses.replace(record, state_names=None, action_names=None))
+
+
+def _order(names: list[str], leaves: list[Leaf], role: str) -> Array | slice:
     """Return the table's column for each of the space's, where the names begin with its keys."""
-    keys = [_plain("".join(map(str, leaf.path))) for leaf in spec.leaves]
-    if not names or len(keys) < 2 or spec.images or len(names) != spec.size:
+    expected = column_names(leaves, role)
+    if len(leaves) < 2 or len(names) != len(expected):
         return slice(None)
+    places = {_plain(name): i for i, name in enumerate(names)}
+    if len(places) == len(names) and places.keys() == set(map(_plain, expected)):
+        return np.array([places[_plain(name)] for name in expected])
+    keys = [_plain("".join(map(str, leaf.path))) for leaf in leaves]
     owners = [
         max((key for key in keys if _plain(name).startswith(key)), key=len, default="")
         for name in names
     ]
-    wanted = [key for key, leaf in zip(keys, spec.leaves, strict=True) for _ in range(leaf.size)]
+    wanted = [key for key, leaf in zip(keys, leaves, strict=True) for _ in range(leaf.size)]
     if sorted(owners) == sorted(wanted):
         return np.argsort([keys.index(owner) for owner in owners], kind="stable")
     if any(owner not in ("", key) for owner, key in zip(owners, wanted, strict=True)):
         log.warning(
-            "The state columns %s are read as %s. If that is wrong, put them in that order, or "
+            "The %s columns %s are read as %s. If that is wrong, put them in that order, or "
             "begin each name with its key.",
+            role,
             names,
-            spec.column_names(),
+            expected,
         )
     return slice(None)
 

@@ -26,12 +26,12 @@ def standard_columns(columns: Columns, source: object) -> Columns:
             )
     check_lengths(columns, source)
     for name, column in columns.items():
-        if (row := first_nonfinite_row(column)) is not None:
+        if (row := _first_bad_row(name, column)) is not None:
             raise InputError(
                 f"{source}: {name!r} has NaN or infinity in row {row}. "
                 "Remove that episode, or fix what recorded it."
             )
-    standard = {name: stand_dims(column) for name, column in columns.items()}
+    standard = {name: _standard_axes(column) for name, column in columns.items()}
     for name in ("rewards", "dones"):
         if standard[name].size != len(standard[name]):
             raise InputError(
@@ -54,33 +54,51 @@ def check_lengths(columns: Columns, source: object) -> None:
 
 
 def single_row(state: Any, prob: Any, action: Any, reward: Any, done: Any) -> Columns:
-    """Return one step as standard columns of one row. `prob` and `action` may be None."""
-    row = {
-        "states": _numbers("state", state),
-        "actions": _numbers("action", np.zeros(0, np.float32) if action is None else action),
-        "rewards": _numbers("reward", reward).astype(np.float64),
-        "dones": _numbers("done", done).astype(bool),
-    }
+    """Return one step as standard columns of one row. All but the state may be None."""
+    values = {"states": state, "actions": action, "rewards": reward, "dones": done}
+    row = {name: as_column(name, [value], "saveMems") for name, value in values.items()}
     if prob is None:
-        row["actorProbs"] = np.ones((1, row["actions"].size), np.float32)
-    else:
-        row["actorProbs"] = _numbers("actorProb", prob)
-    for name in ("rewards", "dones"):
-        if row[name].size != 1:
-            raise InputError(f"saveMems: {name[:-1]} has {row[name].size} values. Pass one.")
-        row[name] = row[name].reshape(1)
+        return row | {"actorProbs": np.ones((1, row["actions"].size), np.float32)}
+    return row | {"actorProbs": as_column("actorProbs", [prob], "saveMems")}
+
+
+def as_column(name: str, rows: Any, source: str) -> Array:
+    """Return a copy of a list of rows, in the standard shape of the named column."""
+    try:
+        if not isinstance(rows, np.ndarray) or rows.dtype.hasobject:
+            rows = [_regular(name, row) for row in rows]
+        column = np.array(rows)
+        if column.dtype.kind not in "biuf" or not column.ndim:
+            raise ValueError
+    except (ValueError, TypeError):
+        raise InputError(
+            f"{source}: {name!r} cannot hold {rows!r:.80}. Give numbers, in one shape for all rows."
+        ) from None
+    if _first_bad_row(name, column) is not None:
+        raise InputError(f"{source}: {name!r} has NaN or infinity. Fix what produced it.")
+    if name not in ("rewards", "dones"):
+        return _standard_axes(column)
+    if column.size != len(column):
+        raise InputError(f"{source}: {name!r} has several values in a row. Give one.")
+    return column.reshape(-1).astype(bool if name == "dones" else np.float64)
+
+
+def _regular(name: str, row: Any) -> Any:
+    if row is None:
+        return {"rewards": 0.0, "dones": False, "actions": np.zeros(0, np.float32)}.get(name)
+    by_branch = name == "actorProbs" and isinstance(row, list | tuple)
+    if by_branch and len({np.shape(branch) for branch in row}) > 1:
+        return np.concatenate([np.ravel(branch) for branch in row])
     return row
 
 
-def _numbers(name: str, value: Any) -> Array:
-    try:
-        array = np.asarray(value)
-        if array.dtype.kind not in "biuf":
-            raise ValueError
-    except ValueError:
-        raise InputError(
-            f"saveMems: {name} is {value!r:.80}. Pass a number or a regular array of numbers."
-        ) from None
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise InputError(f"saveMems: {name} has NaN or infinity. Fix what produced it.")
-    return stand_dims(array[None])
+def _standard_axes(column: Array) -> Array:
+    """As `stand_dims`, and an image that came as a batch of one loses that axis."""
+    return column[:, 0] if column.ndim == 5 and column.shape[1] == 1 else stand_dims(column)
+
+
+def _first_bad_row(name: str, column: Array) -> int | None:
+    row = first_nonfinite_row(column)
+    if row is not None and name == "actorProbs":  # The log-probability of a forbidden choice.
+        return first_nonfinite_row(np.where(column == -np.inf, 0, column))
+    return row

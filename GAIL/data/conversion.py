@@ -1,8 +1,6 @@
 """Merges and selects episodes, and writes them in another format."""
 
 import re
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -10,12 +8,12 @@ from typing import Literal
 import numpy as np
 
 from GAIL.data.formats.csv_writer import to_csv
-from GAIL.data.formats.minari_dataset import write_minari
+from GAIL.data.formats.minari_writer import write_minari
 from GAIL.data.loading import load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import write_pack
 from GAIL.errors import InputError
-from GAIL.files import PathLike, check_writable, create_file, writing
+from GAIL.files import PathLike, as_path, create_file
 
 Format = Literal["pack", "csv", "minari"]
 
@@ -37,7 +35,7 @@ def convert(
 
     The format is CSV where `out` ends in .csv, and otherwise a pack, unless `format` says.
     """
-    target = Path(out)
+    target = as_path(out)
     kind = format or ("csv" if target.suffix.lower() == ".csv" else "pack")
     is_file = target.suffix.lower() == {"csv": ".csv", "pack": ".npz"}.get(kind)
     if target.is_file() or (kind == "minari" and any(target.glob("*"))):
@@ -60,7 +58,7 @@ def convert(
     if chosen != list(range(len(lengths))):
         memory = memory.select_episodes(chosen)
     if kind == "minari":
-        return _save_minari(memory, target), memory
+        return write_minari(memory, target), memory
     if kind == "csv":
         return create_file(target if is_file else target / "episodes.csv", to_csv(memory)), memory
     return (write_pack(target, memory.pack()) if is_file else memory.saveMemtoFile(target)), memory
@@ -85,14 +83,3 @@ def episode_numbers(selection: str | Sequence[int] | None, count: int) -> list[i
 
 def _within(value: float, low: float | None, high: float | None) -> bool:
     return (low is None or value >= low) and (high is None or value <= high)
-
-
-def _save_minari(memory: GAILMem, target: Path) -> Path:
-    check_writable(target)
-    name = target.resolve().name
-    with writing(target), tempfile.TemporaryDirectory(prefix=".", dir=target) as staged:
-        write_minari(
-            memory, Path(staged).resolve(), name if re.search(r"-v\d+$", name) else f"{name}-v0"
-        )
-        shutil.move(Path(staged, "data"), target / "data")
-    return target

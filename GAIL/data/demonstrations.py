@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
-from GAIL.data.column_order import column_order
+from GAIL.data.column_order import in_order
 from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
@@ -64,11 +64,9 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     if not memory.memNum:
         raise InputError(f"{source} has no rows. Record some episodes with: gail record")
     _check_shapes(memory, spaces, source, env)
-    rows, endings, record = closed(memory.pack())
+    rows, endings, record = in_order(closed(memory.pack()), spaces)
     rows = rows | _as_observations(rows, spaces, source)
     finals = _as_observations(under_prefix("final_", endings), spaces, source)
-    order = column_order(record.state_names, spaces.observation)
-    rows["states"], finals["states"] = rows["states"][:, order], finals["states"][:, order]
     rows["actions"] = rows["actions"].reshape(len(memory), -1).astype(np.float32, copy=False)
     if rows["actions"].size:
         _check_choices(rows, spaces, source)
@@ -76,9 +74,7 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     guessed = np.where(full_length, End.TIMEOUT, End.TERMINATED)
     ends = np.where(endings["ends"] == End.UNKNOWN, guessed, endings["ends"]).astype(np.int8)
     endings = endings | with_prefix("final_", finals) | {"ends": ends}
-    return GAILMem.from_pack(
-        Pack(rows, endings, dataclasses.replace(record, spaces=spaces, state_names=None))
-    )
+    return GAILMem.from_pack(Pack(rows, endings, dataclasses.replace(record, spaces=spaces)))
 
 
 def guess_spaces(memory: GAILMem) -> Spaces:

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from GAIL.arrays import Columns, concatenate
+from GAIL.data.column_order import in_order
 from GAIL.data.pack import Pack
 from GAIL.data.record import End, Record, is_observation, unknown_endings
 from GAIL.errors import InputError
+from GAIL.terminal import logger
+
+log = logger(__name__)
 
 
 def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
@@ -17,6 +21,8 @@ def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
     filled = [(pack, name) for pack, name in named if len(pack.rows["dones"])]
     if len(filled) < 2:
         return filled[0][0] if filled else packs[0]
+    if spaces := next((pack.record.spaces for pack, _ in filled if pack.record.spaces), None):
+        filled = [(in_order(pack, spaces), name) for pack, name in filled]
     for pack, name in filled[1:]:
         _check_alike(*filled[0], pack, name)
     packs = [closed(pack) for pack, _ in filled[:-1]] + [filled[-1][0]]
@@ -48,9 +54,12 @@ def _check_alike(first: Pack, first_name: object, other: Pack, other_name: objec
     a, b = first.record.spaces, other.record.spaces
     if ours == theirs and a and b and a is not b and not a.same_layout(b):
         ours, theirs = str(a), str(b)
-    names = first.record.state_names, other.record.state_names
-    if ours == theirs and all(names):
-        ours, theirs = names
+    for names in (
+        (first.record.state_names, other.record.state_names),
+        (first.record.action_names, other.record.action_names),
+    ):
+        if ours == theirs and all(names):
+            ours, theirs = names
     if ours != theirs:
         raise InputError(
             f"{first_name} has {ours}, but {other_name} has {theirs}. "
@@ -77,11 +86,17 @@ def _same_columns(batches: list[Columns]) -> list[Columns]:
 
 def _joint_record(records: list[Record]) -> Record:
     named = [record for record in records if record.env] or records
-    same_env = all((r.env, r.env_kwargs) == (named[0].env, named[0].env_kwargs) for r in named)
+    games = dict.fromkeys(f"{r.env or 'an env'} with {r.game_settings()}" for r in named)
+    if len(games) > 1:
+        log.warning(
+            "These episodes come from different games: %s. If that was not meant, keep each in a "
+            "folder of its own.",
+            " and ".join(list(games)[:3]),
+        )
     offsets = {record.action_offset for record in records}
     experts = dict.fromkeys(e for r in records if r.expert for e in r.expert.split(", "))
     return dataclasses.replace(
-        named[0] if same_env else Record(),
+        named[0] if len(games) == 1 else Record(),
         spaces=next((record.spaces for record in records if record.spaces), None),
         action_offset=offsets.pop() if len(offsets) == 1 else None,
         expert=", ".join(experts) or None,

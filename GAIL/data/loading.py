@@ -13,8 +13,8 @@ from GAIL.data.formats.npz_kinds import read_any_npz
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_dataset_fits, check_size
 from GAIL.data.pack import natural_order, needs_pickle
-from GAIL.errors import GailError, InputError, describe
-from GAIL.files import PathLike
+from GAIL.errors import GailError, InputError, MissingFileError, describe
+from GAIL.files import PathLike, as_path
 
 Reader = Callable[[], tuple[str, GAILMem]]
 """Returns the format's name, and the episodes."""
@@ -28,6 +28,7 @@ _DATA = (".npz", ".h5", ".hdf5", ".pkl", ".pickle", ".demo")
 class _Options:
     trust_pickle: bool
     action_offset: int | None
+    companions: text.Companions
 
 
 def load_demos(paths: PathLike | Sequence[PathLike], action_offset: int | None = None) -> GAILMem:
@@ -52,11 +53,12 @@ def load_with_formats(
     if not listed:
         raise InputError("No demonstrations were given. Name a file or a folder.")
     groups = []
-    for path in map(Path, listed):
+    options = _Options(trust_pickle, action_offset, text.Companions())
+    for path in map(as_path, listed):
         if not path.exists():
-            raise InputError(f"{path} does not exist. Check the path.")
+            raise MissingFileError(f"{path} does not exist. Check the path.")
         try:
-            sources = list(_sources(path, _Options(trust_pickle, action_offset), chosen=True))
+            sources = list(_sources(path, options, chosen=True))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
         if not sources:
@@ -131,7 +133,7 @@ def _file_source(path: Path, options: _Options, chosen: bool) -> Iterator[tuple[
         yield path, lambda: ("pickle", pickled.read_pickle(path))
     elif _is_text(head):
         if expected or (suffix in _TABLES and (suffix != ".txt" or text.looks_like_table(path))):
-            group = text.companions(path)
+            group = options.companions.of(path)
             yield group[0], lambda: ("text", text.read_text(group))
     elif expected:
         raise InputError(

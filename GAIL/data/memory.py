@@ -8,16 +8,33 @@ from typing import Any
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take
-from GAIL.data.columns import single_row, stand_dims
+from GAIL.data.columns import as_column, single_row, stand_dims
+from GAIL.data.global_seed import global_seed
 from GAIL.data.joining import closed, join_packs
 from GAIL.data.npz import check_dataset_fits
 from GAIL.data.pack import Pack, natural_order, read_pack, write_pack
-from GAIL.data.record import FIVE, Record, is_observation, unknown_endings
+from GAIL.data.record import FIVE, Record, is_observation, moved_endings, unknown_endings
 from GAIL.data.table import Table
-from GAIL.errors import InputError
-from GAIL.files import PathLike
+from GAIL.errors import InputError, MissingFileError
+from GAIL.files import PathLike, as_path
 
 Seed = int | np.random.Generator | None
+
+
+class _Column:
+    """One of the five columns, which callers may read, edit and replace as they would a list."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, memory: "GAILMem | None", owner: type) -> Array:
+        if memory is None:
+            return self  # type: ignore[return-value]
+        filled = self._name in memory._rows
+        return memory._rows.editable(self._name) if filled else memory._column(self._name)
+
+    def __set__(self, memory: "GAILMem", rows: Any) -> None:
+        memory._replace(self._name, rows)
 
 
 class GAILMem:
@@ -28,13 +45,16 @@ class GAILMem:
     """
 
     def __init__(self, seed: Seed = None) -> None:
-        """Make an empty store. Without a seed, sampling follows `numpy.random.seed`."""
+        """Make an empty store. Without a seed, sampling follows `random` or `numpy.random`."""
         self._rng = None if seed is None else np.random.default_rng(seed)
         self.clearMem()
 
     def clearMem(self) -> None:
         """Empty the store."""
-        self._rows, self._endings, self.record = Table(), Table(), Record()
+        self._rows = Table()
+        self._endings = Table()
+        """Its column `row` says where each episode ended, since `dones` may be edited."""
+        self.record = Record()
 
     @property
     def memNum(self) -> int:
@@ -48,7 +68,7 @@ class GAILMem:
         return f"<GAILMem of {self.memNum} rows in {len(self.episode_slices())} episodes>"
 
     def saveMems(self, state: Any, actorProb: Any, action: Any, reward: Any, done: Any) -> None:
-        """Append a copy of one row. `actorProb` may be None, and so may an unknown action."""
+        """Append a copy of one row. All but the state may be None, for unknown."""
         row = single_row(state, actorProb, action, reward, done)
         for name, column in self._rows.columns().items():
             if name == "action_masks" or (name == "actorProbs" and actorProb is None):
@@ -63,43 +83,32 @@ class GAILMem:
                     f"saveMems: this row's {name[:-1]} has shape {row[name].shape[1:]}, but the "
                     f"store's have {column.shape[1:]}. Use one GAILMem for each task."
                 )
-        self._endings.append(unknown_endings(row, int(row["dones"][0])))
+        ended = np.flatnonzero(row["dones"]) + self.memNum
+        self._endings.append(unknown_endings(row, len(ended)) | {"row": ended})
         self._rows.append(row)
+        if reward is None:
+            self.record.rewards_known = False
 
-    @property
-    def states(self) -> Array:
-        return self._column("states")
-
-    @property
-    def actorProbs(self) -> Array:
-        return self._column("actorProbs")
-
-    @property
-    def actions(self) -> Array:
-        return self._column("actions")
-
-    @property
-    def rewards(self) -> Array:
-        return self._column("rewards")
-
-    @property
-    def dones(self) -> Array:
-        return self._column("dones")
+    states = _Column()
+    actorProbs = _Column()
+    actions = _Column()
+    rewards = _Column()
+    dones = _Column()
 
     def getStates(self) -> Array:
-        return stand_dims(self.states).copy()
+        return stand_dims(self._column("states")).copy()
 
     def getActorProbs(self) -> Array:
-        return stand_dims(self.actorProbs).copy()
+        return stand_dims(self._column("actorProbs")).copy()
 
     def getActions(self) -> Array:
-        return stand_dims(self.actions).copy()
+        return stand_dims(self._column("actions")).copy()
 
     def getRewards(self) -> Array:
-        return stand_dims(self.rewards).copy()
+        return stand_dims(self._column("rewards")).copy()
 
     def getDones(self) -> Array:
-        return stand_dims(self.dones).copy()
+        return stand_dims(self._column("dones")).copy()
 
     @staticmethod
     def standDims(data: Any) -> Array:
@@ -131,10 +140,10 @@ class GAILMem:
 
     def loadMemFile(self, dir: PathLike) -> None:
         """Replace the contents with a pack, or a folder of them. A failure changes nothing."""
-        path = Path(dir)
+        path = as_path(dir)
         files = sorted(path.glob("[!.]*.npz"), key=natural_order) if path.is_dir() else [path]
         if not files:
-            raise InputError(f"{path} holds no packs (.npz). Record some with: gail record")
+            raise MissingFileError(f"{path} holds no packs (.npz). Record some with: gail record")
         check_dataset_fits(files)
         packs = {file: read_pack(file) for file in files}
         files.sort(key=lambda file: packs[file].record.created or 0)
@@ -166,7 +175,12 @@ class GAILMem:
 
     def endings(self) -> Columns:
         """Return the per-episode columns: `ends`, `seeds`, `final_states` and so on."""
-        return self._endings.columns() or unknown_endings(self.columns(), 0)
+        if not self.memNum:
+            return unknown_endings(self.columns(), 0)
+        ended = np.flatnonzero(self.dones)
+        if not np.array_equal(ended, self._endings["row"]):
+            self._endings = Table(moved_endings(self._endings.columns(), ended, self.columns()))
+        return {name: column for name, column in self._endings.columns().items() if name != "row"}
 
     def episode_slices(self) -> list[slice]:
         """Return each episode's rows. An unfinished last one counts."""
@@ -199,13 +213,41 @@ class GAILMem:
             return self._rows[name]
         return np.zeros(0, bool if name == "dones" else np.float32)
 
+    def _replace(self, name: str, rows: Any) -> None:
+        column = as_column(name, rows, f"GAILMem.{name}")
+        if not self.memNum:  # The first column of an empty store says how many rows it has.
+            blank: Columns = {key: np.zeros((len(column), 0), np.float32) for key in FIVE}
+            blank |= {"rewards": np.zeros(len(column)), "dones": np.zeros(len(column), bool)}
+            self._adopt(Pack(blank, unknown_endings(blank, 0), Record(rewards_known=False)))
+        if len(column) != self.memNum:
+            raise InputError(
+                f"GAILMem.{name}: {len(column)} rows were given, and the store has {self.memNum}. "
+                "To change that number, call clearMem() first, or use select_episodes()."
+            )
+        if not self.memNum:
+            return
+        reshaped = column.shape != self._rows[name].shape
+        self._rows[name] = column
+        if name == "rewards":
+            self._endings["returns"] = np.full(len(self._endings), np.nan)
+            self.record.rewards_known = all(reward is not None for reward in rows)
+        elif reshaped and name != "actorProbs":  # What described the old values no longer holds.
+            self.record.spaces = None
+            setattr(self.record, f"{name[:-1]}_names", None)
+        if reshaped and name == "states":
+            blank = unknown_endings(self.columns(), len(self._endings))
+            self._endings["final_states"] = blank["final_states"]
+            self._endings["final_known"] = blank["final_known"]
+
     def _generator(self, seed: Seed) -> np.random.Generator:
         if seed is None and self._rng is None:
-            seed = int(np.random.randint(2**31 - 1))  # noqa: NPY002
+            seed = global_seed.draw()
         return np.random.default_rng(self._rng if seed is None else seed)
 
     def _adopt(self, pack: Pack) -> None:
         self.clearMem()
         if len(pack.rows["dones"]):
-            self._rows, self._endings = Table(pack.rows), Table(pack.endings)
+            ended = np.flatnonzero(pack.rows["dones"])[: len(pack.endings["ends"])]
+            self._rows = Table(pack.rows)
+            self._endings = Table(pack.endings | {"row": ended})
         self.record = dataclasses.replace(pack.record)

@@ -15,7 +15,7 @@ from numpy.lib import format as npy
 
 from GAIL.arrays import Array, Columns
 from GAIL.data.capacity import bytes_setting, check_fits
-from GAIL.errors import InputError, describe
+from GAIL.errors import InputError, MissingFileError, describe
 
 DEFAULT_LIMIT_GB = 8.0
 _DAMAGE = (
@@ -65,7 +65,7 @@ def check_dataset_fits(paths: list[Path]) -> None:
     check_fits(what, copies * total, "Give fewer files to --demos, or record smaller images.")
 
 
-def read_npz(path: Path, limited: bool = True) -> Archive:
+def read_npz(path: Path, limited: bool = True, only: str | None = None) -> Archive:
     """Read every array that needs no pickle. Unless `limited`, it may be as large as the file."""
     with _reporting_damage(path), zipfile.ZipFile(path) as archive:
         plain, pickled, total = {}, [], 0
@@ -74,6 +74,8 @@ def read_npz(path: Path, limited: bool = True) -> Archive:
                 archive.open(member).close()  # This fails if the name is damaged.
                 continue
             name = member.filename.removesuffix(".npy")
+            if only not in (None, name):
+                continue
             with archive.open(member) as file:
                 shape, dtype = _header(file)
             if dtype.hasobject:
@@ -145,7 +147,9 @@ def _reporting_damage(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except FileNotFoundError as error:
+        raise MissingFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except _DAMAGE as error:
         raise InputError(

@@ -12,10 +12,13 @@ import numpy as np
 
 from GAIL.arrays import Columns, first_nonfinite_row
 from GAIL.data.columns import standard_columns
-from GAIL.data.npz import Archive, json_array, read_npz, reading_record, write_npz
+from GAIL.data.npz import Archive, check_size, json_array, read_npz, reading_record, write_npz
 from GAIL.data.record import FIVE, NO_SEED, End, Record, is_observation, unknown_endings
 from GAIL.errors import InputError
 from GAIL.files import create_file
+from GAIL.terminal import logger, quoted
+
+log = logger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -45,6 +48,8 @@ def write_pack(path: Path, pack: Pack) -> Path:
     arrays["record"] = json_array(
         {"format_version": FORMAT_VERSION, **record.to_json(), "seeds": seeds}
     )
+    read_pack(path, Archive(arrays, []))  # What could not be loaded is not written.
+    check_size(path, "what it holds", sum(array.nbytes for array in arrays.values()))
     return create_file(path, lambda file: write_npz(file, arrays))
 
 
@@ -62,30 +67,50 @@ def read_pack(path: Path, archive: Archive | None = None) -> Pack:
     rows = standard_columns({k: v for k, v in arrays.items() if _is_stored(k)}, path)
     if "actorProbs" not in rows:  # Programs that saved None made it a pickled array.
         rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
-    endings = unknown_endings(rows, int(rows["dones"].sum()))
     if "record" not in arrays:
-        return Pack(rows, endings, Record())
+        try:
+            return Pack(rows, _endings(rows, arrays), Record())
+        except ValueError as error:  # Other programs use these names for other things.
+            log.warning("%s: %s, so how its episodes ended is not known.", path, error)
+            return Pack(rows, _endings(rows, {}), Record())
     with reading_record(path, arrays["record"], FORMAT_VERSION) as values:
         seeds = [NO_SEED if seed is None else seed for seed in values.get("seeds", [])]
         if seeds:
             arrays = arrays | {"episode_seeds": np.array(seeds, np.int64)}
-        for name, blank in endings.items():
-            stored = arrays.get(_file_name(name), blank)
-            if stored.shape != blank.shape or stored.dtype.kind not in "biuf":
-                raise ValueError(f"{_file_name(name)!r} does not have one row for each episode")
-            if name != "returns" and first_nonfinite_row(stored) is not None:
-                raise ValueError(f"{_file_name(name)!r} has NaN")
-            endings[name] = stored
-        if not np.isin(endings["ends"], list(End)).all():
-            raise ValueError("'episode_ends' has an unknown code")
-        return Pack(rows, endings, Record.from_json(values))
+        return Pack(rows, _endings(rows, arrays), Record.from_json(values))
+
+
+def read_origin(path: Path) -> tuple[Record, list[int]]:
+    """Return a pack's record and known seeds, without reading its rows."""
+    arrays = read_npz(path, only="record").arrays
+    if not arrays:
+        return Record(), []
+    with reading_record(path, arrays["record"], FORMAT_VERSION) as values:
+        seeds = [int(seed) for seed in values.get("seeds", []) if seed is not None]
+        return Record.from_json(values), seeds
+
+
+def _endings(rows: Columns, arrays: Columns) -> Columns:
+    endings = unknown_endings(rows, int(rows["dones"].sum()))
+    for name, blank in endings.items():
+        stored = arrays.get(_file_name(name), blank)
+        if name.startswith("final_") and stored.shape[1:] == (1, *blank.shape[1:]):
+            stored = stored[:, 0]
+        if stored.shape != blank.shape or stored.dtype.kind not in "biuf":
+            raise ValueError(f"{_file_name(name)!r} does not have one row for each episode")
+        if name != "returns" and first_nonfinite_row(stored) is not None:
+            raise ValueError(f"{_file_name(name)!r} has NaN")
+        endings[name] = stored
+    if not np.isin(endings["ends"], list(End)).all():
+        raise ValueError("'episode_ends' has an unknown code")
+    return endings
 
 
 def needs_pickle(path: Path, what: str) -> InputError:
     """Return the error for data that only pickle can read."""
     return InputError(
         f"{path}: {what} is pickled, and unpickling can run any code. If you trust the file, "
-        f'convert it first: gail convert "{path}" --trust-pickle --out FOLDER'
+        f"convert it first: gail convert {quoted(path)} --trust-pickle --out FOLDER"
     )
 
 

@@ -1,16 +1,23 @@
 """What is known about a set of transitions beyond its rows."""
 
 import enum
+import json
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
-from GAIL.arrays import Columns
+from GAIL.arrays import Array, Columns
 from GAIL.spaces import Spaces
 
 FIVE = ("states", "actorProbs", "actions", "rewards", "dones")
 NO_SEED = -1
+_PRESENTATION = ("render_mode", "disable_env_checker")
+_UNITY_PRESENTATION = (
+    *("port", "timeout", "time_scale", "no_graphics"),
+    *("num_areas", "width", "height", "quality_level"),
+)
 
 
 class End(enum.IntEnum):
@@ -35,10 +42,18 @@ class Record:
     action_offset: int | None = None
     """For a Unity .demo, how many records after an observation its action was found."""
     state_names: list[str] | None = None
-    """What a table called its state columns, where that says more than their numbers."""
+    action_names: list[str] | None = None
+    """What a table called its columns, where that says more than their numbers."""
     created: float | None = None
     """Seconds since 1970. It orders the packs of a folder."""
     versions: dict[str, str] = field(default_factory=dict)
+
+    def game_settings(self) -> str:
+        """Return the env's arguments as text to compare, less those that change no episode."""
+        unity = (self.env or "").startswith("unity:")
+        ignored = _PRESENTATION + (_UNITY_PRESENTATION if unity else ())
+        kept = {name: self.env_kwargs[name] for name in sorted(self.env_kwargs.keys() - ignored)}
+        return re.sub(r" at 0x\w+", "", json.dumps(kept, default=repr))
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"spaces": self.spaces and self.spaces.to_json()}
@@ -52,6 +67,7 @@ class Record:
             "env_kwargs": dict,
             "expert": str | None,
             "state_names": list | None,
+            "action_names": list | None,
             "created": int | float | None,
             "versions": dict,
         }
@@ -80,3 +96,20 @@ def unknown_endings(rows: Columns, count: int) -> Columns:
             if is_observation(name)
         },
     }
+
+
+def moved_endings(old: Columns, ended: Array, rows: Columns) -> Columns:
+    """Return the per-episode columns for episodes that now end at the rows `ended`.
+
+    An episode keeps the seed of one that began at the same row, and likewise for its end.
+    """
+    new = unknown_endings(rows, len(ended)) | {"row": ended}
+    starts = [np.append(0, at + 1)[:-1] for at in (ended, old["row"])]
+    _, begins, began = np.intersect1d(starts[0], starts[1], return_indices=True)
+    _, ends, was = np.intersect1d(ended, old["row"], return_indices=True)
+    for name in old.keys() - {"seeds", "returns"}:
+        new[name][ends] = old[name][was]
+    new["seeds"][begins] = old["seeds"][began]
+    whole = starts[0][ends] == starts[1][was]
+    new["returns"][ends[whole]] = old["returns"][was[whole]]
+    return new

@@ -109,6 +109,19 @@ class ReplayBuffer:
             slots[at[going]], weights[at[going]] = after[going], weights[at[going] - 1]
         return Draw(slots, weights, follows)
 
+    def draw_episodes(self, count: int, rng: np.random.Generator) -> Draw:
+        """Draw episodes, each from its first row that is held, until they have `count` rows."""
+        active, following = self._trees["active"][: self.capacity] > 0, self._links["next"]
+        slots: list[int] = []
+        for slot in rng.permutation(np.flatnonzero(active & (self._links["previous"] == NONE))):
+            while active[slot]:
+                slots.append(slot)
+                slot = following[slot]
+            if len(slots) >= count:
+                break
+        follows = self._links["previous"][slots] != NONE
+        return Draw(np.array(slots), np.ones(len(slots), np.float32), follows)
+
     def set_priorities(self, slots: Array, priorities: Array) -> None:
         """Set those of rows just drawn. A new row gets the highest so far."""
         self._trees["priority"][slots] = np.maximum(priorities, 1e-6)

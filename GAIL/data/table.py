@@ -1,5 +1,7 @@
 """Typed columns that grow by doubling."""
 
+from typing import Any
+
 import numpy as np
 
 from GAIL.arrays import Array, Columns
@@ -22,6 +24,18 @@ class Table:
     def __getitem__(self, name: str) -> Array:
         return self._arrays[name][: self._rows]
 
+    def __setitem__(self, name: str, column: Array) -> None:
+        self._arrays[name] = column
+
+    def editable(self, name: str) -> Array:
+        """Return a view of a column, through which no value is cut to fit its type."""
+        if self._arrays[name].dtype.kind == "f" or name == "dones":
+            return self[name]
+        self._arrays[name] = np.ascontiguousarray(self._arrays[name])
+        view = self[name].view(WideningView)
+        view.origin = self, name, self._arrays[name]
+        return view
+
     def columns(self) -> Columns:
         """Return a view of each column."""
         return {name: self[name] for name in self._arrays}
@@ -39,3 +53,37 @@ class Table:
             array[self._rows : end] = values
             self._arrays[name] = array
         self._rows = end
+
+
+class WideningView(np.ndarray[Any, Any]):
+    """Whole numbers in a table. Assigning a fraction widens the table's column, as a list would."""
+
+    origin: tuple[Table, str, Array] | None = None
+
+    def __array_finalize__(self, parent: Any) -> None:
+        origin = getattr(parent, "origin", None)
+        same = origin and self.dtype == origin[2].dtype and np.may_share_memory(self, origin[2])
+        self.origin = origin if same else None
+
+    def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False) -> Any:
+        return array[()] if scalar else array
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        values = np.asarray(value)
+        with np.errstate(invalid="ignore"):
+            cut = values.astype(self.dtype)
+        super().__setitem__(index, cut)
+        if self.origin is None:
+            return
+        table, name, first = self.origin
+        if not np.array_equal(cut, values):
+            table[name] = table[name].astype(np.result_type(table[name], values), "C", copy=False)
+        column = table[name]
+        if column.dtype != first.dtype and column.shape[1:] == first.shape[1:]:
+            # This view's place in the old array is its place in the wider one.
+            offset = (self.ctypes.data - first.ctypes.data) // first.itemsize * column.itemsize
+            strides = [stride // first.itemsize * column.itemsize for stride in self.strides]
+            np.ndarray(self.shape, column.dtype, column, offset, strides)[index] = values

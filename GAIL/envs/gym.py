@@ -151,7 +151,12 @@ def render_frame(env: GymEnv) -> Array | None:
             f"The env cannot draw itself ({describe(error)}). Classic tasks need pygame-ce. "
             "MuJoCo needs a display, or on Linux the libosmesa6 package."
         ) from error
-    return None if frame is None else np.asarray(frame, np.uint8)
+    if frame is None:
+        return None
+    pixels = np.asarray(frame)
+    if pixels.dtype.kind == "f" and pixels.max() <= 1:
+        pixels = np.rint(255 * pixels)
+    return pixels.astype(np.uint8, copy=False)
 
 
 def env_failed(error: Exception) -> RunError:

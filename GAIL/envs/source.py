@@ -12,7 +12,7 @@ import gymnasium
 
 from GAIL.data.record import Record
 from GAIL.envs import aim_game as aim_game  # Importing it registers it.
-from GAIL.envs import user_code
+from GAIL.envs import trust, user_code
 from GAIL.envs.gym import GymEnv
 from GAIL.envs.gym_source import GymSource
 from GAIL.envs.unity.source import EDITOR, UnitySource
@@ -77,19 +77,11 @@ def short_name(env: str) -> str:
     return re.sub(r"[^\w.-]", "_", path.stem if place.endswith((".py", "unity")) else name)
 
 
-def runs_code(env: str | None) -> bool:
-    """Tell whether using this env means running a file that its name points to."""
-    return env is not None and ":" in env and env != EDITOR
-
-
 def named_env(env: EnvLike | None, kwargs: dict[str, Any], record: Record) -> EnvSource | None:
     """Return the env that the user gave, or else the one that the demonstrations name."""
-    if env is None and runs_code(record.env):
-        raise InputError(
-            f"The demonstrations name the env {record.env}, which means running that code. "
-            f'If you trust it, say so with: --env "{record.env}"'
-        )
-    if (env := env or record.env) is None:
+    if not env and record.env:
+        env = trust.env_named_by("The data", record.env, record.env_kwargs, ask_again=True)
+    if not env:
         return None
     same = isinstance(env, str) and absolute(env) == record.env
     return find_env(env, record.env_kwargs | kwargs if same else kwargs)

@@ -1,4 +1,4 @@
-"""Remembers the code that this user has named, so that a run from elsewhere cannot run its own."""
+"""The one gate for names that come from a file, and would run code."""
 
 import hashlib
 import json
@@ -7,26 +7,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from GAIL.envs.source import runs_code
+from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import InputError
+from GAIL.terminal import quoted
 
 
-def remember(env: str | None, kwargs: dict[str, Any], ray_address: str | None) -> None:
-    named: list[object] = []
-    named += [[env, kwargs]] * runs_code(env) + [[ray_address]] * _is_cluster(ray_address)
-    for value in named:
-        with suppress(OSError):  # Then the user is only asked again.
-            _marker(value).parent.mkdir(parents=True, exist_ok=True)
-            _marker(value).touch()
+def env_named_by(file: object, env: str, kwargs: dict[str, Any], ask_again: bool = False) -> str:
+    """Return the name, if it runs no code or this user has trained with it here.
 
-
-def check_env(run: object, env: str | None, kwargs: dict[str, Any]) -> None:
-    if runs_code(env) and not _marker([env, kwargs]).exists():
+    Packs are passed around far more than runs, so for them the user is asked again each time.
+    """
+    if _runs_code(env) and (ask_again or not _marker([env, kwargs]).exists()):
         arguments = f" with the arguments {kwargs}" if kwargs else ""
         raise InputError(
-            f"{run} names the env {env}{arguments}, which means running that code, and you have "
-            f'not trained with it here. If you trust it, say so with: --env "{env}"'
+            f"{file} names the env {env}{arguments}, which means running that code. "
+            f"If you trust it, say so with: --env {quoted(env)}"
         )
+    return env
 
 
 def check_cluster(run: object, address: str | None) -> None:
@@ -34,8 +31,25 @@ def check_cluster(run: object, address: str | None) -> None:
     if _is_cluster(address) and not _marker([address]).exists():
         raise InputError(
             f"{run} names the Ray cluster {address}, which you have not used here. If you trust "
-            'it, repeat it with --ray-address. To do without, give --ray-address "".'
+            "it, repeat it with --ray-address. To do without, give --ray-address= alone."
         )
+
+
+def remember(env: str | None, kwargs: dict[str, Any], ray_address: str | None) -> None:
+    """Note what the user has named."""
+    markers = []
+    if _runs_code(env):
+        markers.append(_marker([env, kwargs]))
+    if _is_cluster(ray_address):
+        markers.append(_marker([ray_address]))
+    for marker in markers:
+        with suppress(OSError):  # Then the user is only asked again.
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+
+
+def _runs_code(env: str | None) -> bool:
+    return env is not None and ":" in env and env != EDITOR
 
 
 def _is_cluster(address: str | None) -> bool:

@@ -42,6 +42,7 @@ def _no_garbage_collection() -> Iterator[None]:
 
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or it takes all of a GPU's memory.
 with _quiet_import(), _no_garbage_collection():
     import tensorflow as tf
 

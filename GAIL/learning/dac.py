@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from GAIL.arrays import Array, Columns, under_prefix, with_prefix
+from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.memory import GAILMem
 from GAIL.data.replay import Draw, ReplayBuffer, Windows
@@ -14,7 +14,7 @@ from GAIL.learning.averaging import averaged, restored, state_of
 from GAIL.learning.batches import network_inputs
 from GAIL.learning.discriminator import Discriminator
 from GAIL.learning.encoder import Encoder
-from GAIL.learning.experts import Experts
+from GAIL.learning.experts import POOL_ROWS, Experts
 from GAIL.learning.pictures import shifted, shrunk_rollout
 from GAIL.learning.rewards import Rewards, imitation_rewards, weighted
 from GAIL.learning.sac import SAC, Batch
@@ -49,13 +49,22 @@ class Dac:
         for left in range(math.ceil(config.updates_per_step * len(steps)), 0, -self._per_call):
             self._experts.follow(self.policy(), rng)
             drawn = self._draw(rng)
-            agent = buffer.rows(
-                buffer.draw(discriminator.rows_per_update, rng).slots, config.frames
-            )
+            agent = self._agent_rows(discriminator.rows_per_update, rng)
             metrics = discriminator.update(agent, self.policy(), rng, steps)
             metrics |= self._learn(drawn, min(left, self._per_call), margin, steps, rng)
         self._average = averaged(self._average, self._sac.weights(), steps, config.steps)
         return metrics
+
+    def _agent_rows(self, count: int, rng: np.random.Generator) -> Columns:
+        """Draw rows for the discriminator. Stale memory would tell them from the expert's."""
+        if not self._config.memory:
+            return self.buffer.rows(self.buffer.draw(count, rng).slots, self._config.frames)
+        slots, _, follows = self.buffer.draw_episodes(POOL_ROWS, rng)
+        assert follows is not None
+        rows = self._inputs(slots, follows)
+        before = np.roll(self._encoder.remember(self.policy(), rows), 1, axis=0)
+        rows["memory"] = np.where(rows.pop("follows")[:, None], before, rows["memory"])
+        return take(rows, rng.integers(len(slots), size=count))
 
     def _draw(self, rng: np.random.Generator) -> Draw:
         """Draw the rows of one call. With memory they come in runs, some with it recomputed."""

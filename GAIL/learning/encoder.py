@@ -10,7 +10,7 @@ from GAIL.learning.batches import padded
 from GAIL.learning.networks import initial_layers, mlp
 from GAIL.runs.policy_file import FEATURE_LIMIT, PolicyData, Scaling
 from GAIL.spaces import Spaces
-from GAIL.spaces.encoding import MEMORY_GAIN, Encoding, Picture
+from GAIL.spaces.encoding import MEMORY_GAIN, PRESENT, Encoding, Picture
 
 CHANNELS, DENSE = (8, 16), 32
 """Of the first convolution and of later ones, and the features beside the keypoints."""
@@ -30,9 +30,15 @@ class Encoder:
 
     def __init__(self, spaces: Spaces, encoding: Encoding) -> None:
         self.spaces, self.encoding, self.pictures = spaces, encoding, encoding.pictures(spaces)
-        self.xla = not any(picture.convolutions for picture in self.pictures.values())
-        self.learns = bool(encoding.memory) or not self.xla
-        self._seen_size = encoding.frames * encoding.frame_sizes(spaces)[0] + sum(
+        self._sensors = encoding.sensors(spaces)
+        self.xla = not encoding.convolves(spaces)
+        self.learns = bool(encoding.memory or self._sensors) or not self.xla
+        plain = sum(at.stop - at.start for at in encoding.plain_columns(spaces))
+        self._seen_size = encoding.frames * plain + sum(
+            2 * _channels(s.picture)[-1] + DENSE if s.picture else encoding.frames * DENSE
+            for s in self._sensors.values()
+        )
+        self._seen_size += sum(
             2 * _channels(p)[-1] + DENSE if p.convolutions else encoding.frames * math.prod(p.shape)
             for p in self.pictures.values()
         )
@@ -43,6 +49,12 @@ class Encoder:
         weights: Columns = {}
         for name, picture in self.pictures.items():
             weights |= with_prefix(f"{name}/", _initial_picture(picture, self.encoding.frames, rng))
+        for name, sensor in self._sensors.items():
+            if sensor.picture:
+                layers = _initial_picture(sensor.picture, self.encoding.frames, rng)
+            else:
+                layers = initial_layers([sensor.shape[1], DENSE, DENSE], 1.0, rng)
+            weights |= with_prefix(f"{name}/", layers)
         if units := self.encoding.memory:
             memory = initial_layers([self._seen_size, max(units, 64), 2 * units], 1.5, rng)
             memory["b1"][:units] = np.linspace(*GATE_BIASES, units) / MEMORY_GAIN
@@ -59,7 +71,7 @@ class Encoder:
     def features(self, actor: Tensors, scaling: Scaling, batch: Tensors) -> Tensor:
         """Return [N, size] for prepared rows. One that `follows` takes on the memory before it."""
         weights = under_prefix("encoder/", actor)
-        parts = [batch["vector"]] if "vector" in batch else []
+        parts = self._structured(weights, batch["vector"]) if "vector" in batch else []
         for i, (name, picture) in enumerate(self.pictures.items()):
             units = scaling.image_mean[i], scaling.image_scale[i]
             parts.append(_seen(under_prefix(f"{name}/", weights), units, batch[name], picture))
@@ -80,6 +92,21 @@ class Encoder:
 
     def _remember_graph(self, actor: Tensors, scaling: Scaling, rows: Tensors) -> Tensor:
         return self.features(actor, scaling, self.prepare(scaling, rows))[:, self._seen_size :]
+
+    def _structured(self, weights: Tensors, vector: Tensor) -> list[Tensor]:
+        """Return the plain columns, and then the features of each sensor that has a structure."""
+        if not self._sensors:
+            return [vector]
+        count = vector.shape[0]
+        frames = tf.reshape(vector, [count, self.encoding.frames, -1])
+        parts = [frames[:, :, at] for at in self.encoding.plain_columns(self.spaces)]
+        for name, sensor in self._sensors.items():
+            own = under_prefix(f"{name}/", weights)
+            x = tf.reshape(frames[:, :, sensor.columns], [count, -1, *sensor.shape])
+            parts.append(
+                _seen(own, (0, 1), x, sensor.picture) if sensor.picture else _pooled(own, x)
+            )
+        return [tf.reshape(part, [count, -1]) for part in parts]
 
     def _vector(self, scaling: Scaling, states: Tensor) -> Tensor:
         """Return each frame's normalised numbers, and then its one-hot categories."""
@@ -137,6 +164,14 @@ def _seen(weights: Tensors, units: Tensor, images: Tensor, picture: Picture) -> 
     # Adam moves every weight alike, so thousands of inputs would saturate the layer in one step.
     dense = tf.matmul(tf.nn.relu(flat), weights["w0"]) / len(grid) ** 0.5 + weights["b0"]
     return tf.concat([keypoints, tf.tanh(dense)], axis=1)
+
+
+def _pooled(weights: Tensors, entities: Tensor) -> Tensor:
+    """Apply one network to each entity, and keep each feature's greatest value: order is lost."""
+    x = tf.reshape(entities, [-1, entities.shape[-1]])
+    present = tf.minimum(PRESENT * tf.reduce_sum(tf.square(x), axis=1, keepdims=True), 1)
+    features = present * tf.nn.relu(mlp(weights, x, tf.nn.relu))
+    return tf.reduce_max(tf.reshape(features, [*entities.shape[:-1], -1]), axis=2)
 
 
 def _remembered(weights: Tensors, x: Tensor, batch: Tensors) -> Tensor:

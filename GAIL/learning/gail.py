@@ -64,7 +64,7 @@ class Gail:
         self._average = averaged(self._average, self._ppo.weights(), steps, config.steps)
         if self._scaling_follows:
             share = len(steps) / steps.stop
-            scaling = follow_states(policy.scaling, policy.spaces, rollout.states, share)
+            scaling = follow_states(policy, rollout.states, share)
             self._average = dataclasses.replace(self._average, scaling=scaling)
         return metrics
 

@@ -46,9 +46,14 @@ class Learner(Protocol):
 def make_learner(
     config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
 ) -> Learner:
-    encoder = Encoder(spaces, Encoding(config.frames, config.memory, config.image_size))
+    encoder = Encoder(
+        spaces, Encoding(config.frames, config.memory, config.image_size, config.flat_sensors)
+    )
     start = start or PolicyData(
-        spaces, choose_scaling(spaces, demos), initial_actor(encoder, config), encoder.encoding
+        spaces,
+        choose_scaling(spaces, encoder.encoding, demos),
+        initial_actor(encoder, config),
+        encoder.encoding,
     )
     start = dataclasses.replace(start, spaces=spaces)  # The env's bounds hold from now on.
     experts = Experts(demos, encoder, config) if demos else None

@@ -30,7 +30,8 @@ def shifted(
     rows = dict(rows)
     for name, picture in pictures.items():
         (height, width, channels), count = picture.shape, len(rows[name])
-        if not (reach := min(limit, min(height, width) // 12)):
+        reach = min(limit, min(height, width) // 12)
+        if not (reach and picture.shifts):
             continue
         index, offsets = np.arange(count), rng.integers(2 * reach + 1, size=(2, count))
         if "follows" in rows:

@@ -23,7 +23,7 @@ def imitation_reward(logits: Array, form: str) -> Array:
 
 
 def imitation_rewards(logits: Array, margin: float, form: str) -> Rewards:
-    absorbing = imitation_reward(np.array(logits.mean() + margin), form)
+    absorbing = imitation_reward(logits + margin, form).mean()
     return Rewards(imitation_reward(logits, form), float(absorbing))
 
 

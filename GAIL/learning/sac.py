@@ -14,6 +14,7 @@ from GAIL.learning.encoder import Encoder
 from GAIL.learning.networks import initial_layers, mlp
 from GAIL.learning.optimizer import Adam, step_together
 from GAIL.runs.policy_file import PolicyData, Scaling
+from GAIL.spaces import ActionSpec
 
 TWINS = ("a/", "b/")
 TARGET_RATE = 0.01
@@ -52,8 +53,6 @@ class SAC:
         for twin in TWINS:
             critics |= with_prefix(twin, initial_layers(sizes, 0.1, rng))
         self._actor, self._critics = Adam(start.weights, actor.MAX_GRADIENT_NORM), Adam(critics)
-        discrete = TARGET_ENTROPY_SHARE * sum(map(math.log, spec.branches))
-        self._target_entropy = np.array([discrete, TARGET_LOG_STD * spec.continuous], np.float32)
         self.state: Columns = {
             **with_prefix("actor/", self._actor.initial),
             **with_prefix("critics/", self._critics.initial),
@@ -122,7 +121,9 @@ class SAC:
                 loss,
                 [ACTOR_RATE * scalars["rate"], scalars["rate"]],
             )
-            shortfall = tf.clip_by_value(self._target_entropy - metrics["entropies"], -1, 1)
+            discrete = tf.reduce_mean(target_entropy(spec, batch.rows["action_masks"]))
+            wanted = tf.stack([discrete, TARGET_LOG_STD * spec.continuous])
+            shortfall = tf.clip_by_value(wanted - metrics["entropies"], -1, 1)
             return {
                 **with_prefix("actor/", new_actor),
                 **with_prefix("critics/", critics),
@@ -164,7 +165,8 @@ class SAC:
         # Entropy counts from its target, or it would pay for merely staying alive. That leaves out
         # the continuous part, which is the same in every state.
         values += tf.exp(state["log_temperatures"][0]) * (
-            policy.discrete_entropy() - self._target_entropy[0]
+            policy.discrete_entropy()
+            - target_entropy(self._spaces.action, following["action_masks"])
         )
         values = tf.where(
             outcomes["terminated"],
@@ -198,6 +200,12 @@ class SAC:
         continuous = tf.clip_by_value(policy.mean + tf.exp(policy.log_std) * noise, *bounds)
         chances = tf.exp(tf.concat(policy.branch_log_probs, 1)) if policy.branch_log_probs else None
         return tf.minimum(*tf.unstack(self._q(self._critics.weights(flat), x, continuous, chances)))
+
+
+def target_entropy(spec: ActionSpec, masks: Tensor) -> Tensor:
+    """Return [N]: a share of the greatest entropy that each row's allowed choices can have."""
+    counts = (tf.reduce_sum(masks[:, at], axis=1) for at in spec.branch_columns())
+    return TARGET_ENTROPY_SHARE * sum((tf.math.log(tf.maximum(n, 1)) for n in counts), tf.zeros(()))
 
 
 def _normalised_relu(x: Tensor) -> Tensor:

@@ -1,26 +1,32 @@
 """Chooses the units that the networks work in."""
 
+import math
+
 import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.runs.policy_file import Scaling
+from GAIL.runs.policy_file import PolicyData, Scaling
 from GAIL.spaces import ActionSpec, Spaces
+from GAIL.spaces.encoding import Encoding, Sensor
 
 
-def choose_scaling(spaces: Spaces, demos: Demonstrations | None) -> Scaling:
+def choose_scaling(spaces: Spaces, encoding: Encoding, demos: Demonstrations | None) -> Scaling:
     """Take the units from the demonstrations, or from the spaces where there are none."""
     numeric = spaces.observation.feature_plan()[0]
     mean, scale = np.zeros(len(numeric)), np.ones(len(numeric))
     if demos and len(numeric):
         mean, scale = _moments(demos.rows.states[:, numeric])
+        for sensor in encoding.sensors(spaces).values():
+            mean[sensor.columns], scale[sensor.columns] = _shared_units(sensor, demos.rows.states)
     actions = demos.rows.actions if demos and demos.has_actions else None
     parts = (mean, scale, *_pixel_units(spaces, demos), *_action_units(spaces.action, actions))
     return Scaling(*(part.astype(np.float32) for part in parts))
 
 
-def follow_states(scaling: Scaling, spaces: Spaces, states: Array, weight: float) -> Scaling:
+def follow_states(policy: PolicyData, states: Array, weight: float) -> Scaling:
     """Mix a batch's statistics into the scaling, for a run that has no demonstrations."""
+    scaling, spaces = policy.scaling, policy.spaces
     numeric = spaces.observation.feature_plan()[0]
     if not len(numeric):
         return scaling
@@ -29,6 +35,11 @@ def follow_states(scaling: Scaling, spaces: Spaces, states: Array, weight: float
     old = scaling.state_scale**2 + (scaling.state_mean - mean) ** 2
     spread = np.sqrt((1 - weight) * old + weight * np.mean((values - mean) ** 2, axis=0))
     scale = np.where(spread > 1e-6, spread, 1)
+    for sensor in policy.encoding.sensors(spaces).values():
+        at = sensor.columns
+        mean[at] = 0
+        new = _shared_units(sensor, states)[1]
+        scale[at] = np.sqrt((1 - weight) * scaling.state_scale[at] ** 2 + weight * new**2)
     return scaling._replace(state_mean=mean.astype("f4"), state_scale=scale.astype("f4"))
 
 
@@ -36,6 +47,14 @@ def _moments(values: Array) -> tuple[Array, Array]:
     mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
     # A column that is constant for the expert may vary for the learner, so it keeps its units.
     return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, 1)
+
+
+def _shared_units(sensor: Sensor, states: Array) -> tuple[float, Array]:
+    """Give every place or entity the same units, in which an empty one is still zeros."""
+    values = states[:, sensor.columns].reshape(-1, sensor.shape[-1])
+    squares = np.square(values, dtype=np.float64).sum(axis=0)
+    size = np.sqrt(squares / max(values.any(axis=1).sum(), 1))
+    return 0.0, np.tile(np.where(size > 1e-6, size, 1), math.prod(sensor.shape[:-1]))
 
 
 def _pixel_units(spaces: Spaces, demos: Demonstrations | None) -> tuple[Array, Array]:

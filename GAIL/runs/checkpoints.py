@@ -1,6 +1,6 @@
 """Checkpoints: everything that learning depends on, in one atomic file."""
 
-import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,8 +8,9 @@ from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
 from GAIL.errors import InputError
 from GAIL.files import replace_file
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 FORMAT_VERSION = 1
 KEPT = 2
@@ -37,7 +38,8 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     replace_file(path, lambda file: write_npz(file, arrays, compress=False))
     # A later one can only be damaged, or training would have gone on from it.
     for old in [other for other in _newest_first(folder) if other <= path][KEPT:]:
-        old.unlink()
+        with suppress(PermissionError):  # On Windows, a reader has it open. It goes next time.
+            old.unlink()
 
 
 def read_latest_checkpoint(folder: Path) -> Checkpoint | None:

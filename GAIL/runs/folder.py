@@ -11,15 +11,20 @@ from filelock import FileLock, Timeout
 
 from GAIL.config import Config, read_settings
 from GAIL.errors import InputError, describe
-from GAIL.files import check_writable, replace_file
+from GAIL.files import as_path, check_writable, replace_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LOCK = ".lock"
+_FIRST_RELEASE: dict[str, Any] = {"flat_sensors": True}
+"""What a run that was stored without these settings did."""
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    def __post_init__(self) -> None:
+        as_path(self.path)
 
     @property
     def policy(self) -> Path:
@@ -83,7 +88,8 @@ class RunFolder:
         if not self.is_run():
             raise InputError(f"{self.path} holds no run. Give a folder that `gail train` wrote.")
         self.read_summary()  # Checks the format version.
-        return Config(**read_settings(self.path / "config.toml")).replace(out=self.path)
+        settings = _FIRST_RELEASE | read_settings(self.path / "config.toml")
+        return Config(**settings).replace(out=self.path)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2)

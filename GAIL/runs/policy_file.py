@@ -11,7 +11,7 @@ from GAIL.files import replace_file
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FEATURE_LIMIT = 10.0
 """Normalised observations are clipped to this many standard deviations."""
 MASKED_LOGIT = -1e9

@@ -18,6 +18,8 @@ class Spaces:
     action: ActionSpec
     sensors: tuple[str, ...] | None = None
     """For a Unity behavior, the name of each part of the observation."""
+    entities: tuple[int, ...] = ()
+    """The parts that are entities in no order, padded with zeros: Unity's BufferSensors."""
 
     @classmethod
     def of(cls, observation_space: Space, action_space: Space) -> Self:
@@ -27,14 +29,22 @@ class Spaces:
     def from_json(cls, description: dict[str, Any]) -> Self:
         plain = cls.of(from_json(description["observation"]), from_json(description["action"]))
         sensors = description.get("sensors")
-        return cls(plain.observation, plain.action, None if sensors is None else tuple(sensors))
+        names = None if sensors is None else tuple(map(str, sensors))
+        entities = tuple(description.get("entities", ()))
+        if any(len(plain.observation.leaves[i].shape) != 2 for i in entities):
+            raise ValueError("a list of entities does not have two axes")
+        return cls(plain.observation, plain.action, names, entities)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "observation": to_json(self.observation.space),
             "action": to_json(self.action.space),
             "sensors": self.sensors,
-        }
+        } | ({"entities": self.entities} if self.entities else {})
+
+    def is_grid(self, part: int) -> bool:
+        """Tell a Unity GridSensor from a camera. Only its name does."""
+        return "grid" in "".join((self.sensors or ())[part : part + 1]).lower()
 
     def same_layout(self, other: "Spaces") -> bool:
         """Tell whether the two spaces' columns mean the same, whatever their bounds."""

@@ -24,6 +24,9 @@ class ActionSpec:
         boxes = [leaf.space for leaf in self.leaves if isinstance(leaf.space, spaces.Box)]
         self.low = np.array([v for box in boxes for v in box.low.ravel()], np.float32)
         self.high = np.array([v for box in boxes for v in box.high.ravel()], np.float32)
+        whole = [np.dtype(box.dtype).kind != "f" for box in boxes for _ in range(box.low.size)]
+        self.whole = np.array(whole, bool)
+        """True for the values of an integer Box, which are rounded."""
         self.bounded = (np.abs(self.low) < 1e30) & (np.abs(self.high) < 1e30)
         """Some envs write the largest float for infinity."""
         self.continuous = len(self.low)
@@ -85,9 +88,10 @@ class ActionSpec:
         return assemble(self.space, {leaf.path: leaf.batch(rows[:, at]) for leaf, at in places})
 
     def clip(self, rows: Array) -> Array:
-        """Return float32 rows whose continuous values lie within their bounds."""
+        """Return float32 rows whose continuous values are those that the env would get."""
         rows, first = rows.astype(np.float32), len(self.branches)
-        rows[:, first:] = rows[:, first:].clip(self.low, self.high)
+        values = rows[:, first:].clip(self.low, self.high)
+        rows[:, first:] = np.where(self.whole, np.floor(values + 0.5), values)
         return rows
 
     def indices(self, rows: Array) -> Array:

@@ -11,6 +11,8 @@ from GAIL.spaces import Spaces
 SMALLEST_CONVOLVED, LARGEST_MAP = 8, 12
 KEYPOINT_REACH = 3.0
 """Keypoints run from minus this to this, which spreads them about as far as other features."""
+PRESENT = 1e12
+"""An entity is there if its squares, times this, add up to 1 or more."""
 MEMORY_GAIN = 4.0
 """Multiplies the memory's gates and candidates, so that they learn that much faster."""
 
@@ -23,6 +25,8 @@ class Picture(NamedTuple):
     """Squares of this many pixels a side are averaged into one."""
     shape: tuple[int, int, int]
     """Height, width and channels, after that."""
+    shifts: bool = True
+    """False for a grid, whose cells are places around the agent."""
 
     @property
     def maps(self) -> list[tuple[int, int]]:
@@ -56,22 +60,66 @@ class Picture(NamedTuple):
         return small
 
 
+class Sensor(NamedTuple):
+    """Vector columns with a structure of their own: a Unity sensor that is no plain vector."""
+
+    columns: slice
+    shape: tuple[int, ...]
+    """Height, width and channels, or else entities and the values of each."""
+
+    @property
+    def picture(self) -> Picture | None:
+        return (
+            Picture(False, 1, (self.shape[0], self.shape[1], self.shape[2]))
+            if self.shape[2:]
+            else None
+        )
+
+
 class Encoding(NamedTuple):
     """The settings of the same names."""
 
     frames: int = 1
     memory: int = 0
     image_size: int = 96
+    flat_sensors: bool = True
+
+    def sensors(self, spaces: Spaces) -> dict[str, Sensor]:
+        if self.flat_sensors or spaces.sensors is None:
+            return {}
+        spec, found = spaces.observation, {}
+        for i, (leaf, (name, columns)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
+            sensor = Sensor(columns, leaf.shape)
+            convolved = len(leaf.shape) == 3 and min(leaf.shape[:2]) >= SMALLEST_CONVOLVED
+            if name not in spec.images and leaf.size and (convolved or i in spaces.entities):
+                found[f"sensor_{i}"] = sensor
+        return found
+
+    def plain_columns(self, spaces: Spaces) -> list[slice]:
+        """Return the stretches of one frame's vector features that belong to no such sensor."""
+        taken = [sensor.columns for sensor in self.sensors(spaces).values()]
+        starts = [0, *(at.stop for at in taken)]
+        stops = [*(at.start for at in taken), self.frame_sizes(spaces)[0]]
+        return [slice(a, b) for a, b in zip(starts, stops, strict=True) if a < b]
 
     def pictures(self, spaces: Spaces) -> dict[str, Picture]:
         pictures = {}
+        places = [name for name, _ in spaces.observation.places]
         for name, shape in spaces.observation.images.items():
             # Unity's come with channels last. Elsewhere, channels are the shorter outer axis.
             first = len(shape) == 3 and shape[0] < shape[2] and spaces.sensors is None
             height, width, channels = (*shape[1:], shape[0]) if first else (*shape, 1)[:3]
             factor = min(-(-max(height, width) // self.image_size), height, width)
-            pictures[name] = Picture(first, factor, (height // factor, width // factor, channels))
+            small = height // factor, width // factor, channels
+            pictures[name] = Picture(first, factor, small, not spaces.is_grid(places.index(name)))
         return pictures
+
+    def convolves(self, spaces: Spaces) -> bool:
+        pictures = [
+            *self.pictures(spaces).values(),
+            *(s.picture for s in self.sensors(spaces).values()),
+        ]
+        return any(picture and picture.convolutions for picture in pictures)
 
     def frame_sizes(self, spaces: Spaces) -> list[int]:
         """Return the number of values in one frame's vector features, and in each picture."""

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from GAIL.arrays import Array, Columns
 from GAIL.errors import InputError, describe
-from GAIL.spaces.tree import Leaf, Space, assemble, leaves, summary
+from GAIL.spaces.tree import Leaf, Space, assemble, column_names, leaves, summary
 
 
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
@@ -40,11 +40,16 @@ class ObservationSpec:
                 self.places.append(("states", slice(self.size, self.size + leaf.size)))
                 self.size += leaf.size
         self.shapes: dict[str, tuple[int, ...]] = {"states": (self.size,), **self.images}
-        self._flat = self._simple and (bool(self.images) or len(self.leaves[0].shape) < 2)
+        self._flat = self._simple and not self.images
 
     @property
     def layout(self) -> list[tuple[Any, ...]]:
         return [(leaf.path, leaf.shape, leaf.choices()) for leaf in self.leaves]
+
+    @property
+    def vector_leaves(self) -> list[Leaf]:
+        places = zip(self.leaves, self.places, strict=True)
+        return [leaf for leaf, (name, _) in places if name not in self.images]
 
     def empty(self, rows: int) -> Columns:
         """Allocate a batch."""
@@ -55,12 +60,14 @@ class ObservationSpec:
 
     def write(self, batch: Columns, row: int, observation: Any) -> None:
         """Copy an observation into a batch. Envs may reuse their arrays, so this cannot wait."""
-        if self._flat:
+        if self._flat and getattr(observation, "shape", None) == self.shapes["states"]:
             batch["states"][row] = observation
             return
         for leaf, (name, columns) in zip(self.leaves, self.places, strict=True):
-            value = leaf.pick(observation)
-            batch[name][row, columns] = value if name in self.images else np.ravel(value)
+            value = np.asarray(leaf.pick(observation))
+            if name in self.images or value.size != leaf.size:  # Numpy would repeat it to fit.
+                _check_shape(leaf, value.shape)
+            batch[name][row, columns] = _pixels(value) if name in self.images else value.ravel()
 
     def encode(self, observation: Any) -> Columns:
         """Return one observation as a batch of one row, after checking its shape."""
@@ -88,7 +95,8 @@ class ObservationSpec:
         """Return a batch that is nested like the space, with an array at each leaf, as columns."""
         batch = self.empty(len(self.leaves[0].pick(tree)))
         for leaf, (name, columns) in zip(self.leaves, self.places, strict=True):
-            batch[name][:, columns] = np.reshape(leaf.pick(tree), batch[name][:, columns].shape)
+            values = np.reshape(leaf.pick(tree), batch[name][:, columns].shape)
+            batch[name][:, columns] = _pixels(values) if name in self.images else values
         return batch
 
     def to_tree(self, batch: Columns) -> Any:
@@ -126,15 +134,23 @@ class ObservationSpec:
 
     def column_names(self) -> list[str]:
         """Name each vector column, after its key where it has one."""
-        names = []
-        for leaf, (name, _) in zip(self.leaves, self.places, strict=True):
-            if name not in self.images:
-                stem = ".".join(map(str, leaf.path)) or "state"
-                names += [f"{stem}_{i}" for i in range(leaf.size)]
-        return names
+        return column_names(self.vector_leaves, "state")
 
     def __str__(self) -> str:
         return summary(self.space)
+
+
+def _pixels(values: Array) -> Array:
+    """Refuse what would not survive being stored as uint8."""
+    if values.dtype == np.uint8 or not values.size:
+        return values
+    low, high = values.min(), values.max()
+    if not 0 <= low <= high < 256 or (high <= 1 and (values % 1).any()):
+        raise InputError(
+            f"An image has values from {low:.3g} to {high:.3g}, where its space says uint8. Return "
+            "whole numbers from 0 to 255, or declare a float Box."
+        )
+    return values
 
 
 def _check_shape(leaf: Leaf, shape: tuple[int, ...]) -> None:

@@ -76,6 +76,14 @@ def leaves(space: Space, path: KeyPath = ()) -> list[Leaf]:
     )
 
 
+def column_names(parts: list[Leaf], otherwise: str) -> list[str]:
+    """Name each value of the leaves, after its key where it has one."""
+    stems = [".".join(map(str, leaf.path)) or otherwise for leaf in parts]
+    return [
+        f"{stem}_{i}" for stem, leaf in zip(stems, parts, strict=True) for i in range(leaf.size)
+    ]
+
+
 def assemble(space: Space, values: dict[KeyPath, Any], path: KeyPath = ()) -> Any:
     """Build a value of the whole space from its leaves' values."""
     if isinstance(space, spaces.Dict):

@@ -1,5 +1,6 @@
 """A Unity behavior's sensors and actions as spaces."""
 
+import dataclasses
 import itertools
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from gymnasium import spaces
 
 from GAIL.arrays import Array
 from GAIL.spaces import ActionSpec, ObservationSpec, Space, Spaces
+
+_VARIABLE_SIZE = 4  # A DimensionProperty.
 
 
 def unity_spaces(behavior: Any, sensors: Sequence[Array]) -> Spaces:
@@ -26,7 +29,17 @@ def unity_spaces(behavior: Any, sensors: Sequence[Array]) -> Spaces:
     limits = np.full(behavior.action_spec.continuous_size, np.inf, np.float32)
     action = _action_spec(behavior.action_spec.discrete_branches, limits)
     names = tuple(sensor.name for sensor in behavior.observation_specs)
-    return Spaces(ObservationSpec(spaces.Tuple(parts)), action, names)
+    entities = tuple(
+        i
+        for i, sensor in enumerate(behavior.observation_specs)
+        if len(sensor.shape) == 2 and sensor.dimension_property[0] == _VARIABLE_SIZE
+    )
+    return Spaces(ObservationSpec(spaces.Tuple(parts)), action, names, entities)
+
+
+def has_camera(behavior: Spaces) -> bool:
+    leaves = enumerate(behavior.observation.leaves)
+    return any(len(leaf.shape) == 3 and not behavior.is_grid(i) for i, leaf in leaves)
 
 
 def with_action_limits(unbounded: Spaces, examples: Sequence[Array]) -> Spaces:
@@ -34,7 +47,7 @@ def with_action_limits(unbounded: Spaces, examples: Sequence[Array]) -> Spaces:
     spec = unbounded.action
     reach = [np.abs(rows[:, len(spec.branches) :]).max(axis=0) for rows in examples if rows.size]
     limits = np.max([np.ones(spec.continuous), *reach], axis=0).astype(np.float32)
-    return Spaces(unbounded.observation, _action_spec(spec.branches, limits), unbounded.sensors)
+    return dataclasses.replace(unbounded, action=_action_spec(spec.branches, limits))
 
 
 def side_by_side(left: Spaces, right: Spaces, titles: tuple[str, str]) -> str:

@@ -1,5 +1,6 @@
 """Checks all of a run's input, before anything is written and before TensorFlow loads."""
 
+import dataclasses
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -54,8 +55,10 @@ class Job:
 def prepare(
     config: Config, env: EnvLike | None, memory: GAILMem | None, resuming: bool, cleanup: ExitStack
 ) -> Job:
-    """Load and check the demonstrations, the policy to start from, and the env."""
-    env = env or config.env
+    """Load and check the demonstrations, the policy to start from, and the env.
+
+    `env` has been named by the user, or has passed the gate. `config.env` is never opened.
+    """
     label = ", ".join(config.demos) or "The GAILMem"
     memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
     _check_objective(config, memory)
@@ -88,6 +91,7 @@ def prepare(
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = _shaped_like(config, start)
+        spaces = dataclasses.replace(spaces, entities=start.spaces.entities)
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
     config = _resolved(config, spaces, agents)
@@ -103,7 +107,7 @@ def _opened(
     config: Config, env: EnvLike | None, about: Record, resuming: bool
 ) -> tuple[EnvSource, Env] | None:
     """Open one copy of the env. Cloning does without one that only the demonstrations name."""
-    if config.algo == "bc" and (resuming or (env is None and ":" in (about.env or ""))):
+    if config.algo == "bc" and resuming:
         return None
     try:
         if not (source := named_env(env, config.env_kwargs, about)):
@@ -118,12 +122,12 @@ def _opened(
 
 def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
     """Fill in the defaults that follow from the env and the budget."""
-    pictures = Encoding(image_size=config.image_size).pictures(spaces).values()
+    encoding = Encoding(image_size=config.image_size, flat_sensors=config.flat_sensors)
     each = max(STEPS_PER_AGENT, -(-2 * config.batch_size // agents))
     return config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
         round_steps=config.round_steps or agents * each,
-        epochs=config.epochs or (4 if any(p.convolutions for p in pictures) else 10),
+        epochs=config.epochs or (4 if encoding.convolves(spaces) else 10),
         updates_per_step=config.updates_per_step or min(max(30_000 / config.steps, 1), 2),
     )
 

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from GAIL.figures import as_return
+from GAIL.terminal import printable
 
 _LINE_SECONDS = 5.0
 
@@ -34,7 +35,7 @@ class ProgressDisplay:
             self._bar.stop()
 
     def say(self, text: str) -> None:
-        self._console.print(text, soft_wrap=True)
+        self._console.print(printable(text), soft_wrap=True)
 
     def show(self, steps: int, rate: float | None, recent_return: float | None) -> None:
         parts = []

@@ -9,6 +9,7 @@ from GAIL.envs import trust
 from GAIL.envs.source import absolute
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
+from GAIL.terminal import quoted
 
 MAY_CHANGE = (
     "steps",
@@ -38,10 +39,9 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
             flag = f"--{name.replace('_', '-')}"
             raise InputError(
                 f"{wanted.out} was started with {flag} {old}, which cannot change to {new}. Leave "
-                f'{flag} out, or start a new run from its policy with --init-from "{wanted.out}".'
+                f"{flag} out, or start a new run from its policy with --init-from "
+                f"{quoted(wanted.out)}."
             )
-    if "env" not in given and stored.algo != "bc":
-        trust.check_env(wanted.out, stored.env, stored.env_kwargs)
     if "ray_address" not in given:
         trust.check_cluster(wanted.out, stored.ray_address)
     return stored.replace(**changes)

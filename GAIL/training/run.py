@@ -14,9 +14,10 @@ from GAIL.data.memory import GAILMem
 from GAIL.envs import trust
 from GAIL.envs.source import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
-from GAIL.files import PathLike, numbered
+from GAIL.files import PathLike, unused_name
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
+from GAIL.terminal import quoted
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
 from GAIL.training.loop import run_rounds
@@ -72,6 +73,7 @@ def train(
     if isinstance(env, str):
         given["env"] = env
     config = Config.of(given)
+    env = env or config.env  # From here on, config.env may be a file's word and not the user's.
 
     with ExitStack() as stack:
         if resume:
@@ -84,8 +86,10 @@ def train(
                 memory.loadMemFile(run.demos)
             if start and start.steps > config.steps:
                 raise InputError(f"{run.path} is at step {start.steps:,}. Give a larger --steps.")
-            if env is None and config.env is None and config.algo != "bc":
-                raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
+            if env is None and config.algo != "bc":
+                if config.env is None:
+                    raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
+                env = trust.env_named_by(run.path, config.env, config.env_kwargs)
             job = prepare(config, env, memory, start is not None, stack)
         else:
             if config.out:
@@ -107,7 +111,7 @@ def _train(
     run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None
 ) -> None:
     config, workers = job.config, None
-    advice = f'Go on with: gail train --out "{run.path}" --resume'
+    advice = f"Go on with: gail train --out {quoted(run.path)} --resume"
     try:
         with ExitStack() as stack:
             interrupts = stack.enter_context(Interrupts())
@@ -157,4 +161,4 @@ def _check_state_fits(run: RunFolder, start: Checkpoint, expected: dict[str, Any
 
 def _unused_folder(job: Job) -> Path:
     name = short_name(job.config.env or "run")
-    return next(path for path in numbered(Path("runs", name), False) if not path.exists())
+    return unused_name(Path("runs", name), keep_suffix=False)

@@ -1,6 +1,5 @@
 """Finds the best honest pictures of a dataset's episodes, or of a policy's play."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
@@ -12,10 +11,11 @@ from GAIL.data.memory import GAILMem
 from GAIL.envs.interface import Decisions
 from GAIL.envs.source import EnvSource
 from GAIL.errors import GailError
+from GAIL.terminal import logger
 from GAIL.views.pictures import observed_picture
 from GAIL.views.rerun import Rerun
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 class Clip(NamedTuple):

@@ -4,7 +4,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from GAIL.acting.recording import OnEpisode, fresh_seeds, launch_seed, play
+from GAIL.acting.collector import check_episodes
+from GAIL.acting.recording import OnEpisode, play
+from GAIL.acting.seeds import fresh_seeds, launch_seed
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
@@ -12,7 +14,7 @@ from GAIL.envs.interface import Decisions
 from GAIL.envs.source import DEFAULT_MAX_STEPS, EnvLike, find_env
 from GAIL.errors import InputError
 from GAIL.figures import as_return
-from GAIL.files import PathLike, numbered, writing
+from GAIL.files import PathLike, unused_name, writing
 from GAIL.views.controls import read_controls
 from GAIL.views.default_controls import default_controls
 from GAIL.views.human import Command, HumanActor, Pace, Tally
@@ -41,8 +43,9 @@ def record_by_hand(
     on_episode: OnEpisode | None = None,
 ) -> GAILMem:
     """Open a window, and save each episode that is played in it. Return those that were kept."""
-    if min(episodes, max_steps) < 1 or not speed > 0:
-        raise InputError("episodes and max_steps must be 1 or more, and speed more than 0.")
+    check_episodes(episodes, seed, max_steps)
+    if not speed > 0:
+        raise InputError(f"The speed is {speed}. Give one above 0.")
     check_display(
         "Record on a desktop and copy the folder here, forward one with `ssh -X`, or use "
         "--expert scripted, random, a run folder or file.py:function."
@@ -74,7 +77,7 @@ def record_by_hand(
             person = HumanActor(window, picture, mapping, pace, tally)
             while len(kept) < episodes:
                 try:
-                    rows, episode = next(play(game, person, about, seed + len(kept), 1))
+                    rows, episode = next(play(game, person, about, seed + len(kept), 1, max_steps))
                 except Command as command:
                     if str(command) == "finish":
                         break
@@ -98,4 +101,4 @@ def _set_aside(path: Path) -> None:
     aside = path.parent / "discarded"
     with writing(aside):
         aside.mkdir(exist_ok=True)
-        path.rename(next(name for name in numbered(aside / path.name) if not name.exists()))
+        path.rename(unused_name(aside / path.name))

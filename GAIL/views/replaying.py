@@ -1,7 +1,6 @@
 """`replay`: watch a dataset, film it, or verify it."""
 
 import itertools
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ from GAIL.data.memory import GAILMem
 from GAIL.envs.source import EnvLike, named_env
 from GAIL.errors import InputError
 from GAIL.files import PathLike
+from GAIL.terminal import logger
 from GAIL.views.film import Film
 from GAIL.views.rerun import Rerun
 from GAIL.views.video import check_video_path, write_video
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 
 def replay(

@@ -12,12 +12,20 @@ from GAIL.runs.policy_file import write_policy
 from tests.acting.test_policy import random_policy, tensorflow_features
 from tests.toys import PAIRINGS, Cue
 
+RIGHT_IN_UNITY = {
+    *("Add", "ArgMax", "AveragePool", "Clip", "Concat", "Conv", "Div", "Floor", "Gemm", "Identity"),
+    *("LogSoftmax", "MatMul", "Max", "Min", "Mul", "Multinomial", "RandomNormalLike", "Relu"),
+    *("Reshape", "Sigmoid", "Slice", "Softmax", "Sub", "Tanh", "Transpose"),
+}
+
 
 def exported(data, **options):
     write_policy(Path("policy.npz"), data)
     model = onnx.load(export("policy.npz", "model.onnx", **options))
     onnx.checker.check_model(model, full_check=True)
     assert (model.ir_version, [opset.version for opset in model.opset_import]) == (4, [9])
+    if options.get("unity"):
+        assert {node.op_type for node in model.graph.node} <= RIGHT_IN_UNITY
     return onnxruntime.InferenceSession("model.onnx")
 
 

@@ -1,3 +1,5 @@
+import os
+import signal
 import time
 from pathlib import Path
 
@@ -9,22 +11,37 @@ from GAIL.runs.metrics import read_metrics
 from tests.toys import same_weights, wait_for
 
 
+def partials(folder):
+    return set(folder.rglob(".*.partial"))
+
+
 def kill_at_random(process, folder, rng, during_a_write):
+    older = partials(folder)
     time.sleep(rng.uniform(0, 0.2))
-    deadline = time.monotonic() + 5
-    while during_a_write and not any(folder.rglob(".*.partial")) and time.monotonic() < deadline:
-        pass
+    while during_a_write and not caught_writing(process, folder, older):
+        assert process.poll() is None, process.communicate()
     assert process.poll() is None, process.communicate()
     process.kill()
     process.communicate()
-    return any(folder.rglob(".*.partial"))
+    assert partials(folder) - older or not during_a_write, "no write was cut"
+
+
+def caught_writing(process, folder, older):
+    """Freeze the process if it is writing a file, and say whether it was."""
+    if partials(folder) - older:
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        if partials(folder) - older:
+            return True
+        process.send_signal(signal.SIGCONT)
+    return False
 
 
 def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpole_demos, full):
     kills, rng, run = 20 if full else 3, np.random.default_rng(0), Path("run")
     steps = 30_000 * kills
     first = ["--demos", cartpole_demos, "--steps", steps, "--checkpoint-seconds", 0]
-    cut_writes = done = 0
+    done = 0
     for kill in range(kills):
         process = launch(
             "train", "--out", run, *(["--resume"] if kill else [*first, "--save-rollouts"])
@@ -33,12 +50,11 @@ def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpo
             wait_for((run / "config.toml").exists)
         else:
             wait_for(lambda done=done: len(read_metrics(run / "metrics.csv")) > done)
-        cut_writes += kill_at_random(process, run, rng, kill % 2)
+        kill_at_random(process, run, rng, kill % 2)
         done = len(read_metrics(run / "metrics.csv"))
         if (run / "policy.npz").exists():
             assert load_policy(run).act(np.zeros(4)) in (0, 1)
             assert read_latest_checkpoint(run / "checkpoints").steps >= 2048 * (done - 1)
-    print(f"{cut_writes} of {kills} kills cut a write off")
     train(out=run, resume=True, quiet=True)
     assert [row["steps"] for row in read_metrics(run / "metrics.csv")] == [
         *range(2048, steps, 2048),

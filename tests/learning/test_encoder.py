@@ -40,6 +40,7 @@ def test_acting_learning_and_the_exported_file_agree_over_whole_episodes(shape, 
         x_next = tensorflow_features(data, following)
         np.testing.assert_allclose(x_next[:-1][going_on], x[1:][going_on], atol=2e-4)
 
+    exported(data, unity=True)
     episodes, session = collector.collect(episodes=3), exported(data)
     names = [output.name for output in session.get_outputs()]
     for at in episodes.episode_slices():

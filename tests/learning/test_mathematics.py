@@ -121,3 +121,9 @@ def test_the_absorbing_state_pays_for_terminating_as_often_as_the_expert():
     assert absorbing_margin(0.0102, 0.01) == pytest.approx(15 * np.log(112 / 110))
     assert (absorbing_margin(0, 0.1), absorbing_margin(0.1, 0)) == (-1, 1)
     assert imitation_rewards(np.array([-5.0, -3]), -1, "logit").absorbing == -5
+
+
+@pytest.mark.parametrize("form", ["logit", "positive", "negative"])
+def test_with_no_margin_an_ending_pays_what_playing_on_does(form):
+    rewards = imitation_rewards(np.array([-4.0, 4]), 0, form)
+    assert rewards.absorbing == pytest.approx(rewards.rows.mean())

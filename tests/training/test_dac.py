@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from GAIL import Collector, Config, evaluate, record, train
+from GAIL import Collector, Config, GAILMem, evaluate, record, train
 from GAIL.acting.policy import Policy
 from GAIL.data.demonstrations import Demonstrations, fit
 from GAIL.learning.learner import make_learner
 from GAIL.runs.checkpoints import read_latest_checkpoint
-from tests.toys import Cue, Masked, same_weights
+from tests.toys import Cue, Masked, Recall, same_weights
 
 SMALL = {"algo": "dac", "quiet": True, "eval_every": 0, "hidden": [32], "batch_size": 32}
 SMALL["updates_per_step"] = 1
@@ -58,3 +58,21 @@ def test_old_rows_are_labelled_by_the_current_discriminator():
     state = learner._discriminator.state
     state["network/weights"] = state["network/weights"] * 0
     assert not learner._relabel(windows, 0).rows.any()
+
+
+def test_the_discriminator_sees_the_current_memory_on_both_sides(monkeypatch):
+    """Both sides play the same episodes, but the agent's were stored with a memory of ones."""
+    collector = Collector(Recall)
+    spaces, played = collector.env.spaces, collector.collect(episodes=4)
+    demos = Demonstrations.of(fit(played, spaces, None, "", ""))
+    config = Config(algo="dac", round_steps=40, updates_per_step=0.1, memory=4, recompute_share=0)
+    learner, seen = make_learner(config.replace(buffer_size=999), spaces, demos, None), []
+    pack = played.pack()
+    pack.rows["next_memory"] = np.ones((40, 4), "f4")
+    pack.rows["memory"] = pack.rows["next_memory"] * ~np.roll(played.dones, 1)[:, None]
+    discriminator = learner._discriminator
+    train_it = discriminator._train
+    monkeypatch.setattr(discriminator, "_train", lambda *a: seen.append(a[2:4]) or train_it(*a))
+    learner.update(GAILMem.from_pack(pack), range(40))
+    expert, agent = (side["memory"][np.unique(side["states"][:, 2], True)[1]] for side in seen[0])
+    np.testing.assert_allclose(agent, expert, atol=1e-5)

@@ -24,9 +24,10 @@ def test_every_kind_of_space_learns_from_the_discriminator_alone(sees, does):
         assert env.error(action, cue) < 0.15
 
 
-def test_the_discriminators_reward_alone_learns_cartpole(cartpole_demos):
-    run = train(demos=cartpole_demos, steps=100_000, bc_weight=0, **QUIET)
-    assert evaluate(run, episodes=10).mean_return >= 475
+def test_the_discriminators_reward_alone_learns_to_swing_a_pendulum_up():
+    """Its episodes never terminate, so no reward for an ending can stand in."""
+    run = train(demos=record("Pendulum-v1"), steps=150_000, bc_weight=0, workers=0, **QUIET)
+    assert evaluate(run).mean_return >= -400  # Random play gets -1,200.
     assert not any(row["bc_loss"] for row in read_metrics(run.path / "metrics.csv"))
 
 

@@ -1,4 +1,5 @@
 import ipaddress
+import os
 import shutil
 import socket
 from pathlib import Path
@@ -77,3 +78,22 @@ def test_an_unreachable_cluster_is_refused_before_anything_is_written(gail):
         code, _, error = gail("train", "--ray-address", address, "--out", "run")
         assert (code, "Cannot reach a Ray cluster" in error) == (1, True)
     assert not Path("run").exists()
+
+
+SLOW_AGENT = """
+import os, sys, time
+if "dashboard/agent.py" in " ".join(sys.orig_argv) and not os.path.exists(FLAG):
+    open(FLAG, "w").close()
+    time.sleep(25)
+"""
+
+
+def test_a_private_ray_that_is_too_slow_to_start_is_started_again(launch, cartpole_demos):
+    Path("slow").mkdir()
+    flag = Path("was-slow").resolve()
+    Path("slow/sitecustomize.py").write_text(f"FLAG = {str(flag)!r}{SLOW_AGENT}")
+    variables = os.environ | {"PYTHONPATH": f"{Path('slow').resolve()}:{os.environ['PYTHONPATH']}"}
+    flags = ["--demos", cartpole_demos, "--steps", 512, "--workers", 1, "--eval-every", 0]
+    process = launch("train", *flags, "--ray-address", "local", env=variables)
+    error = process.communicate()[1]
+    assert (process.returncode, "Trying again" in error) == (0, True), error

@@ -27,7 +27,7 @@ def test_a_run_folder_tells_what_happened(cartpole_run):
     assert (summary["env_steps"], summary["finished"], summary["format_version"]) == (
         30_000,
         True,
-        1,
+        2,
     )
     assert summary["seconds"] > 0
     assert RunFolder(cartpole_run).read_config().env == "CartPole-v1"

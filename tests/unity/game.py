@@ -48,6 +48,12 @@ class Agent:
         image[row, column, self.colour] = 200 + self.decisions
         return image
 
+    def entities(self):
+        """The token and a decoy, in any of five slots."""
+        slots = np.zeros((5, 3))
+        slots[self.rng.permutation(5)[:2]] = [[*self.offset, 1], [*self.rng.uniform(-1, 1, 2), -1]]
+        return slots
+
     def act(self, glove, grab, motion):
         """Return whether the action broke the mask."""
         broke = bool(self.forbidden[glove] or self.forbidden[3 + grab])

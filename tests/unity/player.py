@@ -24,6 +24,7 @@ AgentInfo = messages("agent_info").AgentInfoProto
 Brain = messages("brain_parameters").BrainParametersProto
 RESET = 1
 ENGINE = uuid.UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
+ENGINE_SETTINGS = ("size", "quality", "time_scale", "target_fps", "capture_fps")
 PARAMETERS = uuid.UUID("534c891e-810f-11ea-a9d0-822485860400")
 
 
@@ -35,6 +36,10 @@ def parse(arguments):
         parser.add_argument(flag, action="store_true")
     parser.add_argument("--agents", type=int, default=18)
     parser.add_argument("--camera", choices=["hwc", "chw"])
+    parser.add_argument("--package", default="3.0.0")
+    parser.add_argument("--uncompressed", action="store_true")
+    parser.add_argument("--camera-name", default="Camera")
+    parser.add_argument("--entities", action="store_true")
     parser.add_argument("--fault", choices=["crash", "hang", "pause", "stop"])
     parser.add_argument("--fault-at", type=int, default=0)
     parser.add_argument("--notes")
@@ -59,12 +64,29 @@ def report(agent, options):
     values = agent.sensors() + [np.zeros(5)] * options.extra_sensor
     for name, sensor in zip(("Offset", "Colour", "Extra"), values, strict=False):
         info.observations.add(name=name, shape=[len(sensor)], float_data={"data": sensor.tolist()})
+    if options.entities:
+        data = agent.entities().ravel().tolist()
+        info.observations.add(
+            name="Buffer", shape=(5, 3), dimension_properties=(4, 1), float_data={"data": data}
+        )
+    if options.uncompressed:
+        old, image = options.package < "3", agent.camera() / 255
+        written = image.transpose(2, 0, 1) if options.package > "4.0.0" else image
+        info.observations.add(
+            name=options.camera_name,
+            shape=CAMERA if old else (CAMERA[2], *CAMERA[:2]),
+            dimension_properties=(2, 2, 1) if old else (1, 2, 2),
+            float_data={"data": written.ravel().tolist()},
+        )
     if options.camera:
         png = io.BytesIO()
         Image.fromarray(agent.camera()).save(png, "PNG")
         shape = CAMERA if options.camera == "hwc" else (CAMERA[2], *CAMERA[:2])
         info.observations.add(
-            name="Camera", shape=shape, compression_type=1, compressed_data=png.getvalue()
+            name=options.camera_name,
+            shape=shape,
+            compression_type=1,
+            compressed_data=png.getvalue(),
         )
     return info
 
@@ -124,7 +146,10 @@ class Scene:
             body, data = data[20 : 20 + length], data[20 + length :]
             (first,) = struct.unpack_from("<i", body)
             if channel == ENGINE and first == 2:
-                self.note(f"time_scale {struct.unpack_from('<f', body, 4)[0]:g}")
+                self.note(f"time_scale {max(struct.unpack_from('<f', body, 4)[0], 1):g}")
+            elif channel == ENGINE:
+                values = struct.unpack_from(f"<{len(body) // 4 - 1}i", body, 4)
+                self.note(f"engine {ENGINE_SETTINGS[first]} {' '.join(map(str, values))}")
             elif channel == PARAMETERS:
                 self.note(
                     f"{body[4 : 4 + first].decode()} "
@@ -156,14 +181,17 @@ def play(options):
         Message.FromString,
     )
     fail_if_due(0)
-    hello = {"name": "StandIn", "communication_version": "1.5.0", "package_version": "3.0.0"}
+    hello = {
+        "name": "StandIn",
+        "communication_version": "1.5.0",
+        "package_version": options.package,
+    }
     hello["capabilities"] = {"baseRLCapabilities": True, "hybridActions": True}
     greeting = Message(header={"status": 200}, unity_output={"rl_initialization_output": hello})
-    seed = exchange(
-        greeting, wait_for_ready=True, timeout=60
-    ).unity_input.rl_initialization_input.seed
-    scene = Scene(options, seed)
+    start = exchange(greeting, wait_for_ready=True, timeout=60).unity_input.rl_initialization_input
+    scene = Scene(options, start.seed)
     scene.note(f"started {os.getpid()} {options.mlagents_port} graphics={not options.nographics}")
+    scene.note(f"engine areas {start.num_areas}")
     answer = exchange(Message(header={"status": 200}))
     while answer.header.status == 200:
         command = answer.unity_input.rl_input

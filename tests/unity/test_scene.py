@@ -142,7 +142,7 @@ def test_an_agent_with_a_camera_and_memory_exports_as_it_was_trained(algo, steps
 def test_settings_reach_the_player_and_the_server_is_on_loopback():
     kwargs = {"time_scale": 7, "no_graphics": True, "parameters": {"gravity": 1.5}}
     with closing(find_env(build().removesuffix(".x86_64"), kwargs).open()):
-        started, *settings = notes()[:3]
+        started, *settings = [line for line in notes() if not line.startswith("engine")][:3]
         port = int(started.split()[2])
         listening = [c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"]
         assert {

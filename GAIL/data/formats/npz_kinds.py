@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from GAIL.arrays import Columns
 from GAIL.data.formats.baselines import is_baselines, read_baselines
 from GAIL.data.formats.imitation import read_imitation_npz
 from GAIL.data.formats.named_arrays import read_named_arrays, role_of
@@ -26,7 +27,7 @@ def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
 
     if "record" in arrays or (
         {"states", "actions", "rewards", "dones"} <= arrays.keys()
-        and ("actorProbs" in arrays or "actorProbs" in pickled)
+        and ("actorProbs" in arrays or "actorProbs" in pickled or _has_end_codes(arrays))
     ):
         return "pack", GAILMem.from_pack(read_pack(path, Archive(arrays, [])))
     if {"obs", "acts", "indices"} <= arrays.keys():
@@ -35,3 +36,8 @@ def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
         return "baselines", read_baselines(path, arrays)
     name = "stable-baselines" if {"obs", "episode_starts"} <= arrays.keys() else "npz"
     return name, read_named_arrays(path, arrays)
+
+
+def _has_end_codes(arrays: Columns) -> bool:
+    """A pack's `episode_ends` has a row for each episode, where other files have one a step."""
+    return np.shape(arrays.get("episode_ends", 0)) == (int(np.count_nonzero(arrays["dones"])),)

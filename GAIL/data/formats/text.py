@@ -1,6 +1,5 @@
 """Text tables: one with a header, or a file of states beside a file of actions."""
 
-import logging
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -12,8 +11,9 @@ from GAIL.data.formats.named_arrays import read_named_arrays, role_of
 from GAIL.data.formats.text_cells import Line, is_number, read_lines, read_numbers
 from GAIL.data.memory import GAILMem
 from GAIL.errors import InputError
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _WIDE = ("states", "actions", "next_states")
 _PAIRED = ("states", "actions", "rewards", "dones")
@@ -25,31 +25,39 @@ _COMMENT = re.compile(r"#(?!N/A|#|[A-Z/0]+[!?]$)")
 def read_text(paths: list[Path]) -> GAILMem:
     """Read a table, or the files that make one up, states first."""
     arrays: Columns = {}
-    comma, names = False, None
+    comma = False
+    names: dict[str, list[str]] = {}
     for path in paths:
         columns, comma, titles = _read_table(path, comma)
-        arrays, names = arrays | columns, names or titles
+        arrays |= columns
+        names |= titles
     if "states" not in arrays:
         raise InputError(
             f"{paths[0]} has no states. Add columns named state_0 or state_speed, or put a "
             f"file of states beside it, such as states{paths[0].suffix}."
         )
     memory = read_named_arrays(" with ".join(map(str, paths)), arrays)
-    memory.record.state_names = names
+    memory.record.state_names = names.get("states")
+    memory.record.action_names = names.get("actions")
     return memory
 
 
-def companions(path: Path) -> list[Path]:
-    """Return the files whose names differ from this one's only in states, actions and so on."""
-    if not (found := _role_in_name(path)):
-        return [path]
-    group = {}
-    for other in sorted(path.parent.iterdir()):
-        theirs = _role_in_name(other)
-        if theirs and theirs[1] == found[1] and other.suffix == path.suffix and other.is_file():
-            group[theirs[0]] = other
-    group[found[0]] = path
-    return [group[role] for role in _PAIRED if role in group]
+class Companions:
+    """Finds the files whose names differ only in states, actions and so on, in one listing."""
+
+    def __init__(self) -> None:
+        self._folders: dict[Path, dict[tuple[str, ...], dict[str, Path]]] = {}
+
+    def of(self, path: Path) -> list[Path]:
+        if not (found := _role_in_name(path)):
+            return [path]
+        if path.parent not in self._folders:
+            groups = self._folders[path.parent] = defaultdict(dict)
+            for other in sorted(path.parent.iterdir()):
+                if (theirs := _role_in_name(other)) and other.is_file():
+                    groups[other.suffix, *theirs[1]][theirs[0]] = other
+        group = self._folders[path.parent][path.suffix, *found[1]] | {found[0]: path}
+        return [group[role] for role in _PAIRED if role in group]
 
 
 def looks_like_table(path: Path) -> bool:
@@ -67,8 +75,8 @@ def _role_in_name(path: Path) -> tuple[str, list[str]] | None:
     return None
 
 
-def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool, list[str] | None]:
-    """Return the arrays, whether commas were decimal marks, and any names of the states."""
+def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool, dict[str, list[str]]]:
+    """Return the arrays, whether commas were decimal marks, and any names of their columns."""
     lines = read_lines(path, decimal_comma)
     header = _find_header(lines)
     titles = header.cells if header else []
@@ -110,9 +118,11 @@ def _read_table(path: Path, decimal_comma: bool) -> tuple[Columns, bool, list[st
         cells = np.array([row.cells[i] if i < len(row.cells) else "" for row in rows])
         filled = np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))
         arrays["episode"] = np.unique(cells[filled], return_inverse=True)[1]
-    found = (_column_role(titles[i]) for i in roles.get("states", []) if titles)
-    names = [known[1] for known in found if known]
-    return arrays, comma, None if all(map(str.isdigit, names)) else names
+    names = {
+        role: [known[1] for i in at if titles and (known := _column_role(titles[i]))]
+        for role, at in roles.items()
+    }
+    return arrays, comma, {k: v for k, v in names.items() if not all(map(str.isdigit, v))}
 
 
 def _is_data(line: Line) -> bool:
@@ -137,7 +147,7 @@ def _find_header(lines: list[Line]) -> Line | None:
 
 def _column_role(title: str) -> tuple[str, str] | None:
     """Return what a column holds, and the rest of its name: "State[2]" gives states and 2."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", title)
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\d_a-zA-Z]+", title)
     if (
         [word.lower() for word in words[:1]] in (["s"], ["a"])
         and len(words) == 2

@@ -1,6 +1,5 @@
 """Unity's `.demo` files: protobuf messages, each behind its length."""
 
-import logging
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,10 +16,12 @@ from GAIL.data.record import End
 from GAIL.errors import InputError
 from GAIL.spaces import ActionSpec
 from GAIL.spaces.unity import unity_spaces
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _BRAIN_AT = 33
+_CLEARLY = 0.9
 
 
 def is_demo(head: bytes) -> bool:
@@ -39,6 +40,8 @@ def read_demo(path: Path, action_offset: int | None = None) -> GAILMem:
     starts = np.flatnonzero([not info.done for info in infos[:-1]])
     if not len(starts):
         raise InputError(f"{path} holds no steps. Record for longer.")
+    for i in mlagents.declared_channels_first(infos[0]):
+        _settle_order(path, [info.observations[i] for info in infos])
     behavior = mlagents.module("rpc_utils").behavior_spec_from_proto(brain, infos[0])
     size = sum(np.prod(spec.shape, dtype=float) for spec in behavior.observation_specs)
     check_size(path, "its observations", int(size) * len(infos))
@@ -66,6 +69,31 @@ def read_demo(path: Path, action_offset: int | None = None) -> GAILMem:
     record = memory.record
     record.spaces, record.expert, record.action_offset = spaces, "Unity recorder", action_offset
     return memory
+
+
+def _settle_order(path: Path, sensor: list[Any]) -> None:
+    """A file does not name its package, but in the true order a cell resembles its neighbours."""
+    channels, height, width = sensor[0].shape
+    if channels == 1:
+        return
+    values = np.array([frame.float_data.data for frame in sensor[:: len(sensor) // 200 + 1]])
+    as_declared = _roughness(values.reshape(-1, channels, height, width).transpose(0, 2, 3, 1))
+    channels_last = _roughness(values.reshape(-1, height, width, channels))
+    mended = as_declared < _CLEARLY * channels_last
+    if not mended:
+        for frame in sensor:
+            mlagents.declare_channels_last(frame)
+    if not mended and channels_last >= _CLEARLY * as_declared:
+        log.warning(
+            "%s: the values of the sensor %r do not show their order, so they are read as "
+            "ML-Agents 3.0 to 4.0.0 write them. With a later one, set its compression to PNG.",
+            path,
+            sensor[0].name,
+        )
+
+
+def _roughness(images: Array) -> float:
+    return float(sum(np.abs(np.diff(images, axis=axis)).sum() for axis in (1, 2)))
 
 
 def describe_pairing(offset: int) -> str:

@@ -16,6 +16,12 @@ class UnityOptions:
     """A trained run for other behaviors. The rest get zero actions."""
     time_scale: float | None = None
     """By default 20, and 1 where someone watches."""
+    num_areas: int = 1
+    """How many copies of its arena a Training Area Replicator makes."""
+    width: int | None = None
+    height: int | None = None
+    quality_level: int | None = None
+    """These three are left as the build has them by default."""
     no_graphics: bool = False
     parameters: dict[str, float] = field(default_factory=dict)
     """Unity's environment parameters."""
@@ -38,6 +44,8 @@ class UnityOptions:
             valid, expected = _CHECKS[name]
             if not valid(value):
                 raise InputError(f"In --env-kwargs, {name} is {value!r}. Give {expected}.")
+        if ("width" in given) != ("height" in given):
+            raise InputError("In --env-kwargs, give both width and height, or neither.")
         return cls(**given)
 
 
@@ -49,10 +57,21 @@ def _positive(value: Any) -> bool:
     return isinstance(value, int | float) and value > 0
 
 
+def _count_from(least: int) -> Any:
+    return lambda v: type(v) is int and least <= v < 2**31
+
+
 _CHECKS = {
     "behavior": (lambda v: isinstance(v, str), "a behavior's name"),
     "others": (_table_of(str), 'runs by behavior, as in {"Goalie": "runs/goalie"}'),
-    "time_scale": (_positive, "a number above 0"),
+    "time_scale": (
+        lambda v: _positive(v) and 0.001 <= v <= 1e6,
+        "a number from 0.001 to a million",
+    ),
+    "num_areas": (_count_from(1), "a whole number from 1"),
+    "width": (_count_from(1), "pixels"),
+    "height": (_count_from(1), "pixels"),
+    "quality_level": (_count_from(0), "a level's number in the Quality settings, from 0"),
     "no_graphics": (lambda v: isinstance(v, bool), "true or false"),
     "parameters": (_table_of(int | float), 'numbers by name, as in {"gravity": 9.8}'),
     "port": (lambda v: isinstance(v, int) and 0 < v < 2**16, "a port number"),

@@ -1,6 +1,5 @@
 """A running Unity player, or the Editor, and the connection to it."""
 
-import logging
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -11,10 +10,12 @@ from typing import Any
 from GAIL import mlagents_compat as mlagents
 from GAIL.envs.unity.options import EDITOR_PORT, UnityOptions
 from GAIL.errors import GailError, InputError, RunError, describe
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _PATIENCE_SECONDS, _QUIT_SECONDS = 5, 2
+_FPS = 60
 
 
 def find_build(path: Path) -> Path:
@@ -49,7 +50,8 @@ class Player:
             else:
                 log.warning("Listening on port %d. Press Play in the Unity Editor.", link.port)
             with self.talking():
-                self.unity = mlagents.connect(link, seed % 2**31, _channels(options, watched))
+                channels = _channels(options, watched)
+                self.unity = mlagents.connect(link, seed % 2**31, channels, options.num_areas)
             self._connected, self._cleanup = True, cleanup.pop_all()
 
     @contextmanager
@@ -141,10 +143,15 @@ def _channels(options: UnityOptions, watched: bool) -> list[Any]:
     engine = mlagents.module(
         "side_channel.engine_configuration_channel"
     ).EngineConfigurationChannel()
+    configure = engine.set_configuration_parameters
+    configure(width=options.width, height=options.height, quality_level=options.quality_level)
     time_scale = options.time_scale or (1 if watched else 20)
-    engine.set_configuration_parameters(time_scale=time_scale, target_frame_rate=-1)
-    if not watched:  # As Unity's trainer does: physics then keeps pace with frames.
-        engine.set_configuration_parameters(capture_frame_rate=60)
+    if time_scale < 1:  # Unity raises that to 1, so each frame is made to cover less game time.
+        configure(time_scale=1, target_frame_rate=_FPS, capture_frame_rate=round(_FPS / time_scale))
+    else:
+        # Unless watched, as Unity's trainer does: physics then keeps pace with frames.
+        capture = None if watched else _FPS
+        configure(time_scale=time_scale, target_frame_rate=-1, capture_frame_rate=capture)
     channel = mlagents.module("side_channel.environment_parameters_channel")
     parameters = channel.EnvironmentParametersChannel()
     for name, value in options.parameters.items():

@@ -1,7 +1,6 @@
 """One behavior's agents in a Unity scene, as an Env."""
 
 import itertools
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -14,9 +13,10 @@ from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player
 from GAIL.errors import InputError, did_you_mean
 from GAIL.spaces import Spaces
-from GAIL.spaces.unity import side_by_side, unity_spaces
+from GAIL.spaces.unity import has_camera, side_by_side, unity_spaces
+from GAIL.terminal import logger
 
-log = logging.getLogger(__name__)
+log = logger(__name__)
 
 _SURVEY_STEPS, _SEARCH_STEPS = 20, 200
 
@@ -43,7 +43,7 @@ class UnityScene:
             alive = self._survey()
         self._behavior = self._resolve(options.behavior)
         self.spaces, self.agents = self._spaces[self._behavior], alive[self._behavior]
-        if options.no_graphics and self.spaces.observation.images:
+        if options.no_graphics and has_camera(self.spaces):
             log.warning("This behavior has a camera, and no_graphics leaves cameras blank.")
 
     def seat_others(self, load_policy: Callable[[str], Any]) -> None:
