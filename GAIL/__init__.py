@@ -5,60 +5,43 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from GAIL.acting.collector import Collector
-    from GAIL.acting.evaluation import evaluate
-    from GAIL.acting.export import export
-    from GAIL.acting.policy import load_policy
-    from GAIL.config import Config
-    from GAIL.data.conversion import convert
-    from GAIL.data.loading import load_demos
-    from GAIL.data.memory import GAILMem
-    from GAIL.data.replay import ReplayBuffer
-    from GAIL.errors import GailError
-    from GAIL.training.run import train
-    from GAIL.views.inspection import inspect
-    from GAIL.views.recording import record
-    from GAIL.views.replaying import replay
-    from GAIL.views.reporting import report
+    from GAIL.collecting.collector import Collector as Collector
+    from GAIL.collecting.evaluation import evaluate as evaluate
+    from GAIL.config import Config as Config
+    from GAIL.data.conversion import convert as convert
+    from GAIL.data.loading import load_demos as load_demos
+    from GAIL.data.memory import GAILMem as GAILMem
+    from GAIL.data.replay_buffer import ReplayBuffer as ReplayBuffer
+    from GAIL.errors import GailError as GailError
+    from GAIL.policy.acting import load_policy as load_policy
+    from GAIL.policy.export import export as export
+    from GAIL.reports.inspection import inspect as inspect
+    from GAIL.reports.reporting import report as report
+    from GAIL.training.run import train as train
+    from GAIL.window.record_command import record as record
+    from GAIL.window.replay_command import replay as replay
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it loads.
 
-__all__ = [
-    "Collector",
-    "Config",
-    "GAILMem",
-    "GailError",
-    "ReplayBuffer",
-    "convert",
-    "evaluate",
-    "export",
-    "inspect",
-    "load_demos",
-    "load_policy",
-    "record",
-    "replay",
-    "report",
-    "train",
-]
-
 # Names load on first use, so that each command pays only for the libraries that it needs.
 _HOMES = {
-    "Collector": "acting.collector",
+    "Collector": "collecting.collector",
     "Config": "config",
     "GAILMem": "data.memory",
     "GailError": "errors",
-    "ReplayBuffer": "data.replay",
+    "ReplayBuffer": "data.replay_buffer",
     "convert": "data.conversion",
-    "evaluate": "acting.evaluation",
-    "export": "acting.export",
-    "inspect": "views.inspection",
+    "evaluate": "collecting.evaluation",
+    "export": "policy.export",
+    "inspect": "reports.inspection",
     "load_demos": "data.loading",
-    "load_policy": "acting.policy",
-    "record": "views.recording",
-    "replay": "views.replaying",
-    "report": "views.reporting",
+    "load_policy": "policy.acting",
+    "record": "window.record_command",
+    "replay": "window.replay_command",
+    "report": "reports.reporting",
     "train": "training.run",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

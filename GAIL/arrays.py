@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Columns = dict[str, Array]
 """Named arrays that share their first axis, such as a batch of observations."""
+Tensor = Any
+Tensors = dict[str, Tensor]
 
 
 def take(columns: Columns, rows: Array | slice) -> Columns:

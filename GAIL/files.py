@@ -46,9 +46,11 @@ def unused_name(path: Path, keep_suffix: bool = True) -> Path:
     def numbered(number: int) -> Path:
         return path.with_name(f"{stem}-{number}{suffix}") if number > 1 else path
 
-    taken, free = 0, 1
+    taken = 0
+    free = 1
     while os.path.lexists(numbered(free)):
-        taken, free = free, 2 * free
+        taken = free
+        free = 2 * free
     while free - taken > 1:
         middle = (taken + free) // 2
         taken, free = (middle, free) if os.path.lexists(numbered(middle)) else (taken, middle)

@@ -24,10 +24,13 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.errors import require
+from GAIL.spaces.observations import channels_first
 
 _MESSAGES = "mlagents_envs.communicator_objects"
-_OK, _QUIT = 200, 400
-_NOT_SPATIAL, _SPATIAL = 1, 2  # DimensionProperty.NONE and TRANSLATIONAL_EQUIVARIANCE
+_OK = 200
+_QUIT = 400
+_NOT_SPATIAL = 1
+_SPATIAL = 2  # DimensionProperty.NONE and TRANSLATIONAL_EQUIVARIANCE
 
 
 def module(name: str) -> Any:
@@ -102,12 +105,10 @@ def read_sensor(observation: Any) -> Array:
 
 
 def _channels_first(observation: Any) -> bool:
-    shape, properties = observation.shape, list(observation.dimension_properties)
-    if len(shape) != 3:
-        return False
-    if properties.count(_NOT_SPATIAL) == 1:
+    properties = list(observation.dimension_properties)
+    if len(observation.shape) == 3 and properties.count(_NOT_SPATIAL) == 1:
         return bool(properties[0] == _NOT_SPATIAL)
-    return bool(shape[0] < shape[2])
+    return channels_first(observation.shape)
 
 
 def declared_channels_first(agent: Any) -> list[int]:
@@ -132,7 +133,8 @@ class LoopbackCommunicator:
         """Listen on 127.0.0.1. Port 0 takes a free one. Raises OSError if it is busy."""
         import grpc
 
-        self._waiting, self._message = waiting, messages("unity_message").UnityMessageProto
+        self._waiting = waiting
+        self._message = messages("unity_message").UnityMessageProto
         self._from_unity: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._to_unity: queue.SimpleQueue[Any] = queue.SimpleQueue()
         options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 2**30)]

@@ -41,10 +41,8 @@ def main(flags: Flags) -> None:
 
     def measure(run: tuple[str, str, int]) -> Any:
         name, algo, seed = run
-        task, folder = (
-            dataclasses.replace(tasks[name], steps=BUDGETS[name]),
-            flags.work / f"{name}-{algo}-{seed}",
-        )
+        task = dataclasses.replace(tasks[name], steps=BUDGETS[name])
+        folder = flags.work / f"{name}-{algo}-{seed}"
         extra = ["--algo", algo, "--seed", str(seed)]
         result = remembered(folder / "result.json", lambda: train_and_score(task, folder, extra))
         print(*run, f"{result['score']:.3f}", flush=True)
@@ -54,15 +52,11 @@ def main(flags: Flags) -> None:
         results = dict(zip(runs, pool.map(measure, runs), strict=True))
     rows = []
     for name, steps in BUDGETS.items():
-        dac, ppo = (
-            [results[name, "dac", seed] for seed in range(flags.seeds)],
-            results[name, "ppo", 0],
-        )
+        dac = [results[name, "dac", seed] for seed in range(flags.seeds)]
+        ppo = results[name, "ppo", 0]
         scores = [result["score"] for result in dac]
-        each, slowest = (
-            ", ".join(f"{score:.2f}" for score in scores),
-            max(r["seconds"] for r in dac),
-        )
+        each = ", ".join(f"{score:.2f}" for score in scores)
+        slowest = max(r["seconds"] for r in dac)
         ours = [f"**{np.mean(scores):.2f}**", each, f"{slowest / 60:.1f}"]
         rows.append(
             [name, f"{steps:,}", *ours, f"{ppo['score']:.2f}", f"{ppo['seconds'] / 60:.1f}"]

@@ -21,7 +21,9 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
-ROUND, BATCH, CHECK_EVERY = 2048, 256, 5
+ROUND = 2048
+BATCH = 256
+CHECK_EVERY = 5
 
 
 def main(env_id, pairs_file, steps, goal, launched):
@@ -53,7 +55,10 @@ def main(env_id, pairs_file, steps, goal, launched):
         allow_variable_horizon=True,
         custom_logger=logger.configure(format_strs=[]),
     )
-    rounds, reached, paused, done = [], None, 0.0, 0
+    rounds = []
+    reached = None
+    paused = 0.0
+    done = 0
     searching = not math.isnan(goal)
     while done < steps or (searching and done < 2 * steps):
         trainer.train(ROUND)
@@ -65,7 +70,8 @@ def main(env_id, pairs_file, steps, goal, launched):
             env = Monitor(gymnasium.make(env_id))
             env.reset(seed=1_000_000)
             if evaluate_policy(ppo, env, 5)[0] >= goal:
-                reached, searching = now - launched - paused, False
+                reached = now - launched - paused
+                searching = False
             paused += time.time() - now
     seconds = rounds[-1][1]
     print(

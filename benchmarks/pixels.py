@@ -11,7 +11,8 @@ import tyro
 from benchmarks.common import WORK, publish, remembered, table
 from benchmarks.scores import scripted_task, train_and_score
 
-ENV, EPISODES = "GAIL/AimPixels-v0", 10
+ENV = "GAIL/AimPixels-v0"
+EPISODES = 10
 RUNS = {"ppo": (80_000, 3), "bc": (80_000, 1), "dac": (5_000, 1)}
 """Steps and seeds."""
 
@@ -34,7 +35,8 @@ def main(flags: Flags) -> None:
 
     def measure(run: tuple[str, int]) -> Any:
         algo, seed = run
-        folder, extra = flags.work / f"{algo}-{seed}", ["--algo", algo, "--seed", str(seed)]
+        folder = flags.work / f"{algo}-{seed}"
+        extra = ["--algo", algo, "--seed", str(seed)]
         return remembered(
             folder / "result.json", lambda: train_and_score(tasks[algo], folder, extra)
         )

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import pkgutil
 import statistics
 import tempfile
 import time
@@ -18,9 +19,9 @@ import tyro
 from benchmarks.cluster import two_nodes
 from benchmarks.common import ROOT, Task, load_tasks, publish, table
 from GAIL import Config, evaluate, record, train
-from GAIL.acting.worker import Assignment, Worker
-from GAIL.envs.interface import Share
+from GAIL.spaces.agents import Share
 from GAIL.training.preparation import prepare
+from GAIL.workers.worker import Assignment, Worker
 
 GIGABIT = 125e6
 show = partial(publish, page_name="scaling.md")
@@ -65,7 +66,8 @@ def _run(
     with tempfile.TemporaryDirectory() as out:
         run = train(out=out, on_round=note, eval_every=0, quiet=True, **settings)
         score = task.score(evaluate(run).mean_return) if task else 0.0
-    (first, began), (last, ended) = rounds[1], rounds[-1]
+    (first, began) = rounds[1]
+    (last, ended) = rounds[-1]
     return (last - first) / (ended - began), score
 
 
@@ -111,20 +113,26 @@ def _limits(task: Task) -> None:
 
 
 def _costs(config: Config) -> list[str]:
-    from GAIL.learning.learner import make_learner
+    from GAIL.learning.setup import set_up
 
     with ExitStack() as stack:
         job = prepare(config, None, None, False, stack)
     assert job.source
-    steps, envs = job.config.round_steps, job.config.envs
-    learner = make_learner(job.config, job.spaces, job.demos, None)
-    worker, times = Worker(Assignment(job.source, Share(0, envs, envs), (0,))), []
+    steps = job.config.round_steps
+    envs = job.config.envs
+    learner = pkgutil.resolve_name(config.needs.maker)(
+        set_up(job.config, job.spaces, job.demos, None)
+    )
+    worker = Worker(Assignment(job.source, Share(0, envs, envs), (0,)))
+    times = []
     for start in range(0, 6 * steps, steps):
-        play, began = worker.collect(learner.policy(), steps, start), time.monotonic()
+        play = worker.collect(learner.policy(), steps, start)
+        began = time.monotonic()
         learner.update(play.rows, range(start, start + steps))
         times.append((play.seconds / steps, (time.monotonic() - began) / steps))
     acting, learning = map(statistics.median, zip(*times[1:], strict=True))
-    size, weights = len(pickle.dumps(play)) / steps, len(pickle.dumps(learner.policy()))
+    size = len(pickle.dumps(play)) / steps
+    weights = len(pickle.dumps(learner.policy()))
     # Each worker is sent the weights once for the 64 steps of each of its envs.
     traffic = size + weights / steps
     figures = (1e6 * acting, 1e6 * learning, size, weights / 1e3)

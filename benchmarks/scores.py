@@ -14,11 +14,11 @@ import tyro
 from benchmarks.common import DOCS, GAIL, WORK, Task, load_tasks, publish, remembered, table
 from GAIL import evaluate, record
 from GAIL.files import replace_file
+from GAIL.reports import charts
+from GAIL.reports.advice import series
+from GAIL.reports.plots import smoothed
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
-from GAIL.views import charts
-from GAIL.views.advice import series
-from GAIL.views.report_figures import smoothed
 
 VARIANTS = {"gail": [], "no-cloning": ["--bc-weight", "0"], "bc": ["--algo", "bc"]}
 # Tasks that no default was tuned on, with our scripted experts: episodes, subsample and steps.

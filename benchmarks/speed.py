@@ -21,10 +21,11 @@ import tyro
 from benchmarks.common import ROOT, WORK, Task, load_tasks, publish, remembered, table
 from GAIL import evaluate, load_demos, load_policy
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.envs.source import find_env
+from GAIL.envs.finding import find_env
 
 TASKS = ("CartPole-v1", "Hopper-v5", "HalfCheetah-v5")
-RACE, GOAL = "HalfCheetah-v5", 0.9
+RACE = "HalfCheetah-v5"
+GOAL = 0.9
 MATCHED_WORK = {
     "envs": 32,
     "round_steps": 2048,
@@ -57,7 +58,8 @@ class Flags:
 
 
 def main(flags: Flags) -> None:
-    tasks, work = load_tasks(flags.data), flags.work.resolve()
+    tasks = load_tasks(flags.data)
+    work = flags.work.resolve()
     peer = flags.peer_python or _install_peer(WORK / "peer")
     results = {
         name: remembered(work / f"{name}.json", partial(_compare, tasks[name], peer, work))
@@ -66,7 +68,9 @@ def main(flags: Flags) -> None:
     rows = []
     for name, result in results.items():
         for label, rate in (("whole process", _overall_rate), ("once started", _steady_rate)):
-            ours, theirs, limit = rate(result["ours"]), rate(result["peer"]), result["limit"]
+            ours = rate(result["ours"])
+            theirs = rate(result["peer"])
+            limit = result["limit"]
             figures = [f"{value:,.0f}" for value in (ours, theirs, limit)]
             rows.append(
                 [name, label, *figures, f"**{ours / theirs:.1f}x**", f"**{ours / limit:.0%}**"]
@@ -82,7 +86,8 @@ def main(flags: Flags) -> None:
     ]
     publish("speed", table(header, rows))
 
-    ours, theirs = results[RACE]["defaults"], results[RACE]["peer"]
+    ours = results[RACE]["defaults"]
+    theirs = results[RACE]["peer"]
     times = [f"{r['reached']:.0f} s" if r["reached"] else "not reached" for r in (ours, theirs)]
     ratio = "-"
     if ours["reached"]:
@@ -103,10 +108,13 @@ def main(flags: Flags) -> None:
 def _compare(task: Task, peer: Path, work: Path) -> dict[str, Any]:
     """Measure one task's three figures together, so that their ratios hold."""
     limits = [_limit(task.env)]
-    ours, defaults, goal = _ours(task, work, **MATCHED_WORK), None, np.nan
+    ours = _ours(task, work, **MATCHED_WORK)
+    defaults = None
+    goal = np.nan
     limits.append(_limit(task.env))
     if task.env == RACE:
-        defaults, goal = _ours(task, work), task.random + GOAL * (task.expert - task.random)
+        defaults = _ours(task, work)
+        goal = task.random + GOAL * (task.expert - task.random)
         for file in sorted((work / "run").glob("round-*.npz")):
             if evaluate(load_policy(file), task.env, episodes=5).mean_return >= goal:
                 defaults["reached"] = defaults["rounds"][int(file.stem[-4:])][1]
@@ -166,7 +174,8 @@ def _bare_rate(env: str, count: int, seconds: float = 5.0) -> float:
     actions = [envs[0].action_space.sample() for _ in range(1009)]
     for i, one in enumerate(envs):
         one.reset(seed=i)
-    steps, started = 0, time.perf_counter()
+    steps = 0
+    started = time.perf_counter()
     while time.perf_counter() - started < seconds:
         for one in envs:
             if any(one.step(actions[steps % len(actions)])[2:4]):
@@ -180,7 +189,8 @@ def _overall_rate(run: dict[str, Any]) -> float:
 
 
 def _steady_rate(run: dict[str, Any]) -> float:
-    (first, began), (last, ended) = run["rounds"][0], run["rounds"][-1]
+    (first, began) = run["rounds"][0]
+    (last, ended) = run["rounds"][-1]
     return float((last - first) / (ended - began))
 
 

@@ -14,9 +14,10 @@ from benchmarks.common import GAIL, ROOT, publish, table
 from GAIL import GAILMem
 from GAIL.data.formats.assembly import from_steps
 from GAIL.data.record import End
-from GAIL.data.replay import ReplayBuffer
+from GAIL.data.replay_buffer import ReplayBuffer
 
-ROWS, WIDTH = 1_000_000, 93
+ROWS = 1_000_000
+WIDTH = 93
 _PEAK = """
 import sys, tracemalloc
 from GAIL import GAILMem
@@ -39,11 +40,13 @@ def prioritised_seconds(rng: np.random.Generator) -> float:
     """Time drawing 256 rows by priority from a full buffer, and setting their priorities."""
     buffer = ReplayBuffer(ROWS)
     for _ in range(ROWS // 10_000):
-        states, actions = rng.random((10_000, WIDTH), np.float32), np.zeros((10_000, 4), np.float32)
+        states = rng.random((10_000, WIDTH), np.float32)
+        actions = np.zeros((10_000, 4), np.float32)
         pack = from_steps(
             "", {"states": states}, actions, dones=np.arange(10_000) % 1000 == 999
         ).pack()
-        pack.rows["agents"], pack.endings["ends"][:] = np.zeros(10_000, int), End.TIMEOUT
+        pack.rows["agents"] = np.zeros(10_000, int)
+        pack.endings["ends"][:] = End.TIMEOUT
         buffer.add(GAILMem.from_pack(pack))
 
     def batch() -> None:
@@ -55,7 +58,8 @@ def prioritised_seconds(rng: np.random.Generator) -> float:
 
 
 def main() -> None:
-    rng, memory = np.random.default_rng(0), GAILMem(seed=0)
+    rng = np.random.default_rng(0)
+    memory = GAILMem(seed=0)
     columns = {
         name: rng.random((ROWS, width), np.float32)
         for name, width in (("states", WIDTH), ("actorProbs", 4), ("actions", 4), ("rewards", 1))

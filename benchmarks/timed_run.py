@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from GAIL import train
-from GAIL.runs.policy_file import PolicyData, write_policy
+from GAIL.policy.file import PolicyData, write_policy
 
 KEEP_EVERY = 5
 

@@ -8,18 +8,21 @@ from typing import Any
 
 from benchmarks.common import publish, table
 from GAIL import Collector, record, train
-from GAIL.acting.policy import Policy
-from GAIL.envs.source import find_env
-from tests.unity.builds import build
-from tests.unity.game import expert
+from GAIL.envs.finding import find_env
+from GAIL.policy.acting import Policy
+from tests.envs.unity.builds import build
+from tests.envs.unity.game import expert
 
-AGENTS, STEPS, REPEATS = 32, 64 * 32, 100
+AGENTS = 32
+STEPS = 64 * 32
+REPEATS = 100
 BEHAVIOR = "Grabber?team=0"
 
 
 def bare_rate(unity: Any) -> float:
     """Step `mlagents-envs` with random actions, and keep nothing."""
-    spec, steps = unity.behavior_specs[BEHAVIOR].action_spec, 0
+    spec = unity.behavior_specs[BEHAVIOR].action_spec
+    steps = 0
     ready = [spec.random_action(agents) for agents in range(AGENTS + 1)]
     started = time.perf_counter()
     while steps < STEPS:

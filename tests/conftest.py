@@ -68,8 +68,8 @@ def launch():
 
     yield start
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:  # It closes the pipes, and waits.
+            process.kill()
 
 
 @pytest.fixture(scope="session")

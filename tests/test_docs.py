@@ -9,8 +9,8 @@ import pytest
 import GAIL
 from GAIL import export
 from GAIL.cli.main import COMMANDS
-from GAIL.envs.source import find_env
-from GAIL.views.controls import read_controls
+from GAIL.envs.finding import find_env
+from GAIL.window.controls import read_controls
 from tests.conftest import ROOT
 
 

@@ -11,13 +11,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from GAIL import load_policy
-from GAIL.acting.handles import InProcess
-from GAIL.acting.pool import WorkerPool
-from GAIL.acting.worker import Assignment
-from GAIL.acting.worker_process import WorkerProcess
-from GAIL.envs.interface import Share
-from GAIL.envs.source import find_env
+from GAIL import Config, load_policy
+from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.envs.finding import find_env
+from GAIL.spaces.agents import Share
+from GAIL.workers.handles import InProcess
+from GAIL.workers.pool import WorkerPool
+from GAIL.workers.worker import Assignment
+from GAIL.workers.worker_process import WorkerProcess
 
 
 class Counter(gymnasium.Env):
@@ -257,3 +258,17 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.03)
     return result
+
+
+def setup_of(start, demos=None, **settings):
+    """What learners and stores are made from. It loads TensorFlow."""
+    from GAIL.learning.setup import set_up
+
+    config = Config(**start.encoding._asdict() | settings)
+    fitted = demos and Demonstrations.of(fit(demos, start.spaces, None, "", ""))
+    return set_up(config, start.spaces, fitted, start)
+
+
+def batch_of(store, rollout):
+    store.add(rollout)
+    return store.draw(None)

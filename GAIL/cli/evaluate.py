@@ -6,14 +6,14 @@ from typing import Any
 
 from tyro.conf import Positional
 
-from GAIL.acting.evaluation import DEFAULT_SEED, env_of_run, evaluate
-from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import only_json, parse, print_json
-from GAIL.envs.source import DEFAULT_MAX_STEPS
+from GAIL.collecting.evaluation import DEFAULT_SEED, env_of_run, evaluate
+from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.figures import as_return
+from GAIL.policy.acting import load_policy
+from GAIL.reports.film import policy_clip
+from GAIL.reports.video import check_video_path, write_video
 from GAIL.terminal import say
-from GAIL.views.film import policy_clip
-from GAIL.views.video import check_video_path, write_video
 
 
 @dataclass(frozen=True)

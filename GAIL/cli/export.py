@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from GAIL.acting.export import export
-from GAIL.acting.policy import load_policy
 from GAIL.cli.flags import parse
+from GAIL.policy.acting import load_policy
+from GAIL.policy.export import export
 from GAIL.terminal import say
 
 

@@ -9,8 +9,8 @@ from tyro.conf import Positional
 from GAIL.cli.flags import only_json, parse, print_json
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.figures import as_return
+from GAIL.reports.inspection import Inspection, inspect
 from GAIL.terminal import printable, say
-from GAIL.views.inspection import Inspection, inspect
 
 _SHOWN = 12
 

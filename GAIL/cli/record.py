@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from GAIL.acting.collector import Episode
 from GAIL.cli.flags import parse
-from GAIL.envs.source import DEFAULT_MAX_STEPS, short_name
+from GAIL.collecting.collector import Episode
+from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
 from GAIL.figures import as_return
 from GAIL.terminal import quoted, say
-from GAIL.views.recording import record
+from GAIL.window.record_command import record
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from tyro.conf import Positional
 
 from GAIL.cli.flags import parse
 from GAIL.terminal import say
-from GAIL.views.replaying import replay
+from GAIL.window.replay_command import replay
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,6 @@ class Flags:
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "report", arguments)
 
-    from GAIL.views.reporting import report
+    from GAIL.reports.reporting import report
 
     say(f"Wrote {report(**vars(flags))}")

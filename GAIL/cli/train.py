@@ -1,7 +1,11 @@
 """`gail train`."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
 
 from GAIL.cli.flags import parse
 from GAIL.config import Config, read_settings
@@ -10,7 +14,17 @@ from GAIL.terminal import quoted, say
 
 
 @dataclass(frozen=True)
-class Flags(Config):
+class _Commands:
+    config: str | None = None
+    """A TOML file of these settings. Flags win over it."""
+    resume: bool = False
+    """Go on with the run in --out. A larger --steps extends a finished one."""
+    quiet: bool = False
+    """Show no progress."""
+
+
+@dataclass(frozen=True)
+class Flags(Config, _Commands):
     """Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
 
     The defaults shown are ppo's. The common flags come first, and the rest seldom need changing.
@@ -22,16 +36,27 @@ class Flags(Config):
     To go on: gail train --out runs/hopper --resume
     """
 
-    config: str | None = None
-    """A TOML file of these settings. Flags win over it."""
-    resume: bool = False
-    """Go on with the run in --out. A larger --steps extends a finished one."""
-    quiet: bool = False
-    """Show no progress."""
+
+def _parsed(arguments: list[str]) -> Flags:
+    """The help shows the main flags, and then a box for each group. No flag has a prefix."""
+    *groups, main = Config.__bases__
+    defaults = Flags()
+    boxes: list[Any] = []
+    for group in reversed(groups):
+        values = group(**{x.name: getattr(defaults, x.name) for x in dataclasses.fields(group)})
+        title = tyro.conf.arg(name=group.__name__.lower())
+        kind = Annotated[group, tyro.conf.OmitArgPrefixes, title]  # type: ignore[valid-type]
+        boxes.append((group.__name__, kind, dataclasses.field(default=values)))
+    shown = dataclasses.make_dataclass("Shown", boxes, bases=(_Commands, main), frozen=True)
+    shown.__doc__ = Flags.__doc__
+    given = vars(parse(shown, "train", arguments, default=shown(steps=defaults.steps))).copy()
+    for name, *_ in boxes:
+        given |= vars(given.pop(name))
+    return Flags(**given)
 
 
 def run(arguments: list[str]) -> None:
-    flags = parse(Flags, "train", arguments, default=Flags())
+    flags = _parsed(arguments)
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
     settings = read_settings(Path(flags.config)) if flags.config else {}
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
@@ -40,7 +65,9 @@ def run(arguments: list[str]) -> None:
     from GAIL.training.run import train
 
     result = train(resume=flags.resume, quiet=flags.quiet, **settings)
-    summary, path, config = result.summary, result.path, RunFolder(result.path).read_config()
+    summary = result.summary
+    path = result.path
+    config = RunFolder(result.path).read_config()
     say(
         f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
         f"The run is in {path}"

@@ -16,7 +16,9 @@ log = logger(__name__)
 
 def in_order(pack: Pack, spaces: Spaces) -> Pack:
     """Return the pack with its columns as the spaces have them, which then name them."""
-    rows, endings, record = dict(pack.rows), dict(pack.endings), pack.record
+    rows = dict(pack.rows)
+    endings = dict(pack.endings)
+    record = pack.record
     if record.state_names:
         order = _order(record.state_names, spaces.observation.vector_leaves, "state")
         rows["states"] = rows["states"][:, order]

@@ -41,7 +41,8 @@ def convert(
     if target.is_file() or (kind == "minari" and any(target.glob("*"))):
         raise InputError(f"{target} exists, and will not be overwritten. Choose another --out.")
     memory = load_with_formats(paths, trust_pickle, action_offset)[0]
-    returns, lengths = memory.episode_returns(), memory.episode_lengths()
+    returns = memory.episode_returns()
+    lengths = memory.episode_lengths()
     if (min_return is not None or max_return is not None) and np.isnan(returns).any():
         raise InputError("Some episodes have no rewards, so select by index or length instead.")
     chosen = [

@@ -7,52 +7,45 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium import spaces as gym_spaces
 
-from GAIL.arrays import Array, Columns, take, under_prefix, with_prefix
+from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.data.column_order import in_order
 from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
-from GAIL.data.record import End, unknown_endings
+from GAIL.data.record import End, is_observation
 from GAIL.errors import InputError
 from GAIL.spaces import Space, Spaces
+from GAIL.spaces.fitting import check_rows_fit
 from GAIL.spaces.observations import is_image
-from GAIL.spaces.unity import side_by_side
 
 
 @dataclass(frozen=True)
 class Demonstrations:
     """What a learner may know of the expert. The rewards are blanked."""
 
-    rows: GAILMem
-    termination_rate: float
-    """The share of the expert's steps that ended an episode for good, before subsampling."""
-    observations: Columns
-    """Those of every step, kept or not, which stacked frames need."""
+    episodes: GAILMem
     kept: Array
-    firsts: Array
-    """For each of `rows`, its place in `observations`, and that of its episode's first step."""
+    """The rows to learn from. The others only lend their observations to stacked frames."""
 
     @classmethod
     def of(cls, episodes: GAILMem, subsample: int = 1) -> "Demonstrations":
         """Keep every `subsample`-th row of each episode that `fit` returned."""
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
-        kept = np.concatenate(parts)
-        rows = take(episodes.columns(), kept if subsample > 1 else slice(None))
-        rows["rewards"] = np.zeros_like(rows["rewards"])
-        rows["dones"] = np.zeros_like(rows["dones"])
-        if episodes.record.spaces and rows["actions"].size:
-            rows["actions"] = episodes.record.spaces.action.clip(rows["actions"])
-        return cls(
-            GAILMem.from_pack(Pack(rows, unknown_endings(rows, 0), episodes.record)),
-            termination_rate(episodes),
-            episodes.observations(),
-            kept,
-            np.repeat([part[0] for part in parts], [len(part) for part in parts]),
-        )
+        rows, endings, record = episodes.pack()
+        rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(("action", "dones"))}
+        rows["rewards"] = np.zeros(len(episodes))
+        endings["returns"] = np.full(len(parts), np.nan)
+        if record.spaces and rows["actions"].size:
+            rows["actions"] = record.spaces.action.clip(rows["actions"])
+        return cls(GAILMem.from_pack(Pack(rows, endings, record)), np.concatenate(parts))
+
+    def column(self, name: str) -> Array:
+        """Return the kept rows of one column."""
+        return np.asarray(self.episodes.columns()[name][self.kept])
 
     @property
     def has_actions(self) -> bool:
-        return bool(self.rows.actions.size)
+        return bool(self.episodes.actions.size)
 
 
 def termination_rate(memory: GAILMem) -> float:
@@ -63,7 +56,9 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     """Return the episodes in the spaces' shapes and types, each with a known kind of end."""
     if not memory.memNum:
         raise InputError(f"{source} has no rows. Record some episodes with: gail record")
-    _check_shapes(memory, spaces, source, env)
+    shapes = {name: column.shape[1:] for name, column in memory.observations().items()}
+    shapes["actions"] = memory.actions.shape[1:]
+    check_rows_fit(shapes, memory.record.spaces, spaces, source, env, memory.record.env)
     rows, endings, record = in_order(closed(memory.pack()), spaces)
     rows = rows | _as_observations(rows, spaces, source)
     finals = _as_observations(under_prefix("final_", endings), spaces, source)
@@ -100,49 +95,6 @@ def guess_spaces(memory: GAILMem) -> Spaces:
     return Spaces.of(observation, gym_spaces.MultiDiscrete(count, start=start))
 
 
-def _check_shapes(memory: GAILMem, spaces: Spaces, source: str, env: str) -> None:
-    have = {name: column.shape[1:] for name, column in memory.observations().items()}
-    want, action = spaces.observation.shapes, memory.actions.shape[1:]
-    recorded = memory.record.spaces
-    fits = (
-        have.keys() == want.keys()
-        and all(
-            have[name] == shape if len(shape) > 1 else math.prod(have[name]) == shape[0]
-            for name, shape in want.items()
-        )
-        and math.prod(action) in (0, spaces.action.size)
-    )
-    if fits and not (recorded and _conflict(recorded, spaces)):
-        return
-    if recorded and recorded.sensors is not None and spaces.sensors is not None:
-        raise InputError(
-            f"{source} does not fit {env}.\n"
-            f"{side_by_side(recorded, spaces, ('the demonstrations', 'the scene'))}\n"
-            "Record them again in this version of the scene."
-        )
-
-    def shapes(observations: dict[str, tuple[int, ...]], actions: tuple[int, ...]) -> str:
-        return ", ".join(f"{k} {v}" for k, v in (observations | {"actions": actions}).items())
-
-    origin = f" It was recorded in {memory.record.env}." if memory.record.env else ""
-    if not recorded and len(names := spaces.observation.column_names()) <= 20:
-        origin = f" If it is the right one, the states need these columns: {', '.join(names)}."
-    raise InputError(
-        f"{source} does not fit {env}.\n"
-        f"  the demonstrations: {shapes(have, action)}{f'; {recorded}' if recorded else ''}\n"
-        f"  the env:            {shapes(want, (spaces.action.size,))}; {spaces}\n"
-        f"Give the env that they were recorded in, with the same wrappers.{origin}"
-    )
-
-
-def _conflict(recorded: Spaces, wanted: Spaces) -> bool:
-    """Equal widths can hide another key order or kind of action. Flattening is harmless."""
-    ours, theirs = recorded.observation.layout, wanted.observation.layout
-    in_parts = min(len(ours), len(theirs)) > 1 or None not in (recorded.sensors, wanted.sensors)
-    reordered = in_parts and ours != theirs
-    return reordered or recorded.action.layout != wanted.action.layout
-
-
 def _as_observations(columns: Columns, spaces: Spaces, source: str) -> Columns:
     observations = {}
     for name, shape in spaces.observation.shapes.items():
@@ -161,7 +113,8 @@ def _as_observations(columns: Columns, spaces: Spaces, source: str) -> Columns:
 
 
 def _check_choices(rows: Columns, spaces: Spaces, source: str) -> None:
-    spec, actions = spaces.action, rows["actions"]
+    spec = spaces.action
+    actions = rows["actions"]
     if (wrong := np.flatnonzero(spec.invalid_choices(actions))).size:
         raise InputError(
             f"{source}: row {wrong[0]} has the action {actions[wrong[0]].tolist()}, which is not "

@@ -10,8 +10,10 @@ from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.spaces import Spaces
 
-IDLE_ROWS, STILL_ROWS = 100, 25
-_MAX_ROWS, _MAX_COLUMNS = 5000, 64
+IDLE_ROWS = 100
+STILL_ROWS = 25
+_MAX_ROWS = 5000
+_MAX_COLUMNS = 64
 
 
 def find_faults(memory: GAILMem, spaces: Spaces | None, step_limit: int | None) -> dict[str, str]:
@@ -44,7 +46,8 @@ def duplicate_episodes(memory: GAILMem) -> str | None:
 
 
 def actions_out_of_bounds(memory: GAILMem, spaces: Spaces) -> str | None:
-    spec, actions = spaces.action, memory.actions.reshape(len(memory), -1)
+    spec = spaces.action
+    actions = memory.actions.reshape(len(memory), -1)
     if actions.shape[1] != spec.size:
         return None
     excess = np.abs(actions - spec.clip(actions)).max(axis=1)
@@ -105,12 +108,14 @@ def next_action_advantage(memory: GAILMem) -> float:
     rows = np.flatnonzero(~memory.dones[:-1])[:_MAX_ROWS]
     if not memory.actions.size or memory.states.ndim != 2 or len(rows) < 30:
         return 1.0
-    states, actions = memory.states[:, :_MAX_COLUMNS], memory.actions.reshape(len(memory), -1)
+    states = memory.states[:, :_MAX_COLUMNS]
+    actions = memory.actions.reshape(len(memory), -1)
     before = states[rows].astype(np.float64)
     change = states[rows + 1] - before
     if len(rows) < 4 * (states.shape[1] + actions.shape[1]) or not change.any():
         return 1.0
-    errors, terms = [], _action_terms(actions[: rows[-1] + 2])
+    errors = []
+    terms = _action_terms(actions[: rows[-1] + 2])
     for shift in (0, 1):
         inputs = np.column_stack([before, terms[rows + shift], np.ones(len(rows))])
         residuals = change - inputs @ np.linalg.lstsq(inputs, change)[0]
@@ -124,7 +129,8 @@ def next_action_advantage(memory: GAILMem) -> float:
 
 
 def rows_past_the_end(memory: GAILMem, step_limit: int | None) -> str | None:
-    lengths, advice = memory.episode_lengths(), "Stop at `terminated or truncated`, and reset."
+    lengths = memory.episode_lengths()
+    advice = "Stop at `terminated or truncated`, and reset."
     if step_limit and len(lengths) > 1 and (long := np.flatnonzero(lengths > step_limit)).size:
         cause = f"episodes {_listed(long)} are longer than the env's limit of {step_limit} steps"
     elif (lengths == 1).any() and np.median(lengths[lengths > 1].tolist() or [0]) >= 10:

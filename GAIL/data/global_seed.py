@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-_UNUSED, _PYTHON_SEEDED = 624, 2**31
+_UNUSED = 624
+_PYTHON_SEEDED = 2**31
 """Seeding leaves a Mersenne Twister at this position, and Python's with this first word."""
 
 

@@ -51,9 +51,11 @@ def _check_alike(first: Pack, first_name: object, other: Pack, other_name: objec
         {k: v.shape[1:] for k, v in pack.rows.items() if is_observation(k) or k == "actions"}
         for pack in (first, other)
     )
-    a, b = first.record.spaces, other.record.spaces
+    a = first.record.spaces
+    b = other.record.spaces
     if ours == theirs and a and b and a is not b and not a.same_layout(b):
-        ours, theirs = str(a), str(b)
+        ours = str(a)
+        theirs = str(b)
     for names in (
         (first.record.state_names, other.record.state_names),
         (first.record.action_names, other.record.action_names),

@@ -1,34 +1,17 @@
-"""Loads demonstrations in any known format. Contents tell the format, not the file's name."""
+"""Loads demonstrations in any known format, from files and folders."""
 
-import codecs
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from GAIL.data.formats import hdf5, imitation, pickled, text, unity_demo
-from GAIL.data.formats.minari_dataset import minari_folder, read_minari
-from GAIL.data.formats.npz_kinds import read_any_npz
+from GAIL.data.formats import FORMATS
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_dataset_fits, check_size
-from GAIL.data.pack import natural_order, needs_pickle
+from GAIL.data.pack import natural_order
 from GAIL.errors import GailError, InputError, MissingFileError, describe
 from GAIL.files import PathLike, as_path
 
-Reader = Callable[[], tuple[str, GAILMem]]
-"""Returns the format's name, and the episodes."""
-
-# In a folder, other text is taken for notes, and left alone.
-_TABLES = (".csv", ".tsv", ".txt", ".dat")
 _DATA = (".npz", ".h5", ".hdf5", ".pkl", ".pickle", ".demo")
-
-
-@dataclass(frozen=True)
-class _Options:
-    trust_pickle: bool
-    action_offset: int | None
-    companions: text.Companions
 
 
 def load_demos(paths: PathLike | Sequence[PathLike], action_offset: int | None = None) -> GAILMem:
@@ -53,12 +36,12 @@ def load_with_formats(
     if not listed:
         raise InputError("No demonstrations were given. Name a file or a folder.")
     groups = []
-    options = _Options(trust_pickle, action_offset, text.Companions())
+    blank = Candidate(Path(), b"", True, True, trust_pickle, action_offset, {})
     for path in map(as_path, listed):
         if not path.exists():
             raise MissingFileError(f"{path} does not exist. Check the path.")
         try:
-            sources = list(_sources(path, options, chosen=True))
+            sources = list(_sources(blank._replace(path=path)))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
         if not sources:
@@ -76,7 +59,7 @@ def load_with_formats(
     return memory, list(dict.fromkeys(part[1] for part in parts))
 
 
-def _read(source: Path, read: Reader) -> tuple[str, GAILMem]:
+def _read(source: Path, read: Callable[[], tuple[str, GAILMem]]) -> tuple[str, GAILMem]:
     try:
         name, memory = read()
     except GailError:
@@ -91,67 +74,24 @@ def _read(source: Path, read: Reader) -> tuple[str, GAILMem]:
     return name, memory
 
 
-def _sources(path: Path, options: _Options, chosen: bool) -> Iterator[tuple[Path, Reader]]:
-    """Yield what can be read at `path`. `chosen` means that the user named it."""
-    if folder := minari_folder(path):
-        yield folder, lambda: ("minari", read_minari(folder))
-    elif path.is_dir() and imitation.is_arrow_folder(path):
-        yield path, lambda: ("imitation", imitation.read_imitation_arrow(path))
-    elif path.is_dir() and chosen:
+def _sources(candidate: Candidate) -> Iterator[Found]:
+    """Yield what can be read at a path."""
+    path = candidate.path
+    if path.is_file():
+        check_size(path, "its size", path.stat().st_size)
+        with path.open("rb") as file:
+            candidate = candidate._replace(head=file.read(4096))
+    if found := next(filter(None, (find(candidate) for find in FORMATS)), None):
+        yield found
+    elif path.is_dir() and candidate.chosen:
         if (path / "config.toml").exists() and (path / "checkpoints").exists():
             raise InputError(f"{path} is a run. Give its demos/ or rollouts/ folder instead.")
         for child in sorted(path.glob("[!.]*"), key=natural_order):
-            yield from _sources(child, options, chosen=False)
-    elif path.is_file():
-        yield from _file_source(path, options, chosen)
-
-
-def _file_source(path: Path, options: _Options, chosen: bool) -> Iterator[tuple[Path, Reader]]:
-    check_size(path, "its size", path.stat().st_size)
-    with path.open("rb") as file:
-        head = file.read(4096)
-    suffix = path.suffix.lower()
-    expected = chosen or suffix in _DATA
-    if not head:
-        if expected:
+            expected = child.suffix.lower() in _DATA
+            yield from _sources(candidate._replace(path=child, chosen=False, expected=expected))
+    elif path.is_file() and candidate.expected:
+        if not candidate.head:
             raise InputError(f"{path} is empty. Delete it, or copy it again from its source.")
-    elif unity_demo.is_demo(head):
-        yield path, lambda: ("unity", unity_demo.read_demo(path, options.action_offset))
-    elif head.startswith(b"PK"):
-        if _is_spreadsheet(path):
-            if chosen:
-                raise InputError(f"{path} is a spreadsheet. Save it as CSV, and give that file.")
-        elif expected or b".npy" in head:
-            yield path, partial(read_any_npz, path, options.trust_pickle)
-    elif head.startswith(hdf5.MAGIC):
-        yield path, lambda: ("d4rl", hdf5.read_hdf5(path))
-    elif head.startswith(imitation.ARROW_MAGIC):
-        yield path, lambda: ("imitation", imitation.read_imitation_arrow(path))
-    elif head.startswith(pickled.MAGIC) and head[1:2] in b"\2\3\4\5":
-        if not options.trust_pickle:
-            raise needs_pickle(path, "the file")
-        yield path, lambda: ("pickle", pickled.read_pickle(path))
-    elif _is_text(head):
-        if expected or (suffix in _TABLES and (suffix != ".txt" or text.looks_like_table(path))):
-            group = options.companions.of(path)
-            yield group[0], lambda: ("text", text.read_text(group))
-    elif expected:
         raise InputError(
             f"{path} is damaged, or in no format that GAIL reads. docs/datasets.md lists them."
         )
-
-
-def _is_spreadsheet(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
-    except (zipfile.BadZipFile, ValueError, RuntimeError, OSError):
-        return False
-
-
-def _is_text(head: bytes) -> bool:
-    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return True
-    if not head[1::2].strip(b"\0") or not head[::2].strip(b"\0"):
-        head = head.replace(b"\0", b"")
-    return bool(head) and not any(byte < 9 for byte in head)

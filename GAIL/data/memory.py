@@ -202,7 +202,8 @@ class GAILMem:
 
     def select_episodes(self, indices: Iterable[int]) -> "GAILMem":
         """Return a copy of the given episodes, in the given order."""
-        chosen, slices = np.array(list(indices), np.int64), self.episode_slices()
+        chosen = np.array(list(indices), np.int64)
+        slices = self.episode_slices()
         rows = [np.arange(slices[i].start, slices[i].stop) for i in chosen]
         pack = closed(self.pack())
         columns = take(pack.rows, np.concatenate([np.zeros(0, np.int64), *rows]))

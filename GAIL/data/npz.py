@@ -68,7 +68,9 @@ def check_dataset_fits(paths: list[Path]) -> None:
 def read_npz(path: Path, limited: bool = True, only: str | None = None) -> Archive:
     """Read every array that needs no pickle. Unless `limited`, it may be as large as the file."""
     with _reporting_damage(path), zipfile.ZipFile(path) as archive:
-        plain, pickled, total = {}, [], 0
+        plain = {}
+        pickled = []
+        total = 0
         for member in archive.infolist():
             if not member.filename.endswith(".npy"):
                 archive.open(member).close()  # This fails if the name is damaged.

@@ -13,8 +13,12 @@ from gymnasium import spaces
 from GAIL.arrays import Array
 
 PIXELS = 48
-AIM_SPEED, MOVE_SPEED, BOMB_SPEED, TARGET_SPEED = 0.12, 0.04, 0.03, 0.008
-HIT_RADIUS, BLAST_RADIUS = 0.07, 0.09
+AIM_SPEED = 0.12
+MOVE_SPEED = 0.04
+BOMB_SPEED = 0.03
+TARGET_SPEED = 0.008
+HIT_RADIUS = 0.07
+BLAST_RADIUS = 0.09
 SKY = (np.array([0.08, 0.08]), np.array([0.92, 0.72]))
 """The corners of the area for the target and the crosshair. x runs right and y down, in 0..1."""
 GROUND = 0.92
@@ -33,7 +37,8 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
     _drift: Array
 
     def __init__(self, pixels: bool = False, render_mode: str | None = None) -> None:
-        self.render_mode, self._pixels = render_mode, pixels
+        self.render_mode = render_mode
+        self._pixels = pixels
         self.observation_space = (
             spaces.Box(0, 255, (PIXELS, PIXELS, 3), np.uint8) if pixels else spaces.Box(-1, 1, (7,))
         )
@@ -47,14 +52,16 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._player, self._crosshair = 0.5, np.array([0.5, 0.4])
+        self._player = 0.5
+        self._crosshair = np.array([0.5, 0.4])
         self._fired = False
         self._new_target()
         self._new_bomb()
         return self._observe(), {}
 
     def step(self, action: dict[str, Any]) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        reward, self._fired = 0.0, bool(action["fire"])
+        reward = 0.0
+        self._fired = bool(action["fire"])
         if self._fired:
             hit = np.hypot(*(self._target - self._crosshair)) < HIT_RADIUS
             reward = 1.0 if hit else -0.1
@@ -101,7 +108,8 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
 
     def _observe(self) -> Array:
         if not self._pixels:
-            to_target, to_bomb = self._target - self._crosshair, self._bomb[0] - self._player
+            to_target = self._target - self._crosshair
+            to_bomb = self._bomb[0] - self._player
             values = [*self._crosshair, *to_target, self._player, to_bomb, self._bomb[1]]
             return np.array(values, np.float32)
         frame = np.zeros((PIXELS, PIXELS, 3))
@@ -119,11 +127,14 @@ class AimGame(gymnasium.Env[Array, dict[str, Any]]):
 def expert(observation: Array) -> dict[str, Any]:
     """Track the target, fire when on it, and step out from under the bomb."""
     if observation.ndim == 1:
-        to_target, player, to_bomb = observation[2:4], observation[4], observation[5]
+        to_target = observation[2:4]
+        player = observation[4]
+        to_bomb = observation[5]
     else:
         sky = np.arange(PIXELS)[:, None] < 0.82 * PIXELS
         red, green, blue = observation.transpose(2, 0, 1).astype(np.float64)
-        to_target, player = _centre(green) - _centre(blue * sky), _centre(blue * ~sky)[0]
+        to_target = _centre(green) - _centre(blue * sky)
+        player = _centre(blue * ~sky)[0]
         to_bomb = _centre(red)[0] - player
     move = 0
     if abs(to_bomb) < BLAST_RADIUS + 0.03:

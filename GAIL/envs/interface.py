@@ -7,17 +7,7 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns
 from GAIL.spaces import Spaces
-
-
-class Decisions(NamedTuple):
-    """The agents that need an action."""
-
-    agents: list[int]
-    observations: Columns
-    rewards: list[float]
-    """For each agent's previous action. Ignored at an episode's start."""
-    masks: Array | None = None
-    """True for each allowed choice. None allows everything."""
+from GAIL.spaces.agents import Decisions
 
 
 class Ending(NamedTuple):
@@ -67,7 +57,7 @@ class Env(Protocol):
     def close(self) -> None: ...
 
 
-class Replay(NamedTuple):
+class Trace(NamedTuple):
     """How to get an env back to where it was in an episode."""
 
     seed: int
@@ -77,16 +67,3 @@ class Replay(NamedTuple):
 
     def starts_with(self, observation: Columns) -> bool:
         return all(np.array_equal(observation[name], value) for name, value in self.first.items())
-
-
-class Share(NamedTuple):
-    """One worker's part of a run's envs."""
-
-    first: int
-    size: int
-    total: int
-
-    def portion(self, amount: int) -> int:
-        """Return this share's part of an amount that is dealt out over all the envs."""
-        each, rest = divmod(amount, self.total)
-        return each * self.size + min(max(rest - self.first, 0), self.size)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from GAIL.arrays import Array, take
-from GAIL.envs.interface import Decisions, Env, Step
+from GAIL.envs.interface import Env, Step
+from GAIL.spaces.agents import Decisions
 
 
 class OneAgent:
@@ -13,9 +14,11 @@ class OneAgent:
 
     def __init__(self, env: Env) -> None:
         self._env = env
-        self.spaces, self.step_limit, self.fps = env.spaces, env.step_limit, env.fps
-        self.seat_others = getattr(env, "seat_others", lambda load_policy: None)
-        self.render, self.close = env.render, env.close
+        self.spaces = env.spaces
+        self.step_limit = env.step_limit
+        self.fps = env.fps
+        self.render = env.render
+        self.close = env.close
 
     def reset(self, seed: int) -> Step:
         self._followed: int | None = None

@@ -8,6 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
+
+from GAIL.arrays import Array, Tensor, Tensors
+from GAIL.data.transitions import Seen
+
 
 @contextmanager
 def _quiet_import() -> Iterator[None]:
@@ -49,12 +54,12 @@ with _quiet_import(), _no_garbage_collection():
     tf.config.list_logical_devices()
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
-__all__ = ["Metrics", "Tensor", "Tensors", "compiled", "gather", "repeat", "tf", "to_numpy"]
+__all__ = ["Metrics", "Tensor", "Tensors", "tf"]
 
-Tensor = Any
-Tensors = dict[str, Tensor]
 Metrics = dict[str, Tensor]
-State = TypeVar("State")
+Tree = TypeVar("Tree")
+"""Arrays or tensors, in any nest of dicts and tuples."""
+_MOST_METRICS = 32
 
 
 def compiled(function: Callable[..., Any], xla: bool = True) -> Any:
@@ -63,29 +68,60 @@ def compiled(function: Callable[..., Any], xla: bool = True) -> Any:
 
 
 def repeat(
-    step: Callable[[State, Tensor], tuple[State, Metrics]],
-    state: State,
-    count: Tensor,
-    metrics: tuple[str, ...],
-) -> tuple[State, Metrics]:
+    step: Callable[[Tree, Tensor], tuple[Tree, Metrics]], state: Tree, count: Tensor
+) -> tuple[Tree, Metrics]:
     """Apply `step(state, i)` `count` times in one loop. Return the state and the mean metrics."""
+    names: list[str] = []
 
-    def body(i: Tensor, state: State, totals: Tensor) -> tuple[Tensor, State, Tensor]:
-        state, values = step(state, i)
-        return i + 1, state, totals + tf.stack([values[name] for name in metrics])
+    def body(i: Tensor, state: Tree, totals: Tensor) -> tuple[Tensor, Tree, Tensor]:
+        state, metrics = step(state, i)
+        names[:] = metrics
+        spare = [0.0] * (_MOST_METRICS - len(names))  # The loop's shapes are fixed beforehand.
+        return i + 1, state, totals + tf.stack([*metrics.values(), *spare])
 
-    start = (tf.constant(0), state, tf.zeros(len(metrics)))
+    start = (tf.constant(0), state, tf.zeros(_MOST_METRICS))
     _, state, totals = tf.while_loop(lambda i, *_: i < count, body, start, parallel_iterations=1)
-    return state, dict(zip(metrics, tf.unstack(totals / tf.cast(count, tf.float32)), strict=True))
+    return state, dict(zip(names, tf.unstack(totals / tf.cast(count, tf.float32)), strict=False))
 
 
-def gather(columns: Tensors, rows: Tensor) -> Tensors:
-    """Select the same rows of every column. A row `follows` only if the one before came along."""
-    batch = {name: tf.gather(column, rows) for name, column in columns.items()}
-    if "follows" in batch:
-        batch["follows"] &= tf.concat([[False], rows[1:] == rows[:-1] + 1], axis=0)
-    return batch
+def each(function: Callable[[Any], Any], tree: Tree) -> Tree:
+    """Apply a function to every array."""
+    result: Tree = tf.nest.map_structure(lambda x: x if x is None else function(x), tree)
+    return result
 
 
-def to_numpy(tensors: Any) -> Any:
-    return tf.nest.map_structure(lambda tensor: tensor.numpy(), tensors)
+def gather(tree: Tree, rows: Tensor) -> Tree:
+    """Select the same rows of every tensor."""
+    return each(lambda column: tf.gather(column, rows), tree)
+
+
+def gather_seen(seen: Seen, rows: Tensor) -> Seen:
+    """A row then `follows` only if the one before it came along."""
+    seen = gather(seen, rows)
+    if seen.follows is None:
+        return seen
+    return seen._replace(follows=seen.follows & tf.concat([[False], rows[1:] == rows[:-1] + 1], 0))
+
+
+def padded(tree: Tree, rows: int, first: int = 0) -> Tree:
+    """Return `rows` rows from `first` on, filled up with zeros so that nothing compiles twice."""
+
+    def filled(column: Array) -> Array:
+        part = column[first : first + rows]
+        missing = np.zeros((rows - len(part), *part.shape[1:]), part.dtype)
+        return np.concatenate([part, missing]) if len(missing) else part
+
+    return each(filled, tree)
+
+
+def single(value: float) -> Array:
+    """Pass a number as data. A Python float would be compiled in."""
+    return np.array(value, np.float32)
+
+
+def to_numpy(tree: Tree) -> Tree:
+    return each(lambda tensor: tensor.numpy(), tree)
+
+
+def as_floats(metrics: Metrics) -> dict[str, float]:
+    return {name: float(value) for name, value in metrics.items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.runs.policy_file import PolicyData, Scaling
+from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import ActionSpec, Spaces
 from GAIL.spaces.encoding import Encoding, Sensor
 
@@ -14,19 +14,23 @@ from GAIL.spaces.encoding import Encoding, Sensor
 def choose_scaling(spaces: Spaces, encoding: Encoding, demos: Demonstrations | None) -> Scaling:
     """Take the units from the demonstrations, or from the spaces where there are none."""
     numeric = spaces.observation.feature_plan()[0]
-    mean, scale = np.zeros(len(numeric)), np.ones(len(numeric))
+    mean = np.zeros(len(numeric))
+    scale = np.ones(len(numeric))
     if demos and len(numeric):
-        mean, scale = _moments(demos.rows.states[:, numeric])
+        mean, scale = _moments(demos.column("states")[:, numeric])
         for sensor in encoding.sensors(spaces).values():
-            mean[sensor.columns], scale[sensor.columns] = _shared_units(sensor, demos.rows.states)
-    actions = demos.rows.actions if demos and demos.has_actions else None
+            mean[sensor.columns], scale[sensor.columns] = _shared_units(
+                sensor, demos.column("states")
+            )
+    actions = demos.column("actions") if demos and demos.has_actions else None
     parts = (mean, scale, *_pixel_units(spaces, demos), *_action_units(spaces.action, actions))
     return Scaling(*(part.astype(np.float32) for part in parts))
 
 
 def follow_states(policy: PolicyData, states: Array, weight: float) -> Scaling:
     """Mix a batch's statistics into the scaling, for a run that has no demonstrations."""
-    scaling, spaces = policy.scaling, policy.spaces
+    scaling = policy.scaling
+    spaces = policy.spaces
     numeric = spaces.observation.feature_plan()[0]
     if not len(numeric):
         return scaling
@@ -44,7 +48,8 @@ def follow_states(policy: PolicyData, states: Array, weight: float) -> Scaling:
 
 
 def _moments(values: Array) -> tuple[Array, Array]:
-    mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+    mean = values.mean(axis=0, dtype=np.float64)
+    spread = values.std(axis=0, dtype=np.float64)
     # A column that is constant for the expert may vary for the learner, so it keeps its units.
     return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, 1)
 
@@ -61,14 +66,16 @@ def _pixel_units(spaces: Spaces, demos: Demonstrations | None) -> tuple[Array, A
     names = spaces.observation.images
     if demos is None:
         return np.full(len(names), 128), np.full(len(names), 64)
-    samples = [demos.observations[name][demos.kept[:: len(demos.kept) // 64 + 1]] for name in names]
+    few = demos.kept[:: len(demos.kept) // 64 + 1]
+    samples = [demos.episodes.columns()[name][few] for name in names]
     return np.array([x.mean() for x in samples]), np.array([max(x.std(), 8) for x in samples])
 
 
 def _action_units(spec: ActionSpec, actions: Array | None) -> tuple[Array, Array]:
     """Map the bounds to -1 and 1, unless there are none, or the expert keeps far from them."""
     bounded = spec.bounded
-    low, high = np.where(bounded, spec.low, -1), np.where(bounded, spec.high, 1)
+    low = np.where(bounded, spec.low, -1)
+    high = np.where(bounded, spec.high, 1)
     centre = np.clip((low + high) / 2, spec.low, spec.high)
     scale = np.where(high > low, (high - low) / 2, 1)
     if actions is None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
+from GAIL.data.replay_buffer import ReplayBuffer
 from GAIL.errors import InputError
 from GAIL.files import replace_file
 from GAIL.terminal import logger
@@ -26,6 +27,41 @@ class Checkpoint(NamedTuple):
     """The replay buffer, where there is one."""
     bookmarks: Columns
     """Where each env stood."""
+
+
+class Parts:
+    """Whatever a run must not forget registers here, and is saved and restored with the rest."""
+
+    def __init__(self) -> None:
+        self._states: dict[str, Columns] = {}
+        self._rows: ReplayBuffer | None = None
+
+    def keep(self, name: str, initial: Columns) -> Columns:
+        """Return a dict for the caller to update in place. Its arrays keep their shapes."""
+        return self._states.setdefault(f"{name}/", dict(initial))
+
+    def keep_rows(self, buffer: ReplayBuffer) -> ReplayBuffer:
+        self._rows = buffer
+        return buffer
+
+    def state(self) -> Columns:
+        return {part + k: x for part, state in self._states.items() for k, x in state.items()}
+
+    def experience(self) -> Columns:
+        return {} if self._rows is None else self._rows.state()
+
+    def restore(self, checkpoint: Checkpoint, run: Path) -> None:
+        states = checkpoint.state, self.state()
+        stored, wanted = ({k: (x.shape, x.dtype) for k, x in state.items()} for state in states)
+        if stored != wanted:
+            raise InputError(
+                f"The checkpoint in {run} does not fit the run's config.toml or its env. "
+                "Undo the change to them, or start a new run with --init-from."
+            )
+        for part, state in self._states.items():
+            state |= under_prefix(part, checkpoint.state)
+        if self._rows is not None:
+            self._rows.restore(checkpoint.experience)
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:

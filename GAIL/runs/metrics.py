@@ -8,22 +8,16 @@ from typing import Any, Self
 from GAIL.files import replace_file, writing
 from GAIL.runs.folder import RunFolder
 
-GROUPS = {
-    "time": ("seconds", "steps_per_second", "policy_lag"),
-    "episodes": ("episodes", "mean_return", "mean_length", "eval_return", "eval_length"),
-    "discriminator": (
-        "disc_loss",
-        "expert_accuracy",
-        "agent_accuracy",
-        "gradient_penalty",
-        "gail_reward",
-        "absorbing_reward",
-    ),
-    "policy": ("policy_loss", "bc_loss", "entropy", "kl", "clip_fraction"),
-    "critic": ("value_loss", "explained_variance"),
+_FIXED = {
+    "time": "seconds steps_per_second policy_lag",
+    "episodes": "episodes mean_return mean_length eval_return eval_length",
+    "discriminator": "disc_loss expert_accuracy agent_accuracy gradient_penalty gail_reward "
+    "absorbing_reward",
+    "policy": "policy_loss bc_loss entropy kl clip_fraction",
+    "critic": "value_loss explained_variance",
 }
-_TAGS = {name: f"{group}/{name}" for group, names in GROUPS.items() for name in names}
-COLUMNS = ("steps", *_TAGS)
+"""Programs rely on these columns and tags. Any other metric gets a column when it first comes."""
+_TAGS = {name: f"{group}/{name}" for group, names in _FIXED.items() for name in names.split()}
 
 
 class MetricsWriter:
@@ -33,12 +27,11 @@ class MetricsWriter:
         from tensorboard.compat.proto import event_pb2
         from tensorboard.summary.writer.record_writer import RecordWriter
 
-        self._path, self._event = run.metrics, event_pb2.Event
-        kept = [_line(row) for row in read_metrics(run.metrics) if row["steps"] <= steps]
-        replace_file(run.metrics, "".join([",".join(COLUMNS) + "\n", *kept]))
+        self._path = run.metrics
+        self._event = event_pb2.Event
+        self._rewrite([row for row in read_metrics(run.metrics) if row["steps"] <= steps])
         with writing(run.tensorboard):
             run.tensorboard.mkdir(exist_ok=True)
-            self._csv = run.metrics.open("ab", buffering=0)
             events = run.tensorboard / f"events.out.tfevents.{time.time():.6f}.gail"
             self._events = RecordWriter(events.open("xb", buffering=0))
             self._add_event(0, file_version="brain.Event:2")
@@ -46,17 +39,28 @@ class MetricsWriter:
             self._add_event(steps + 1, session_log={"status": event_pb2.SessionLog.START})
 
     def write(self, row: dict[str, float]) -> None:
-        values = [{"tag": _TAGS[k], "simple_value": v} for k, v in row.items() if k != "steps"]
+        values = [{"tag": _TAGS.get(k, k), "simple_value": row[k]} for k in row if k != "steps"]
         with writing(self._path):
-            self._csv.write(_line(row).encode())
+            if row.keys() <= set(self._columns):
+                with self._path.open("ab") as file:
+                    file.write(self._line(row).encode())
+            else:
+                self._rewrite([*read_metrics(self._path), row])
             self._add_event(int(row["steps"]), summary={"value": values})
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._csv.close()
         self._events.close()
+
+    def _rewrite(self, rows: list[dict[str, float]]) -> None:
+        self._columns = list(dict.fromkeys(["steps", *_TAGS, *(k for row in rows for k in row)]))
+        replace_file(self._path, "".join([",".join(self._columns) + "\n", *map(self._line, rows)]))
+
+    def _line(self, row: dict[str, float]) -> str:
+        cells = [f"{row[name]:.7g}" if name in row else "" for name in self._columns[1:]]
+        return ",".join([str(int(row["steps"])), *cells]) + "\n"
 
     def _add_event(self, step: int, **content: Any) -> None:
         event = self._event(wall_time=time.time(), step=step, **content)
@@ -69,14 +73,9 @@ def read_metrics(path: Path) -> list[dict[str, float]]:
     rows = []
     for row in csv.DictReader(text.split("\n")[:-1]):
         try:
-            values = {name: float(row[name]) for name in COLUMNS if row.get(name)}
+            values = {k: float(cell) for k, cell in row.items() if cell and k and k.isidentifier()}
         except ValueError:
             continue
         if "steps" in values:
             rows.append(values)
     return rows
-
-
-def _line(row: dict[str, float]) -> str:
-    cells = [f"{row[name]:.7g}" if name in row else "" for name in COLUMNS[1:]]
-    return ",".join([str(int(row["steps"])), *cells]) + "\n"

@@ -89,7 +89,8 @@ class ActionSpec:
 
     def clip(self, rows: Array) -> Array:
         """Return float32 rows whose continuous values are those that the env would get."""
-        rows, first = rows.astype(np.float32), len(self.branches)
+        rows = rows.astype(np.float32)
+        first = len(self.branches)
         values = rows[:, first:].clip(self.low, self.high)
         rows[:, first:] = np.where(self.whole, np.floor(values + 0.5), values)
         return rows

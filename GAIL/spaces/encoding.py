@@ -1,4 +1,4 @@
-"""How observations reach a network: the size of pictures, stacked frames and memory."""
+"""How observations reach a network: the size of images, stacked frames and memory."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,10 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.spaces import Spaces
+from GAIL.spaces.observations import channels_first
 
-SMALLEST_CONVOLVED, LARGEST_MAP = 8, 12
+SMALLEST_CONVOLVED = 8
+LARGEST_MAP = 12
 KEYPOINT_REACH = 3.0
 """Keypoints run from minus this to this, which spreads them about as far as other features."""
 PRESENT = 1e12
@@ -17,7 +19,7 @@ MEMORY_GAIN = 4.0
 """Multiplies the memory's gates and candidates, so that they learn that much faster."""
 
 
-class Picture(NamedTuple):
+class ImageLayout(NamedTuple):
     """One image of the observation, as networks see it."""
 
     channels_first: bool
@@ -48,7 +50,8 @@ class Picture(NamedTuple):
 
     def shrink(self, images: Array) -> Array:
         """Return stored images as uint8 [N, height, width, channels]."""
-        (height, width, channels), f = self.shape, self.factor
+        (height, width, channels) = self.shape
+        f = self.factor
         images = images[..., None] if images.ndim == 3 else images
         images = images.transpose(0, 2, 3, 1) if self.channels_first else images
         if f == 1:
@@ -68,9 +71,9 @@ class Sensor(NamedTuple):
     """Height, width and channels, or else entities and the values of each."""
 
     @property
-    def picture(self) -> Picture | None:
+    def image(self) -> ImageLayout | None:
         return (
-            Picture(False, 1, (self.shape[0], self.shape[1], self.shape[2]))
+            ImageLayout(False, 1, (self.shape[0], self.shape[1], self.shape[2]))
             if self.shape[2:]
             else None
         )
@@ -87,7 +90,8 @@ class Encoding(NamedTuple):
     def sensors(self, spaces: Spaces) -> dict[str, Sensor]:
         if self.flat_sensors or spaces.sensors is None:
             return {}
-        spec, found = spaces.observation, {}
+        spec = spaces.observation
+        found = {}
         for i, (leaf, (name, columns)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
             sensor = Sensor(columns, leaf.shape)
             convolved = len(leaf.shape) == 3 and min(leaf.shape[:2]) >= SMALLEST_CONVOLVED
@@ -102,29 +106,30 @@ class Encoding(NamedTuple):
         stops = [*(at.start for at in taken), self.frame_sizes(spaces)[0]]
         return [slice(a, b) for a, b in zip(starts, stops, strict=True) if a < b]
 
-    def pictures(self, spaces: Spaces) -> dict[str, Picture]:
-        pictures = {}
+    def images(self, spaces: Spaces) -> dict[str, ImageLayout]:
+        layouts = {}
         places = [name for name, _ in spaces.observation.places]
         for name, shape in spaces.observation.images.items():
-            # Unity's come with channels last. Elsewhere, channels are the shorter outer axis.
-            first = len(shape) == 3 and shape[0] < shape[2] and spaces.sensors is None
+            first = channels_first(shape) and spaces.sensors is None  # Unity's are always last.
             height, width, channels = (*shape[1:], shape[0]) if first else (*shape, 1)[:3]
             factor = min(-(-max(height, width) // self.image_size), height, width)
             small = height // factor, width // factor, channels
-            pictures[name] = Picture(first, factor, small, not spaces.is_grid(places.index(name)))
-        return pictures
+            layouts[name] = ImageLayout(
+                first, factor, small, not spaces.is_grid(places.index(name))
+            )
+        return layouts
 
     def convolves(self, spaces: Spaces) -> bool:
-        pictures = [
-            *self.pictures(spaces).values(),
-            *(s.picture for s in self.sensors(spaces).values()),
+        layouts = [
+            *self.images(spaces).values(),
+            *(s.image for s in self.sensors(spaces).values()),
         ]
-        return any(picture and picture.convolutions for picture in pictures)
+        return any(layout and layout.convolutions for layout in layouts)
 
     def frame_sizes(self, spaces: Spaces) -> list[int]:
-        """Return the number of values in one frame's vector features, and in each picture."""
+        """Return the number of values in one frame's vector features, and in each image."""
         numeric, _, categories = spaces.observation.feature_plan()
-        pixels = [math.prod(picture.shape) for picture in self.pictures(spaces).values()]
+        pixels = [math.prod(layout.shape) for layout in self.images(spaces).values()]
         return [len(numeric) + len(categories), *pixels]
 
     def carried_size(self, spaces: Spaces) -> int:

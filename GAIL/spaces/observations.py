@@ -1,5 +1,6 @@
 """Observations as named arrays: vector parts joined in `states`, and an array for each image."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,13 @@ from GAIL.spaces.tree import Leaf, Space, assemble, column_names, leaves, summar
 
 
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
-    """Tell whether values of this shape and type are pictures."""
+    """Tell whether values of this shape and type are images."""
     return bool(np.dtype(dtype) == np.uint8) and len(shape) in (2, 3)
+
+
+def channels_first(shape: Sequence[int]) -> bool:
+    """Where nothing else says so, an image's channels are the shorter of its outer axes."""
+    return len(shape) == 3 and shape[0] < shape[2]
 
 
 class ObservationSpec:
@@ -144,7 +150,8 @@ def _pixels(values: Array) -> Array:
     """Refuse what would not survive being stored as uint8."""
     if values.dtype == np.uint8 or not values.size:
         return values
-    low, high = values.min(), values.max()
+    low = values.min()
+    high = values.max()
     if not 0 <= low <= high < 256 or (high <= 1 and (values % 1).any()):
         raise InputError(
             f"An image has values from {low:.3g} to {high:.3g}, where its space says uint8. Return "

@@ -14,7 +14,9 @@ from GAIL.errors import InputError
 Space = spaces.Space[Any]
 KeyPath = tuple[Any, ...]
 
-MAX_VALUES, MAX_CHOICES, MAX_DEPTH = 50_000_000, 1_000_000, 32
+MAX_VALUES = 50_000_000
+MAX_CHOICES = 1_000_000
+MAX_DEPTH = 32
 """For a space that is read from a file."""
 
 
@@ -38,7 +40,8 @@ class Leaf:
         if isinstance(self.space, spaces.Discrete):
             return [(int(self.space.start), int(self.space.n))]
         if isinstance(self.space, spaces.MultiDiscrete):
-            starts, counts = self.space.start.ravel(), self.space.nvec.ravel()
+            starts = self.space.start.ravel()
+            counts = self.space.nvec.ravel()
             return list(zip(starts.tolist(), counts.tolist(), strict=True))
         return [(0, 2)] * self.size if isinstance(self.space, spaces.MultiBinary) else []
 

@@ -14,14 +14,14 @@ _COPIES = 4
 
 
 def check_footprint(config: Config, spaces: Spaces) -> None:
-    pictures = Encoding(image_size=config.image_size).pictures(spaces)
-    seen = 4 * spaces.observation.size + sum(math.prod(p.shape) for p in pictures.values())
+    layouts = Encoding(image_size=config.image_size).images(spaces)
+    seen = 4 * spaces.observation.size + sum(math.prod(p.shape) for p in layouts.values())
     raw = 4 * spaces.observation.size + sum(map(math.prod, spaces.observation.images.values()))
-    smaller = " or --image-size" if pictures else ""
+    smaller = " or --image-size" if layouts else ""
     drawn = config.round_steps + config.disc_steps * config.batch_size
     working = _COPIES * (config.round_steps * raw + drawn * config.frames * seen)
     check_fits("A round", working, f"Lower --round-steps, --batch-size, --frames{smaller}.")
-    if config.algo == "dac":
+    if config.needs.replay:
         slot = seen + 4 * config.memory + 16 * spaces.action.size + _BOOKKEEPING
         # Last observations take slots too, but a run seldom fills more than its steps.
         slots = min(config.buffer_slots, config.steps + config.round_steps)

@@ -4,23 +4,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from GAIL.acting.bookmarks import Bookmarks
-from GAIL.acting.collector import Episode
-from GAIL.acting.worker import Play
-from GAIL.runs.checkpoints import Checkpoint, write_checkpoint
+from GAIL.collecting.collector import Episode
+from GAIL.policy.file import PolicyData, write_policy
+from GAIL.runs.checkpoints import Checkpoint, Parts, write_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import MetricsWriter
-from GAIL.runs.policy_file import PolicyData, write_policy
 from GAIL.training.preparation import Job
 from GAIL.training.progress import ProgressDisplay
 from GAIL.training.rollouts import RolloutSaver
-
-if TYPE_CHECKING:
-    from GAIL.learning.learner import Learner
+from GAIL.workers.bookmarks import Bookmarks
+from GAIL.workers.worker import Play
 
 OnRound = Callable[[dict[str, float], PolicyData], object]
 """Called after each round, with its row of metrics and the policy."""
@@ -30,7 +27,10 @@ class Journal:
     def __init__(
         self, run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None
     ) -> None:
-        self.steps, self._run, self._job, self._on_round = start.steps, run, job, on_round
+        self.steps = start.steps
+        self._run = run
+        self._job = job
+        self._on_round = on_round
         self._began = time.monotonic() - start.seconds
         self._saved = self._saving_took = 0.0
         self._eval_return = run.read_summary().get("eval_return")
@@ -50,6 +50,11 @@ class Journal:
 
     def __exit__(self, *error: object) -> None:
         self._exits.close()
+
+    def follow(self, result: Callable[[], PolicyData], parts: Parts) -> None:
+        """Say what there is to save."""
+        self._result = result
+        self.parts = parts
 
     @property
     def seconds(self) -> float:
@@ -86,7 +91,8 @@ class Journal:
         """Note the round that ended at `self.steps`."""
         steps = self.steps
         self._recent_rounds.append((self.seconds, steps))
-        (then, before), now = self._recent_rounds[0], self._recent_rounds[-1][0]
+        (then, before) = self._recent_rounds[0]
+        now = self._recent_rounds[-1][0]
         rate = (steps - before) / (now - then) if now > then else None
         row = {"steps": steps, "seconds": now, **metrics}
         self._metrics.write(row | {"steps_per_second": rate} if rate else row)
@@ -97,20 +103,22 @@ class Journal:
             self._on_round(row, policy)
 
     @contextmanager
-    def saving_on_failure(self, learner: "Learner") -> Iterator[None]:
+    def saving_on_failure(self) -> Iterator[None]:
         """For work that leaves the learner alone, which is then still worth saving."""
         try:
             yield
         except BaseException:
-            self.save(learner)
+            self.save()
             raise
 
-    def save(self, learner: "Learner") -> None:
+    def save(self) -> None:
         """Write the checkpoint, and then the files that follow from it."""
-        job, steps, self._saved = self._job, self.steps, self.seconds
-        parts = learner.state(), learner.experience(), self.bookmarks.state()
+        job = self._job
+        steps = self.steps
+        self._saved = self.seconds
+        parts = self.parts.state(), self.parts.experience(), self.bookmarks.state()
         write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, *parts))
-        write_policy(self._run.policy, learner.result())
+        write_policy(self._run.policy, self._result())
         self._run.write_summary(
             {
                 "env": job.config.env,
@@ -121,7 +129,7 @@ class Journal:
                 "seconds": round(self._saved, 3),
                 "eval_return": self._eval_return,
                 "expert_return": job.expert_return,
-                "demo_rows": len(job.demos.rows) if job.demos else 0,
+                "demo_rows": len(job.demos.kept) if job.demos else 0,
             }
         )
         if self._rollouts:

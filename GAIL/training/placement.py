@@ -10,23 +10,24 @@ from typing import NamedTuple
 
 import cloudpickle
 
-from GAIL.acting import ray_cluster
-from GAIL.acting.actors import RandomActor
-from GAIL.acting.bookmarks import Bookmark
-from GAIL.acting.handles import Handle, InProcess
-from GAIL.acting.pool import WorkerPool
-from GAIL.acting.watchdog import Watchdog
-from GAIL.acting.worker import Assignment
-from GAIL.acting.worker_process import WorkerProcess
+from GAIL.collecting.actors import RandomActor
 from GAIL.config import Config
-from GAIL.envs.interface import Env, Share
+from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
-from GAIL.envs.unity.source import UnitySource
 from GAIL.errors import InputError, describe
+from GAIL.spaces.agents import Share
+from GAIL.workers import ray_cluster
+from GAIL.workers.bookmarks import Bookmark
+from GAIL.workers.handles import Handle, InProcess
+from GAIL.workers.pool import WorkerPool
+from GAIL.workers.watchdog import Watchdog
+from GAIL.workers.worker import Assignment
+from GAIL.workers.worker_process import WorkerProcess
 
 WORTH_WORKERS_SECONDS = 3.0
 """With less env work than this in the whole run, starting workers costs more than it saves."""
-_PROBE_STEPS, _PROBE_SECONDS = 16, 0.05
+_PROBE_STEPS = 16
+_PROBE_SECONDS = 0.05
 
 
 class Placement(NamedTuple):
@@ -47,13 +48,14 @@ def start_workers(
     workers, copies, native, opened, ray_cpus = placement
     start: Callable[[Assignment], Handle] = WorkerProcess
     if ray_cpus is not None:
-        from GAIL.acting.ray_worker import ray_starter
+        from GAIL.workers.ray_worker import ray_starter
 
         start = ray_starter(source, ray_cpus)
     elif not workers:
         start = partial(InProcess, env=opened)
     # With bookmarks, the streams of seeds go on as if the run had never stopped.
-    seed, done = (config.seed, 0 if marks else steps), -(-steps // config.round_steps)
+    seed = (config.seed, 0 if marks else steps)
+    done = -(-steps // config.round_steps)
     whole = Assignment(
         source, Share(0, copies, copies), seed, native, config.env_timeout, done, marks
     )
@@ -65,12 +67,13 @@ def place(config: Config, source: EnvSource, probe: Env, cleanup: ExitStack) -> 
     """Follow `--workers`, or else time a few random steps. No learner sees those."""
     if config.ray_address:
         return _on_ray(config, source, cleanup)
-    if config.asynchronous and config.workers is None and not isinstance(source, UnitySource):
+    if config.asynchronous and config.workers is None and source.in_step:
         config = config.replace(workers=_cores())
-    if isinstance(source, UnitySource):
-        if (config.workers or 1) == 1 and not (config.asynchronous and source.build):
+    if not source.in_step:
+        apart = config.asynchronous and not source.why_not_in_workers()
+        if (config.workers or 1) == 1 and not apart:
             return Placement(0, 1, opened=probe)  # A second start means pressing Play twice.
-        _check_build(source)
+        _check_sendable(source)
         return Placement(config.workers or 1, config.workers or 1)
     if config.workers is None and source.has_native_vector:
         return Placement(0, config.envs, native=True)
@@ -96,10 +99,8 @@ def _on_ray(config: Config, source: EnvSource, cleanup: ExitStack) -> Placement:
     if config.workers == 0:
         raise InputError("--workers 0 keeps the envs in this process. Leave out --ray-address.")
     _check_sendable(source)
-    if isinstance(source, UnitySource):
-        _check_build(source)
     cpus = cleanup.enter_context(ray_cluster.connected(config.ray_address))
-    if isinstance(source, UnitySource):
+    if not source.in_step:
         workers = copies = config.workers or 1
     else:
         copies = config.envs
@@ -107,12 +108,9 @@ def _on_ray(config: Config, source: EnvSource, cleanup: ExitStack) -> Placement:
     return Placement(workers, copies, ray_cpus=min(int(100 * cpus / workers) / 100, 1))
 
 
-def _check_build(source: UnitySource) -> None:
-    if not source.build or "port" in source.kwargs:
-        raise InputError("Workers need a Unity build, not the Editor, and each takes a free port.")
-
-
 def _check_sendable(source: EnvSource) -> None:
+    if reason := source.why_not_in_workers():
+        raise InputError(reason)
     try:
         cloudpickle.dumps(source)
     except Exception as error:
@@ -123,10 +121,12 @@ def _check_sendable(source: EnvSource) -> None:
 
 
 def _step_seconds(env: Env) -> float:
-    actor, step = RandomActor(env.spaces, 0), env.reset(0)
+    actor = RandomActor(env.spaces, 0)
+    step = env.reset(0)
     times: list[float] = []
     while len(times) < _PROBE_STEPS and sum(times) < _PROBE_SECONDS:
-        actions, started = actor.decide(step.decisions)["actions"], time.perf_counter()
+        actions = actor.decide(step.decisions)["actions"]
+        started = time.perf_counter()
         step = env.step(actions)
         times.append(time.perf_counter() - started)
     return statistics.median(times)

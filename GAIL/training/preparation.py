@@ -8,21 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from GAIL.acting.experts import check_policy_fits
-from GAIL.acting.policy import load_policy
-from GAIL.acting.recording import record
+from GAIL.collecting.recording import record
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations, fit, guess_spaces
 from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
-from GAIL.envs.gym_source import GymSource
+from GAIL.envs.finding import EnvLike, named_env
 from GAIL.envs.interface import Env
-from GAIL.envs.source import EnvLike, EnvSource, named_env
+from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
-from GAIL.runs.policy_file import PolicyData
+from GAIL.policy.acting import load_policy
+from GAIL.policy.file import PolicyData
+from GAIL.policy.heads import HEADS
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
+from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
 from GAIL.training.footprint import check_footprint
 from GAIL.training.placement import Placement, place
@@ -62,10 +63,14 @@ def prepare(
     label = ", ".join(config.demos) or "The GAILMem"
     memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
     _check_objective(config, memory)
+    if config.head not in HEADS:
+        raise InputError(f"The setting head is {config.head!r}. Give one of {', '.join(HEADS)}.")
     about = memory.record if memory else Record()
     start = load_policy(config.init_from).data if config.init_from and not resuming else None
 
-    source, placement, agents = None, None, config.envs
+    source = None
+    placement = None
+    agents = config.envs
     if opened := _opened(config, env, about, resuming):
         source, probe = opened
         cleanup.callback(probe.close)
@@ -73,13 +78,13 @@ def prepare(
         episodes = (
             None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
         )
-        if config.algo != "bc":
+        if config.needs.env:
             placement = place(config, source, probe, cleanup)
             agents = placement.copies * probe.agents
         if not (placement and placement.opened):
             probe.close()
         config = config.replace(env=source.name, env_kwargs=source.kwargs)
-    elif config.algo == "bc" and memory:
+    elif not config.needs.env and memory:
         spaces = guess_spaces(memory)
         episodes = fit(memory, spaces, None, label, "its spaces")
     else:
@@ -107,17 +112,17 @@ def _opened(
     config: Config, env: EnvLike | None, about: Record, resuming: bool
 ) -> tuple[EnvSource, Env] | None:
     """Open one copy of the env. Cloning does without one that only the demonstrations name."""
-    if config.algo == "bc" and resuming:
+    if not config.needs.env and resuming:
         return None
     try:
         if not (source := named_env(env, config.env_kwargs, about)):
             return None
         probe = source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29)
     except InputError:
-        if config.algo == "bc" and env is None:
+        if not config.needs.env and env is None:
             return None
         raise
-    return source.knowing(probe) if isinstance(source, GymSource) else source, probe
+    return source.knowing(probe), probe
 
 
 def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
@@ -133,7 +138,7 @@ def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
 
 
 def _shaped_like(config: Config, start: PolicyData) -> Config:
-    shape = {"hidden": tuple(len(bias) for _, bias in start.layers[:-1])} | start.encoding._asdict()
+    shape = {"hidden": start.layer_sizes[:-1], "head": start.head.name} | start.encoding._asdict()
     for name, wanted in config.chosen().items():
         if shape.get(name, wanted) != wanted:
             flag = f"--{name.replace('_', '-')}"
@@ -162,16 +167,16 @@ def _chosen_episodes(
 
 
 def _check_objective(config: Config, memory: GAILMem | None) -> None:
-    if memory is None and (config.algo != "ppo" or config.gail_weight):
+    if memory is None and (config.needs.demos or config.gail_weight):
         raise InputError(
             "There are no demonstrations. Give some with --demos (`gail record` makes them), or "
             "train on the env's own reward with --algo ppo --gail-weight 0 --env-weight 1."
         )
     if config.prioritised and config.ending_share:
         raise InputError("--prioritised and --ending-share are two ways to draw rows. Choose one.")
-    if config.algo == "bc" and memory and not memory.actions.size:
+    if not config.needs.env and memory and not memory.actions.size:
         raise InputError("These demonstrations have no actions to clone. Use --algo ppo.")
-    if config.algo != "bc" and not (config.gail_weight or config.env_weight):
+    if config.needs.env and not (config.gail_weight or config.env_weight):
         raise InputError(
             "--gail-weight and --env-weight are both 0, so there is no reward. "
             "Add --env-weight 1 for plain PPO, or use --algo bc to clone only."

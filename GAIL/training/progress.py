@@ -15,7 +15,8 @@ _LINE_SECONDS = 5.0
 
 class ProgressDisplay:
     def __init__(self, steps: int, total: int, expert_return: float | None, quiet: bool) -> None:
-        self._total, self._expert_return = total, expert_return
+        self._total = total
+        self._expert_return = expert_return
         self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
         columns = BarColumn(16), TaskProgressColumn(), TextColumn("{task.description}")
         self._live = self._console.is_terminal and not quiet

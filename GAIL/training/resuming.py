@@ -6,7 +6,7 @@ from typing import Any
 
 from GAIL.config import Config
 from GAIL.envs import trust
-from GAIL.envs.source import absolute
+from GAIL.envs.finding import absolute
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
 from GAIL.terminal import quoted
@@ -32,7 +32,8 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
     stored = RunFolder(Path(wanted.out)).read_config()
     changes = {}
     for name in set(given) - {"out"}:
-        old, new = getattr(stored, name), getattr(wanted, name)
+        old = getattr(stored, name)
+        new = getattr(wanted, name)
         if name in MAY_CHANGE or (name == "env" and old is None):
             changes[name] = new
         elif _as_stored(name, new, old) != old:

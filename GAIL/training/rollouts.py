@@ -39,7 +39,8 @@ class RolloutSaver:
         """Write the finished episodes."""
         if self._whole:
             GAILMem.join(self._whole).saveMemtoFile(self._folder)
-        self._whole, self._bytes = [], 0
+        self._whole = []
+        self._bytes = 0
 
     def close(self) -> None:
         """Write the unfinished ones too."""

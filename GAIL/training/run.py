@@ -1,20 +1,21 @@
 """`train`: starts or resumes a run."""
 
 import os
+import pkgutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from GAIL.acting.policy import Policy, load_policy
 from GAIL.config import Config
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
 from GAIL.envs import trust
-from GAIL.envs.source import EnvLike, short_name
+from GAIL.envs.finding import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
+from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.terminal import quoted
@@ -86,7 +87,7 @@ def train(
                 memory.loadMemFile(run.demos)
             if start and start.steps > config.steps:
                 raise InputError(f"{run.path} is at step {start.steps:,}. Give a larger --steps.")
-            if env is None and config.algo != "bc":
+            if env is None and (config.needs.env or (config.env and not start)):
                 if config.env is None:
                     raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
                 env = trust.env_named_by(run.path, config.env, config.env_kwargs)
@@ -94,7 +95,8 @@ def train(
         else:
             if config.out:
                 RunFolder(Path(config.out)).check_unused()
-            start, job = None, prepare(config, env, memory, False, stack)
+            start = None
+            job = prepare(config, env, memory, False, stack)
             run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
             stack.enter_context(run.locked())
             run.check_unused()
@@ -110,7 +112,8 @@ def train(
 def _train(
     run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None
 ) -> None:
-    config, workers = job.config, None
+    config = job.config
+    workers = None
     advice = f"Go on with: gail train --out {quoted(run.path)} --resume"
     try:
         with ExitStack() as stack:
@@ -124,13 +127,14 @@ def _train(
                 workers = stack.enter_context(pool)
 
             # Meanwhile, the workers make their envs.
-            from GAIL.learning.learner import make_learner
+            from GAIL.learning.setup import set_up
 
-            learner = make_learner(config, job.spaces, job.demos, job.start)
+            setup = set_up(config, job.spaces, job.demos, job.start)
+            algorithm = pkgutil.resolve_name(config.needs.maker)(setup)
             if start.state:
-                _check_state_fits(run, start, learner.state())
-                learner.restore(start.state, start.experience)
-            run_rounds(config, learner, workers, journal, interrupts)
+                setup.parts.restore(start, run.path)
+            journal.follow(algorithm.result, setup.parts)
+            run_rounds(config, algorithm, workers, journal, interrupts)
     except Interrupted:
         raise Interrupted(f"Stopped and saved. {advice}") from None
     except RunError as error:
@@ -142,21 +146,10 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
     verb = f"Resuming at step {steps:,}:" if steps else "Training"
     data = "on the env's own reward"
     if job.demos and job.episodes:
-        data = f"from {len(job.demos.rows):,} rows of {len(job.episodes.episode_slices())} episodes"
+        data = f"from {len(job.demos.kept):,} rows of {len(job.episodes.episode_slices())} episodes"
     text = f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
     offset = job.episodes.record.action_offset if job.episodes else None
     return text if offset is None else f"{text}\nIn the .demo files, {describe_pairing(offset)}"
-
-
-def _check_state_fits(run: RunFolder, start: Checkpoint, expected: dict[str, Any]) -> None:
-    def layout(state: dict[str, Any]) -> dict[str, Any]:
-        return {name: (array.shape, array.dtype) for name, array in state.items()}
-
-    if layout(start.state) != layout(expected):
-        raise InputError(
-            f"The checkpoint in {run.path} does not fit the run's config.toml or its env. "
-            "Undo the change to them, or start a new run with --init-from."
-        )
 
 
 def _unused_folder(job: Job) -> Path:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from GAIL import Collector, GailError, convert, export, load_demos, record, train
 from GAIL.data.demonstrations import fit
-from GAIL.envs.gym import render_frame
+from GAIL.envs.gym.group import render_frame
 from GAIL.spaces import Spaces
 
 PAIR = spaces.Box(-9, 9, (2,))

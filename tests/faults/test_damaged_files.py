@@ -14,15 +14,15 @@ import pytest
 from GAIL import GailError, convert, inspect, load_policy, record
 from GAIL.config import read_settings
 from GAIL.data.npz import read_npz
-from GAIL.envs.source import find_env
+from GAIL.envs.finding import find_env
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
 from GAIL.spaces.tree import MAX_DEPTH
-from GAIL.views.controls import read_controls
+from GAIL.window.controls import read_controls
 from tests.data import test_formats as formats
+from tests.envs.unity import player
 from tests.test_docs import blocks
-from tests.unity import player
 
 
 def damaged_copies(data, count):

@@ -24,7 +24,8 @@ def test_resuming_anothers_cloning_run_does_not_run_its_env(gail, cartpole_demos
     config.write_text(config.read_text().replace("CartPole-v1", "game.py:make"))
     if not checkpoints:
         shutil.rmtree("run/checkpoints")
-    assert gail("train", "--out", "run", "--resume", "--steps", 20)[0] == 0
+    code, _, error = gail("train", "--out", "run", "--resume", "--steps", 20)
+    assert code == 0 if checkpoints else "If you trust it" in error
     assert "If you trust it" in gail("evaluate", "run")[2]
     assert not Path("game.py.ran").exists()
 

@@ -3,18 +3,15 @@ from functools import partial
 import numpy as np
 import pytest
 
-from GAIL import Collector, Config
-from GAIL.acting.policy import Policy
-from GAIL.data.demonstrations import Demonstrations, fit
-from GAIL.learning.encoder import Encoder
-from GAIL.learning.experts import Experts
-from GAIL.learning.networks import mlp
-from GAIL.learning.pictures import shifted
-from GAIL.learning.transitions import Transitions
-from GAIL.spaces.encoding import Picture
-from tests.acting.test_export import exported
-from tests.acting.test_policy import random_policy, tensorflow_features
-from tests.toys import Recall, Static
+from GAIL import Collector
+from GAIL.learning.images import shifted
+from GAIL.learning.lessons import Lesson
+from GAIL.learning.stores import LatestRound
+from GAIL.policy.acting import Policy
+from GAIL.spaces.encoding import ImageLayout
+from tests.policy.test_export import exported
+from tests.policy.test_policy import plain_output, random_policy, seen_in, tensorflow_features
+from tests.toys import Recall, Static, batch_of, setup_of
 
 CASES = [
     ((27, 30, 3), False, {}),
@@ -29,15 +26,14 @@ def test_acting_learning_and_the_exported_file_agree_over_whole_episodes(shape, 
     collector = Collector(partial(Static, shape, vector), envs=3)
     data = random_policy(collector.env.spaces, **encoding)
     collector.actor = Policy(data)
-    encoder = Encoder(data.spaces, data.encoding)
-    transitions = Transitions(encoder, Config(round_steps=20, **encoding))
+    store = LatestRound(setup_of(data, round_steps=20))
     for _ in range(8):  # Episodes run on from round to round.
         rollout = collector.collect(steps=20)
-        rows, following = transitions.read(rollout)
-        x = tensorflow_features(data, rows | {"follows": ~np.roll(rollout.dones, 1)})
-        np.testing.assert_allclose(mlp(data.weights, x), rows["samples"], atol=2e-4)
+        rows = batch_of(store, rollout).rows
+        x = tensorflow_features(data, rows.seen)
+        np.testing.assert_allclose(plain_output(data, x), rows.samples, atol=2e-4)
         going_on = ~rollout.dones[:-1]
-        x_next = tensorflow_features(data, following)
+        x_next = tensorflow_features(data, rows.outcomes.following)
         np.testing.assert_allclose(x_next[:-1][going_on], x[1:][going_on], atol=2e-4)
 
     exported(data, unity=True)
@@ -61,26 +57,27 @@ def test_the_experts_rows_get_the_frames_and_memory_that_the_policy_would_have()
     data = random_policy(collector.env.spaces, **encoding)
     collector.actor = Policy(data)
     played, rng = collector.collect(episodes=9), np.random.default_rng(0)
-    demos = Demonstrations.of(fit(played, data.spaces, None, "", ""))
-    experts = Experts(demos, Encoder(data.spaces, data.encoding), Config(**encoding))
-    experts.follow(data, rng)
-    rows = experts.sample(640, rng, in_runs=True)
+    experts = setup_of(data, played).experts
+    experts.follow(Lesson(data, range(1), rng, rng))
+    seen = experts.sample(640, rng, in_runs=True).seen
+    states = seen.observations["states"]
     # The noise in each observation tells which row it is.
-    at = (rows["states"][:, -1, 2, None] == played.states[:, 2]).argmax(axis=1)
-    np.testing.assert_allclose(rows["memory"], played.columns()["memory"][at], atol=1e-5)
-    after = tensorflow_features(data, rows)[:, -6:]
+    at = (states[:, -1, 2, None] == played.states[:, 2]).argmax(axis=1)
+    np.testing.assert_allclose(seen.memory, played.columns()["memory"][at], atol=1e-5)
+    after = tensorflow_features(data, seen)[:, -6:]
     np.testing.assert_allclose(after, played.columns()["next_memory"][at], atol=1e-5)
-    assert np.array_equal(rows["states"][:, 0], played.states[np.maximum(at - 2, at // 70 * 70)])
-    assert 0.9 < rows["follows"].mean() < 1
+    assert np.array_equal(states[:, 0], played.states[np.maximum(at - 2, at // 70 * 70)])
+    assert 0.9 < seen.follows.mean() < 1
 
 
 def test_shrinking_averages_and_shifting_only_moves():
     rng = np.random.default_rng(0)
     images = rng.integers(256, size=(50, 3, 49, 48), dtype=np.uint8)
-    picture = Picture(True, 2, (24, 24, 3))
+    picture = ImageLayout(True, 2, (24, 24, 3))
     small = picture.shrink(images)
     assert small[7, 5, 6, 1] == np.floor(images[7, 1, 10:12, 12:14].mean() + 0.5)
-    moved, offsets = shifted({"states": picture}, {"states": small}, 2, rng)["states"], set()
+    moved = shifted({"states": picture}, seen_in({"states": small}), 2, rng).observations["states"]
+    offsets = set()
     for before, after in zip(small, moved, strict=True):
         (offset,) = [
             (y, x)

@@ -4,19 +4,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from GAIL import Collector, Config
-from GAIL.acting.policy import Policy
+from GAIL import Collector
 from GAIL.data.record import End
-from GAIL.learning import losses, returns
 from GAIL.learning.backend import tf
-from GAIL.learning.discriminator import absorbing_margin
-from GAIL.learning.encoder import Encoder
-from GAIL.learning.optimizer import Adam
-from GAIL.learning.ppo import PPO
-from GAIL.learning.rewards import Rewards, imitation_reward, imitation_rewards
-from GAIL.learning.transitions import Transitions
-from tests.acting.test_policy import random_policy
-from tests.toys import Counter
+from GAIL.learning.learners import losses, returns
+from GAIL.learning.learners.cloning import CloningTerm
+from GAIL.learning.learners.ppo import PPO
+from GAIL.learning.lessons import Lesson, Rewards
+from GAIL.learning.networks.optimizer import Adam
+from GAIL.learning.rewards.discriminator import (
+    absorbing_margin,
+    imitation_reward,
+    imitation_rewards,
+)
+from GAIL.learning.stores import LatestRound
+from GAIL.policy.acting import Policy
+from tests.policy.test_policy import random_policy
+from tests.toys import Counter, batch_of, setup_of
 
 
 @given(st.integers(0, 999), st.integers(1, 20), st.floats(0, 1), st.floats(0, 1))
@@ -50,21 +54,13 @@ def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     start = random_policy(collector.env.spaces)
     collector.actor = Policy(start, False, 0)
     rollout = collector.collect(steps=40)
-    encoder, config = (
-        Encoder(start.spaces, start.encoding),
-        Config(gamma=0.9, gae_lambda=1, round_steps=64, epochs=1),
-    )
-    ppo, rows = PPO(start, encoder, None, config), Transitions(encoder, config).read(rollout)
+    setup = setup_of(start, gamma=0.9, gae_lambda=1, round_steps=64, epochs=1)
+    ppo = PPO(setup, CloningTerm(setup), settles=False)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
     ppo.state["value_units"] = np.array([3, 1], "f4")
-    ppo.update(
-        rollout,
-        rows,
-        Rewards(rollout.rewards, -2),
-        start.scaling,
-        np.random.default_rng(0),
-        range(40),
-    )
+    lesson = Lesson(start, range(40), np.random.default_rng(0), None)
+    rewards = Rewards(rollout.rewards.astype("f4"), -2)
+    ppo.update(batch_of(LatestRound(setup), rollout), rewards, lesson)
 
     targets, ends = [], rollout.endings()["ends"]
     assert set(ends) == {End.TERMINATED, End.TIMEOUT, End.CUT}

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from GAIL import Config
-from GAIL.learning.encoder import Encoder
-from GAIL.learning.sac import SAC, Batch
+from GAIL.data.transitions import Outcomes, Seen, Transitions
+from GAIL.learning.learners.cloning import CloningTerm
+from GAIL.learning.learners.sac import SAC
+from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.spaces import Spaces
-from tests.acting.test_policy import random_policy
+from tests.policy.test_policy import random_policy
+from tests.toys import setup_of
 
 TWIN_Q = {"a/b1": [1.0, 5, 9], "b/b1": [2.0, 2, 8]}
 
@@ -21,26 +23,20 @@ def stepped(masks, sure=False):
     for weight in start.weights.values():
         weight[:] = 0
     start.weights["b2"][0] = 30 * sure
-    config = Config(algo="dac", gamma=0.5, batch_size=2, hidden=[4])
-    sac = SAC(start, Encoder(start.spaces, start.encoding), config)
+    setup = setup_of(start, algo="dac", gamma=0.5, batch_size=2, hidden=[4], learning_rate=0.1)
+    sac = SAC(setup, CloningTerm(setup))
     sac.state["critics/weights"] = sac.state["critics/weights"] * 0
     sac.state["targets"] = sac.state["targets"] * 0
     for name, values in TWIN_Q.items():
         sac._critics.weights(sac.state["targets"])[name][:] = values
-    rows = {"states": np.zeros((2, 1), "f4"), "action_masks": np.array([masks] * 2, "f4")}
-    outcomes = {
-        "rewards": np.array([[1, 2], [3, 99]], "f4"),
-        "real": np.array([[1, 1], [1, 0]], "f4"),
-        "terminated": np.array([False, True]),
-        "weights": np.ones(2, "f4"),
-        "noise": np.zeros((2, 0), "f4"),
-        "next_noise": np.zeros((2, 0), "f4"),
-    }
-    batch = Batch(rows | {"actions": np.zeros((2, 1), "f4")}, rows, outcomes)
-    numbers = {"rate": 0.1, "bc_weight": 0, "absorbing_reward": -4}
-    scalars = {k: np.array(v, "f4") for k, v in numbers.items()} | {"count": np.array(1, "i4")}
-    before, errors = dict(sac.state), sac.errors(start.scaling, batch, scalars)
-    sac.update(start.scaling, batch, None, scalars)
+    seen = Seen({"states": np.zeros((2, 1), "f4")}, np.array([masks] * 2, "f4"))
+    outcomes = Outcomes(seen, np.array([[1, 1], [1, 0]], "f4"), np.array([1, 0], "f4"), None)
+    rows = Transitions(seen, np.zeros((2, 1), "f4"), outcomes=outcomes)
+    batch = Batch(rows, None, None, None, weights=np.ones(2, "f4"), updates=1)
+    rewards, rng = Rewards(np.array([1, 2, 3]), -4), np.random.default_rng(0)
+    before = dict(sac.state)
+    errors = sac._errors(before, start.scaling, sac._rows(batch, rewards, rng), np.float32(-4))
+    sac.update(batch, rewards, Lesson(start, range(1), rng, rng))
     return errors, before, sac.state
 
 

@@ -8,11 +8,11 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from GAIL import GailError, evaluate, load_demos, load_policy, replay, train
-from GAIL.acting.policy import Policy
-from GAIL.envs.interface import Decisions
+from GAIL.policy.acting import Policy
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
+from GAIL.spaces.agents import Decisions
 from tests.toys import Cue, Faulty, same_weights, wait_for
 
 SMALL = {"quiet": True, "envs": 4, "round_steps": 256, "workers": 0, "eval_every": 0, "out": "run"}

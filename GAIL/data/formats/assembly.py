@@ -64,7 +64,8 @@ def set_finals(memory: GAILMem, finals: Columns) -> None:
 
 def set_returns(memory: GAILMem, returns: Array, source: object) -> None:
     """Take the file's word for the returns. Rewards that disagree with them are placeholders."""
-    stated, returns = memory.endings()["returns"], np.ravel(returns)
+    stated = memory.endings()["returns"]
+    returns = np.ravel(returns)
     if abs(len(returns) - len(stated)) > 1:
         raise InputError(
             f"{source} has {len(returns)} episode returns for {len(stated)} episodes. "
@@ -92,7 +93,8 @@ def _one(source: str, episode: EpisodeArrays) -> GAILMem:
         None if episode.rewards is None else np.asarray(episode.rewards),
         np.arange(steps) == steps - 1,
     )
-    memory.endings()["ends"][:], memory.endings()["seeds"][:] = episode.end, episode.seed
+    memory.endings()["ends"][:] = episode.end
+    memory.endings()["seeds"][:] = episode.seed
     if has_final:
         set_finals(memory, {name: column[-1:] for name, column in observations.items()})
     return memory

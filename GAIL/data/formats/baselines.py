@@ -8,7 +8,8 @@ from GAIL.data.memory import GAILMem
 def is_baselines(arrays: Columns) -> bool:
     if not {"obs", "acs"} <= arrays.keys():
         return False
-    observations, actions = arrays["obs"], arrays["acs"]
+    observations = arrays["obs"]
+    actions = arrays["acs"]
     by_episode = observations.ndim > 2 and observations.shape[:2] == actions.shape[:2]
     return "ep_rets" in arrays or observations.dtype.hasobject or by_episode
 

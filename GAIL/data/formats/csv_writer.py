@@ -20,7 +20,8 @@ def to_csv(memory: GAILMem) -> str:
     ):
         raise InputError("CSV cannot hold images. Write packs or a Minari dataset instead.")
     columns: Columns = {}
-    record, spaces = memory.record, memory.record.spaces
+    record = memory.record
+    spaces = memory.record.spaces
     for role, array, names, leaves in (
         ("state", memory.states, record.state_names, spaces.observation.leaves if spaces else []),
         ("action", memory.actions, record.action_names, spaces.action.leaves if spaces else []),

@@ -3,12 +3,18 @@
 from pathlib import Path
 from typing import Any
 
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.named_arrays import read_named_arrays, role_of
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size
 from GAIL.errors import InputError, require
 
 MAGIC = b"\x89HDF"
+
+
+def find(file: Candidate) -> Found | None:
+    known = file.head.startswith(MAGIC)
+    return Found(file.path, lambda: ("d4rl", read_hdf5(file.path))) if known else None
 
 
 def read_hdf5(path: Path) -> GAILMem:

@@ -8,11 +8,18 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns
 from GAIL.data.formats.assembly import EpisodeArrays, from_episodes
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.errors import InputError, require
 
 ARROW_MAGIC = b"\xff\xff\xff\xff"
+
+
+def find(file: Candidate) -> Found | None:
+    if not (file.head.startswith(ARROW_MAGIC) or (not file.head and is_arrow_folder(file.path))):
+        return None
+    return Found(file.path, lambda: ("imitation", read_imitation_arrow(file.path)))
 
 
 def read_imitation_npz(source: object, arrays: Columns) -> GAILMem:

@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 
 from GAIL.data.formats.assembly import EpisodeArrays, from_episodes
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.hdf5 import check_hdf5
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End, Record
 from GAIL.errors import InputError, require
 from GAIL.spaces import Spaces
+
+
+def find(file: Candidate) -> Found | None:
+    folder = minari_folder(file.path)
+    return Found(folder, lambda: ("minari", read_minari(folder))) if folder else None
 
 
 def minari_folder(path: Path) -> Path | None:
@@ -37,20 +43,21 @@ def read_minari(folder: Path) -> GAILMem:
         with h5py.File(main, "r") as file:
             check_hdf5(main, file, h5py)
     data = storage.read(folder)
-    spaces, numbers = (
-        Spaces.of(data.observation_space, data.action_space),
-        range(data.total_episodes),
-    )
+    spaces = Spaces.of(data.observation_space, data.action_space)
+    numbers = range(data.total_episodes)
     pairs = zip(data.get_episodes(numbers), data.get_episode_metadata(numbers), strict=True)
     memory = from_episodes(folder, (_episode(spaces, *pair) for pair in pairs))
     spec = json.loads(metadata.get("env_spec") or "{}")
     record = memory.record
-    record.spaces, record.env, record.env_kwargs = spaces, spec.get("id"), spec.get("kwargs") or {}
+    record.spaces = spaces
+    record.env = spec.get("id")
+    record.env_kwargs = spec.get("kwargs") or {}
     record.env_kwargs.pop("render_mode", None)
     if "column_names" in metadata:  # The spaces were guessed, and the names say more.
         names = Record.from_json(metadata["column_names"])
         record.spaces = None
-        record.state_names, record.action_names = names.state_names, names.action_names
+        record.state_names = names.state_names
+        record.action_names = names.action_names
     return memory
 
 

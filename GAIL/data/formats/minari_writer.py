@@ -62,7 +62,8 @@ def _content(memory: GAILMem, dataset_id: str) -> tuple[Any, ...]:
     minari = require("minari", "formats", "Writing a Minari dataset")
     if not memory.actions.size:
         raise InputError("A Minari dataset needs actions, and these episodes have none. Use packs.")
-    spaces, record = guess_spaces(memory), memory.record
+    spaces = guess_spaces(memory)
+    record = memory.record
     spec = gymnasium.registry.get(record.env or "")
     memory = fit(memory, spaces, spec.max_episode_steps if spec else None, "The data", "its spaces")
     if spec and isinstance(spec.entry_point, str):
@@ -90,7 +91,8 @@ def _buffer(memory: GAILMem, spaces: Spaces, rows: slice, ending: Columns) -> di
         if ending["final_known"][0]
         else take(observations, slice(-1, None))
     )
-    terminated, seed = ending["ends"][0] == End.TERMINATED, int(ending["seeds"][0])
+    terminated = ending["ends"][0] == End.TERMINATED
+    seed = int(ending["seeds"][0])
     return {
         "seed": None if seed == NO_SEED else seed,
         "observations": spaces.observation.to_tree(concatenate([observations, last])),

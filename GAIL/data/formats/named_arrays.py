@@ -40,7 +40,8 @@ def read_named_arrays(source: object, arrays: Columns) -> GAILMem:
             f"{source} has no observations among {sorted(arrays)}. "
             f"Name that array one of: {', '.join(NAMES['states'])}."
         )
-    states, returns = np.atleast_1d(found.pop("states")), found.pop("returns", None)
+    states = np.atleast_1d(found.pop("states"))
+    returns = found.pop("returns", None)
     if found:
         check_lengths(found, source)
     dones, ends = _ends({role: found[role] for role in _END_MARKS if role in found}, source)
@@ -72,7 +73,8 @@ def _ends(marks: Columns, source: object) -> tuple[Array | None, Array]:
             )
         column = column.reshape(-1)
         if role == "episode":
-            role, column = "episodes", dones_from_starts(column != np.roll(column, 1))
+            role = "episodes"
+            column = dones_from_starts(column != np.roll(column, 1))
         flags[role] = dones_from_starts(column) if role == "starts" else column.astype(bool)
     dones = np.logical_or.reduce(list(flags.values()))
     ends = np.full(len(dones), End.UNKNOWN)

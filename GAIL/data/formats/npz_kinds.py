@@ -1,16 +1,27 @@
 """Tells the npz formats apart by the arrays that they hold."""
 
+import zipfile
 from pathlib import Path
 
 import numpy as np
 
 from GAIL.arrays import Columns
 from GAIL.data.formats.baselines import is_baselines, read_baselines
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.imitation import read_imitation_npz
 from GAIL.data.formats.named_arrays import read_named_arrays, role_of
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import Archive, read_npz
 from GAIL.data.pack import needs_pickle, read_pack
+from GAIL.errors import InputError
+
+
+def find(file: Candidate) -> Found | None:
+    if not (file.head.startswith(b"PK") and (file.expected or b".npy" in file.head)):
+        return None
+    if file.chosen and _is_spreadsheet(file.path):
+        raise InputError(f"{file.path} is a spreadsheet. Save it as CSV, and give that file.")
+    return Found(file.path, lambda: read_any_npz(file.path, file.trust_pickle))
 
 
 def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
@@ -41,3 +52,11 @@ def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
 def _has_end_codes(arrays: Columns) -> bool:
     """A pack's `episode_ends` has a row for each episode, where other files have one a step."""
     return np.shape(arrays.get("episode_ends", 0)) == (int(np.count_nonzero(arrays["dones"])),)
+
+
+def _is_spreadsheet(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
+    except (zipfile.BadZipFile, ValueError, RuntimeError, OSError):
+        return False

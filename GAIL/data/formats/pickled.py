@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 
 from GAIL.data.formats.assembly import EpisodeArrays, from_episodes
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.named_arrays import read_named_arrays, role_of
 from GAIL.data.memory import GAILMem
+from GAIL.data.pack import needs_pickle
 from GAIL.errors import InputError
 
 MAGIC = b"\x80"
+
+
+def find(file: Candidate) -> Found | None:
+    if not (file.head.startswith(MAGIC) and file.head[1:2] in b"\2\3\4\5"):
+        return None
+    if not file.trust_pickle:
+        raise needs_pickle(file.path, "the file")
+    return Found(file.path, lambda: ("pickle", read_pickle(file.path)))
 
 
 def read_pickle(path: Path) -> GAILMem:

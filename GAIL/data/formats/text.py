@@ -1,5 +1,6 @@
 """Text tables: one with a header, or a file of states beside a file of actions."""
 
+import codecs
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from GAIL.arrays import Columns
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.named_arrays import read_named_arrays, role_of
 from GAIL.data.formats.text_cells import Line, is_number, read_lines, read_numbers
 from GAIL.data.memory import GAILMem
@@ -20,6 +22,17 @@ _PAIRED = ("states", "actions", "rewards", "dones")
 _BOOKKEEPING = re.compile(r"|unnamed.*|index|id|row|t|time.*|step|frame|notes?|comments?")
 _COMMENT = re.compile(r"#(?!N/A|#|[A-Z/0]+[!?]$)")
 """Spreadsheets' errors, such as #DIV/0!, are no comments."""
+
+
+def find(file: Candidate) -> Found | None:
+    suffix = file.path.suffix.lower()
+    # In a folder, other text is taken for notes, and left alone.
+    if not (_is_text(file.head) and (file.expected or suffix in (".csv", ".tsv", ".txt", ".dat"))):
+        return None
+    if suffix == ".txt" and not (file.expected or looks_like_table(file.path)):
+        return None
+    group = file.cache.setdefault("companions", Companions()).of(file.path)
+    return Found(group[0], lambda: ("text", read_text(group)))
 
 
 def read_text(paths: list[Path]) -> GAILMem:
@@ -155,7 +168,8 @@ def _column_role(title: str) -> tuple[str, str] | None:
     ):
         return ("states" if words[0] in "sS" else "actions"), words[1]
     for count in (2, 1):
-        role, rest = role_of("_".join(words[:count])), "_".join(words[count:])
+        role = role_of("_".join(words[:count]))
+        rest = "_".join(words[count:])
         if role == "next_states" or "_".join(words[:count]).lower() == "next_state":
             return "next_states", rest
         if role and role != "returns" and (role in _WIDE or not rest or re.search(r"[(\[]", title)):
@@ -204,3 +218,11 @@ def _roles_by_name(path: Path, width: int) -> dict[str, list[int]]:
             "or use two files named states.csv and actions.csv."
         )
     return {found[0]: list(range(width))}
+
+
+def _is_text(head: bytes) -> bool:
+    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return True
+    if not head[1::2].strip(b"\0") or not head[::2].strip(b"\0"):
+        head = head.replace(b"\0", b"")
+    return bool(head) and not any(byte < 9 for byte in head)

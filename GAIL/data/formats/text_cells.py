@@ -38,7 +38,8 @@ def read_lines(path: Path, decimal_comma: bool = False) -> list[Line]:
     lines = re.split(r"\r\n|\r|\n", _decode(path).translate(_TIDY))
     candidates = [mark for mark in _DELIMITERS if mark != "," or not decimal_comma]
     if stated := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE):
-        lines[0], candidates = "", [stated[1]]
+        lines[0] = ""
+        candidates = [stated[1]]
     lines = [line.rstrip("\x1a") for line in lines]
     sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
     delimiter = max(candidates, key=lambda mark: _plausibility(_split(sample, mark)))
@@ -49,7 +50,8 @@ def read_numbers(path: Path, lines: list[Line], columns: dict[int, str]) -> tupl
     """Return the named columns as floats, and whether the file has decimal commas."""
     cells = [[line.cells[i] if i < len(line.cells) else "" for i in columns] for line in lines]
     try:
-        values, comma = np.array(cells, np.float64), False
+        values = np.array(cells, np.float64)
+        comma = False
     except ValueError:
         for line, row in zip(lines, cells, strict=True):
             for name, cell in zip(columns.values(), row, strict=True):

@@ -10,6 +10,7 @@ import numpy as np
 from GAIL import mlagents_compat as mlagents
 from GAIL.arrays import Array, take
 from GAIL.data.formats.assembly import from_steps, set_finals
+from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size
 from GAIL.data.record import End
@@ -22,6 +23,12 @@ log = logger(__name__)
 
 _BRAIN_AT = 33
 _CLEARLY = 0.9
+
+
+def find(file: Candidate) -> Found | None:
+    if not (file.head and is_demo(file.head)):
+        return None
+    return Found(file.path, lambda: ("unity", read_demo(file.path, file.action_offset)))
 
 
 def is_demo(head: bytes) -> bool:
@@ -67,7 +74,9 @@ def read_demo(path: Path, action_offset: int | None = None) -> GAILMem:
     memory.endings()["ends"][:] = [_end(infos[i + 1]) for i in starts[dones]]
     set_finals(memory, take(observations, starts[dones] + 1))
     record = memory.record
-    record.spaces, record.expert, record.action_offset = spaces, "Unity recorder", action_offset
+    record.spaces = spaces
+    record.expert = "Unity recorder"
+    record.action_offset = action_offset
     return memory
 
 

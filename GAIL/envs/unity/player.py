@@ -14,7 +14,8 @@ from GAIL.terminal import logger
 
 log = logger(__name__)
 
-_PATIENCE_SECONDS, _QUIT_SECONDS = 5, 2
+_PATIENCE_SECONDS = 5
+_QUIT_SECONDS = 2
 _FPS = 60
 
 
@@ -38,7 +39,9 @@ class Player:
 
     def __init__(self, build: Path | None, options: UnityOptions, seed: int, watched: bool) -> None:
         self._name = str(build or "The Unity Editor")
-        self._timeout, self._connected, self._announced = options.timeout, False, False
+        self._timeout = options.timeout
+        self._connected = False
+        self._announced = False
         self._process: subprocess.Popen[bytes] | None = None
         with ExitStack() as cleanup:
             self._log = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "player.log")
@@ -52,7 +55,8 @@ class Player:
             with self.talking():
                 channels = _channels(options, watched)
                 self.unity = mlagents.connect(link, seed % 2**31, channels, options.num_areas)
-            self._connected, self._cleanup = True, cleanup.pop_all()
+            self._connected = True
+            self._cleanup = cleanup.pop_all()
 
     @contextmanager
     def talking(self) -> Iterator[None]:

@@ -1,24 +1,27 @@
 """One behavior's agents in a Unity scene, as an Env."""
 
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from GAIL import mlagents_compat as mlagents
 from GAIL.arrays import Array, take
-from GAIL.envs.interface import Decisions, Ending, Step
+from GAIL.envs.interface import Ending, Step
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player
 from GAIL.errors import InputError, did_you_mean
+from GAIL.policy.acting import load_policy
 from GAIL.spaces import Spaces
-from GAIL.spaces.unity import has_camera, side_by_side, unity_spaces
+from GAIL.spaces.agents import Decisions
+from GAIL.spaces.fitting import check_policy_fits
+from GAIL.spaces.unity import has_camera, unity_spaces
 from GAIL.terminal import logger
 
 log = logger(__name__)
 
-_SURVEY_STEPS, _SEARCH_STEPS = 20, 200
+_SURVEY_STEPS = 20
+_SEARCH_STEPS = 200
 
 
 class UnityScene:
@@ -31,7 +34,9 @@ class UnityScene:
     def __init__(
         self, player: Player, options: UnityOptions, seed: int, max_steps: int | None
     ) -> None:
-        self._player, self._unity, self._options = player, player.unity, options
+        self._player = player
+        self._unity = player.unity
+        self._options = options
         self.max_steps = max_steps
         self._new_ids = itertools.count(seed % 2**30 << 32)  # Copies have different seeds.
         self._playing: dict[int, list[int]] = {}
@@ -42,18 +47,14 @@ class UnityScene:
         with player.talking():
             alive = self._survey()
         self._behavior = self._resolve(options.behavior)
-        self.spaces, self.agents = self._spaces[self._behavior], alive[self._behavior]
+        self.spaces = self._spaces[self._behavior]
+        self.agents = alive[self._behavior]
         if options.no_graphics and has_camera(self.spaces):
             log.warning("This behavior has a camera, and no_graphics leaves cameras blank.")
-
-    def seat_others(self, load_policy: Callable[[str], Any]) -> None:
-        """Load the runs that play the other behaviors."""
-        for wanted, run in self._options.others.items():
-            name, policy = self._resolve(wanted), load_policy(run)
-            if not policy.spaces.same_layout(self._spaces[name]):
-                table = side_by_side(policy.spaces, self._spaces[name], ("the policy", "the scene"))
-                raise InputError(f"{run} does not fit {name}.\n{table}\nGive a run trained for it.")
-            self._others[name] = policy
+        for wanted, run in options.others.items():
+            name = self._resolve(wanted)
+            self._others[name] = policy = load_policy(run)
+            check_policy_fits(policy.spaces, self._spaces[name], run, name)
 
     def reset(self, seed: int) -> Step:
         """Restart every episode. Unity takes a seed only when it starts."""
@@ -105,7 +106,8 @@ class UnityScene:
         return [name for name in self._spaces if wanted in (None, name, name.partition("?")[0])]
 
     def _resolve(self, wanted: str | None) -> str:
-        matches, known = self._matches(wanted), sorted(self._spaces)
+        matches = self._matches(wanted)
+        known = sorted(self._spaces)
         if wanted is None and len(matches) > 1:
             taken = [name for other in self._options.others for name in self._matches(other)]
             matches = [name for name in matches if name not in taken]
@@ -141,7 +143,8 @@ class UnityScene:
         last = self.spaces.observation.from_tree(ended.obs) if len(ended) else {}
         for i, theirs in enumerate(ended.agent_id.tolist()):
             if known := self._playing.pop(theirs, None):
-                reward, timed_out = ended.reward[i] + ended.group_reward[i], ended.interrupted[i]
+                reward = ended.reward[i] + ended.group_reward[i]
+                timed_out = ended.interrupted[i]
                 endings.append(
                     Ending(known[0], take(last, slice(i, i + 1)), float(reward), bool(timed_out))
                 )

@@ -2,57 +2,42 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from GAIL.envs.gym import GymEnv
-from GAIL.envs.interface import Env, Share
+from GAIL.envs.interface import Env
 from GAIL.envs.one_agent import OneAgent
+from GAIL.envs.source import EnvSource, Opening
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player, find_build
 from GAIL.envs.unity.scene import UnityScene
-from GAIL.errors import InputError
 
 EDITOR = "unity:editor"
 
 
 @dataclass(frozen=True)
-class UnitySource:
-    name: str | None
-    kwargs: dict[str, Any]
+class UnitySource(EnvSource):
     build: Path | None
 
     @classmethod
-    def named(cls, name: str, kwargs: dict[str, Any]) -> "UnitySource":
-        options = UnityOptions.of(kwargs)
-        if options.others:
-            kwargs = kwargs | {
-                "others": {k: str(Path(v).resolve()) for k, v in options.others.items()}
-            }
-        path = Path(name.removeprefix("unity:"))
-        return cls(name, kwargs, None if name == EDITOR else find_build(path))
+    def find(cls, env: Any, kwargs: dict[str, Any]) -> Self | None:
+        if not (isinstance(env, str) and env.startswith("unity:")):
+            return None
+        if others := UnityOptions.of(kwargs).others:
+            kwargs |= {"others": {name: str(Path(run).resolve()) for name, run in others.items()}}
+        path = Path(env.removeprefix("unity:"))
+        return cls(env, kwargs, None if env == EDITOR else find_build(path))
 
-    def open(
-        self,
-        count: int = 1,
-        *,
-        seed: int = 0,
-        share: Share | None = None,
-        max_steps: int | None = None,
-        replayable: bool = False,
-        watched: bool = False,
-    ) -> Env:
-        """Start one scene, whatever the `count`: it has its own agents."""
+    def open_as(self, count: int, how: Opening) -> Env:
         options = UnityOptions.of(self.kwargs)
-        player = Player(self.build, options, seed, watched)
+        player = Player(self.build, options, how.seed, how.watched)
         try:
-            scene = UnityScene(player, options, seed, max_steps)
+            scene = UnityScene(player, options, how.seed, how.max_steps)
         except BaseException:
             player.close()
             raise
-        return OneAgent(scene) if watched else scene
+        return OneAgent(scene) if how.watched else scene
 
-    def make(self, render_mode: str | None = None) -> GymEnv:
-        raise InputError(f"{self} cannot run an episode again, as Unity has no seed for each one.")
-
-    def __str__(self) -> str:
-        return str(self.name)
+    def why_not_in_workers(self) -> str | None:
+        if self.build and "port" not in self.kwargs:
+            return None
+        return "Workers need a Unity build, not the Editor, and each takes a free port."

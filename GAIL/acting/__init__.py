@@ -1,1 +1,0 @@
-"""Actors, and the Collector that runs them. Nothing here imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""Plays episodes: actors, the Collector, recording and evaluation."""

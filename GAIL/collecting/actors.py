@@ -1,0 +1,106 @@
+"""The actor interface, and the actors that are not networks."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from GAIL.arrays import Columns
+from GAIL.spaces import Spaces
+from GAIL.spaces.agents import Decisions
+
+Script = Callable[[Any], Any]
+"""Takes one raw observation, and returns one action."""
+Explore = Callable[[Any, Any], Any]
+"""Takes one raw observation and the actor's action, and returns the action to take."""
+
+
+@runtime_checkable
+class Actor(Protocol):
+    """A person, a script or a policy."""
+
+    def decide(self, decisions: Decisions) -> Columns:
+        """Return `actions`, `actorProbs` and any further columns, with a row for each agent."""
+        ...
+
+    def reset(self, agents: list[int]) -> None:
+        """Forget what is remembered for these agents: their episodes start now."""
+        ...
+
+
+class ScriptActor:
+    """Calls a plain function for each agent."""
+
+    def __init__(self, script: Script, spaces: Spaces) -> None:
+        self._script = script
+        self._spaces = spaces
+
+    def decide(self, decisions: Decisions) -> Columns:
+        observation = self._spaces.observation
+        action = self._spaces.action
+        actions = np.stack(
+            [
+                action.encode(self._script(observation.decode(decisions.observations, i)))
+                for i in range(len(decisions.agents))
+            ]
+        )
+        return {"actions": actions, "actorProbs": np.ones_like(actions)}
+
+    def reset(self, agents: list[int]) -> None:
+        pass
+
+
+class RandomActor:
+    """Picks uniformly among the allowed actions, and normally where a value has no bounds."""
+
+    def __init__(self, spaces: Spaces, seed: int) -> None:
+        self._spec = spaces.action
+        self._rng = np.random.default_rng(seed)
+
+    def decide(self, decisions: Decisions) -> Columns:
+        spec = self._spec
+        rows = len(decisions.agents)
+        allowed = np.ones((rows, spec.choices)) if decisions.masks is None else decisions.masks
+        scores = (1 + self._rng.random(allowed.shape)) * allowed
+        branches = spec.branch_columns()
+        choices = [scores[:, at].argmax(1) + s for at, s in zip(branches, spec.starts, strict=True)]
+        chances = [1 / allowed[:, at].sum(1) for at in branches]
+        bounded = spec.bounded
+        low = np.where(bounded, spec.low, 0)
+        high = np.where(bounded, spec.high, 1)
+        normal = self._rng.normal(size=(rows, spec.continuous))
+        values = np.where(bounded, self._rng.uniform(low, high, normal.shape), normal)
+        bell = np.exp(-0.5 * normal**2) / np.sqrt(2 * np.pi)
+        densities = np.where(bounded, 1 / np.where(high > low, high - low, 1), bell)
+        return {
+            "actions": spec.clip(np.column_stack([*choices, values])),
+            "actorProbs": np.column_stack([*chances, densities]).astype(np.float32),
+        }
+
+    def reset(self, agents: list[int]) -> None:
+        pass
+
+
+class Exploring:
+    """Lets a hook replace another actor's actions. A replaced action has probability 1."""
+
+    def __init__(self, actor: Actor, hook: Explore, spaces: Spaces) -> None:
+        self._actor = actor
+        self._hook = hook
+        self._spaces = spaces
+
+    def decide(self, decisions: Decisions) -> Columns:
+        observation = self._spaces.observation
+        action = self._spaces.action
+        chosen = self._actor.decide(decisions)
+        actions = np.stack(
+            [
+                action.encode(self._hook(observation.decode(decisions.observations, i), proposed))
+                for i, proposed in enumerate(action.decode(chosen["actions"]))
+            ]
+        )
+        kept = (actions == chosen["actions"]).all(axis=1, keepdims=True)
+        return {"actions": actions, "actorProbs": np.where(kept, chosen["actorProbs"], 1)}
+
+    def reset(self, agents: list[int]) -> None:
+        self._actor.reset(agents)

@@ -1,0 +1,167 @@
+"""A run's settings, checked, and as TOML."""
+
+import dataclasses
+import json
+import math
+import os
+import tomllib
+import types
+import typing
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+
+from GAIL.config.algorithms import ALGORITHMS, Needs
+from GAIL.config.groups import (
+    Dac,
+    Data,
+    Discriminator,
+    Learning,
+    Main,
+    Monitoring,
+    Network,
+    Ppo,
+    Reward,
+    Workers,
+)
+from GAIL.errors import InputError, did_you_mean
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Monitoring, Workers, Dac, Ppo, Learning, Discriminator, Reward, Network, Data, Main):
+    """Train a policy from demonstrations."""
+
+    def __post_init__(self) -> None:
+        defaults = ALGORITHMS.get(str(self.algo), ALGORITHMS["ppo"]).defaults
+        given = [name for name in defaults if getattr(self, name) is not None]
+        object.__setattr__(self, "_given", given)
+        for name in defaults.keys() - given:
+            object.__setattr__(self, name, defaults[name])
+        for setting in dataclasses.fields(self):
+            name = setting.name
+            try:
+                value = _convert(getattr(self, name), setting.type)
+            except TypeError:
+                raise InputError(
+                    f"The setting {name} is {getattr(self, name)!r}. "
+                    f"Give {_expected(setting.type)}."
+                ) from None
+            low, high = setting.metadata.get("range", (None, None))
+            if low is not None and value is not None and not low <= value <= high:
+                allowed = f"{low} or more" if high == math.inf else f"from {low} to {high}"
+                raise InputError(f"The setting {name} is {value}. It must be {allowed}.")
+            object.__setattr__(self, name, value)
+        for name in ("hidden", "disc_hidden"):
+            if min(sizes := getattr(self, name), default=0) < 1:
+                raise InputError(f"The setting {name} is {sizes}. Give sizes such as 64 64.")
+
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> "Config":
+        """Make a configuration from settings whose names may be mistyped."""
+        known = [setting.name for setting in dataclasses.fields(Config)]
+        for name in settings:
+            if name not in known:
+                raise InputError(
+                    f"Unknown setting {name!r}.{did_you_mean(name, known)} "
+                    "`gail train --help` lists them all."
+                )
+        return Config(**settings)
+
+    def settings(self) -> dict[str, Any]:
+        return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Config)}
+
+    def chosen(self) -> dict[str, Any]:
+        """Return the settings that were given, as far as that can be told."""
+        defaults = Config(algo=self.algo).settings() | {"algo": "ppo"}
+        given = vars(self)["_given"]
+        return {
+            k: value for k, value in self.settings().items() if k in given or value != defaults[k]
+        }
+
+    def replace(self, **settings: Any) -> "Config":
+        """Return a copy with some settings changed. Defaults follow a change of `algo`."""
+        return Config.of(self.chosen() | settings)
+
+    @property
+    def needs(self) -> Needs:
+        return ALGORITHMS[self.algo]
+
+    @property
+    def buffer_slots(self) -> int:
+        """The buffer's capacity. Last observations take slots too, and a round must fit."""
+        return max(min(self.buffer_size, 2 * self.steps), 2 * self.round_steps)
+
+    def to_toml(self) -> str:
+        """Return the settings that are not None, which TOML cannot say."""
+        settings = {k: v for k, v in self.settings().items() if v is not None}
+        try:
+            as_json = json.dumps(self.env_kwargs)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"env_kwargs cannot be saved ({error}). Pass a function that makes the env instead."
+            ) from None
+        return tomli_w.dumps(settings | {"env_kwargs": as_json} if "null" in as_json else settings)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file as any editor saves it."""
+    try:
+        data = path.read_bytes()
+        wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        return tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write lines such as steps = 1000 and "
+            "env = 'CartPole-v1', with Windows paths in single quotes."
+        ) from error
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Read and check the settings in a TOML file. Keys may be spelled as flags are."""
+    settings = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
+    try:
+        Config.of(settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return settings
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    origin = typing.get_origin(kind)
+    parts = typing.get_args(kind)
+    if origin is types.UnionType:
+        return None if value is None else _convert(value, parts[0])
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_convert(item, parts[0]) for item in items)
+    if origin is dict and isinstance(value, str):  # JSON can say None, which TOML cannot.
+        with suppress(ValueError):
+            value = json.loads(value)
+    if origin is Literal and value in parts:
+        return value
+    if kind is str and isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if kind in (int, float) and hasattr(value, "__float__") and not isinstance(value, bool):
+        if math.isfinite(value) and (kind is float or value == int(value)):
+            return kind(value)
+    elif (kind is bool and isinstance(value, bool)) or (origin is dict and isinstance(value, dict)):
+        return value
+    raise TypeError
+
+
+def _expected(kind: Any) -> str:
+    origin = typing.get_origin(kind)
+    parts = typing.get_args(kind)
+    if origin is Literal:
+        return f"one of {', '.join(parts)}"
+    if origin in (tuple, types.UnionType):
+        return ("a list, each item " if origin is tuple else "") + _expected(parts[0])
+    words = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
+    return words.get(kind, "a table of keys and values")

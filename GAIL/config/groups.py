@@ -1,0 +1,164 @@
+"""Every training setting, by the part that uses it. Flags and TOML keys come from these fields."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from GAIL.config.algorithms import ALGORITHMS
+
+if TYPE_CHECKING:
+    AlgorithmName = str
+else:
+    AlgorithmName = Literal[*ALGORITHMS]
+MAX_FRAMES = 64
+
+
+def _within(default: Any, low: float | None, high: float = math.inf) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Main:
+    env: str | None = None
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. By default, the one
+    that the demonstrations name."""
+    demos: tuple[str, ...] = ()
+    """Demonstrations: files, or folders of them."""
+    out: str | None = None
+    """The run folder. By default, a new one under runs/."""
+    steps: int = _within(None, 1)
+    """Env steps to train for. For bc, which takes none, demonstration rows to draw."""
+    algo: AlgorithmName = "ppo"
+    """ppo is fastest. dac needs far fewer env steps. bc only clones, and steps no env."""
+    seed: int = _within(0, 0, 2**63 - 1)
+    """The same seed and settings give the same policy."""
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the env, as JSON or as key=value pairs."""
+    init_from: str | None = None
+    """Start from this run's policy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    demo_episodes: int | None = _within(None, 1)
+    """Keep only the first K demonstration episodes."""
+    subsample: int = _within(1, 1)
+    """Then keep only every M-th row of each."""
+    action_offset: int | None = _within(None, 0, 1)
+    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network:
+    head: str = "gaussian"
+    """The action head."""
+    hidden: tuple[int, ...] = _within(None, None)
+    """Layer sizes of the actor and the critic."""
+    memory: int = _within(0, 0, 4096)
+    """Units of recurrent memory, for a task that hides part of its state. Try 64."""
+    memory_window: int = _within(32, 2)
+    """The consecutive steps that the memory is trained on."""
+    frames: int = _within(1, 1, MAX_FRAMES)
+    """Show the networks this many of the latest observations, so that they see motion."""
+    image_size: int = _within(96, 4)
+    """Images with a longer side than this are shrunk, by a whole factor."""
+    image_shift: int = _within(2, 0)
+    """Pixels by which training images are shifted at random, up to a twelfth of their side."""
+    flat_sensors: bool = False
+    """Take Unity's uncompressed images and BufferSensors as plain vectors."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reward:
+    gail_weight: float = _within(1.0, 0)
+    """The weight of the discriminator's reward. At 0, with no demos, this is plain PPO."""
+    env_weight: float = _within(0.0, 0)
+    """The weight of the env's own reward."""
+    reward: Literal["logit", "positive", "negative"] = "logit"
+    """The reward's form: log D - log(1-D), -log(1-D), or log D."""
+    states_only: bool = False
+    """Hide actions from the discriminator. Implied by demonstrations that have none."""
+    bc_weight: float = _within(1.0, 0)
+    """The cloning loss's weight at the start. 0 switches it off."""
+    bc_half_life: int = _within(100_000, 1)
+    """Steps in which the cloning loss's weight halves, down to a floor."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Discriminator:
+    disc_hidden: tuple[int, ...] = (64, 64)
+    """Layer sizes of the discriminator."""
+    disc_steps: int = _within(16, 1)
+    """Discriminator updates a round, or for dac before each batch of up to 256 of its own."""
+    disc_learning_rate: float = _within(1e-3, 0)
+    """For the discriminator. It falls to 30% over the run."""
+    gradient_penalty: float = _within(1.0, 0)
+    """The weight of the penalty that keeps the discriminator smooth."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    round_steps: int = _within(0, 0)
+    """Env steps between updates. 0 gives 64 for each copy or Unity agent."""
+    batch_size: int = _within(None, 2)
+    """Agent rows in a minibatch."""
+    learning_rate: float = _within(None, 0)
+    """For PPO's actor or dac's critics, which the others follow. It falls over the run."""
+    gamma: float = _within(None, 0, 0.9999)
+    """The discount."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ppo:
+    epochs: int = _within(0, 0)
+    """PPO's passes over a round's rows. 0 gives 10, or 4 with convolutions."""
+    gae_lambda: float = _within(0.95, 0, 1)
+    """The advantage estimate's lambda."""
+    clip: float = _within(0.2, 0)
+    """PPO's clip range."""
+    entropy_weight: float = _within(0.0, 0)
+    """A bonus for keeping the policy random."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dac:
+    updates_per_step: float = _within(0.0, 0)
+    """Updates for each env step. 0 gives 2 in a run of up to 15,000, and 1 from 30,000."""
+    buffer_size: int = _within(1_000_000, 1)
+    """The most rows to keep."""
+    n_step: int = _within(3, 1, 100)
+    """Real steps in each value target."""
+    prioritised: bool = False
+    """Draw the rows with the largest errors more often."""
+    ending_share: float = _within(0.0, 0, 1)
+    """The share of each batch that is drawn from rows that end an episode."""
+    recompute_share: float = _within(0.5, 0, 1)
+    """The share of each batch whose stored memory the current network computes anew."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers:
+    envs: int = _within(None, 1)
+    """Copies of a Gymnasium env. For copies of a Unity build, set workers."""
+    workers: int | None = _within(None, 0)
+    """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
+    ray_address: str | None = None
+    """Run the workers on Ray: a cluster's HOST:PORT, or local to start a private one."""
+    asynchronous: bool = False
+    """Let workers collect the next round while the learner updates. Not exactly repeatable."""
+    env_timeout: float = _within(120.0, 0)
+    """Seconds after which a Gymnasium env that does not answer counts as hung; 0 for never."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Monitoring:
+    eval_every: int | None = _within(None, 0)
+    """Steps between evaluations; 0 for none. By default, a fifth of the run."""
+    eval_episodes: int = _within(4, 1)
+    """Episodes in each evaluation."""
+    eval_max_steps: int = _within(10_000, 1)
+    """The step at which an evaluation episode is cut short."""
+    checkpoint_seconds: float = _within(15.0, 0)
+    """Time between checkpoints."""
+    save_rollouts: bool = False
+    """Save the agent's own episodes as packs, in the run's rollouts/ folder."""

@@ -1,0 +1,182 @@
+"""Gymnasium envs behind the per-agent interface."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.envs.interface import Ending, Step, Trace
+from GAIL.errors import GailError, RunError, describe
+from GAIL.spaces import Spaces
+from GAIL.spaces.agents import Decisions, Share
+
+GymEnv = gymnasium.Env[Any, Any]
+
+
+class GymGroup:
+    """Copies of one env, each of them one agent.
+
+    Episodes take the seeds `seed`, `seed + 1` and so on, in the order in which they start. With a
+    `share`, each copy has its own sequence instead, so that no episode depends on how the copies
+    are divided among workers.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[], GymEnv],
+        count: int,
+        share: Share | None = None,
+        repeatable: bool = False,
+    ) -> None:
+        self.envs = [make() for _ in range(count)]
+        self.spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space)
+        self.agents = count
+        self.fps = float(self.envs[0].metadata.get("render_fps") or 30)
+        self._make = make
+        self._share = share
+        self._agents = list(range(share.first, share.first + count) if share else range(count))
+        # A Box2D world carries traces of earlier episodes, so only a new one replays exactly.
+        self._renew = repeatable and ".box2d." in type(self.envs[0].unwrapped).__module__
+        self._asks_for_masks = self.envs[0].has_wrapper_attr("action_masks")
+        self._seeds = [0] * count
+        self._used = False
+
+    @property
+    def step_limit(self) -> int | None:
+        env = self.envs[0]
+        limits = []
+        while isinstance(env, gymnasium.Wrapper):
+            if isinstance(env, gymnasium.wrappers.TimeLimit):
+                limits.append(env._max_episode_steps)
+            env = env.env
+        return min(limits, default=None)
+
+    def reset(self, seed: int) -> Step:
+        self._seeds = [seed + agent for agent in self._agents] if self._share else [seed]
+        step = self._advance(None)
+        self._used = True
+        return step
+
+    def put_back(self, episodes: dict[int, Trace], on_step: Callable[[], None]) -> Step | None:
+        """Play each copy's episode again so far. Return None as soon as one goes differently."""
+        spec = self.spaces.observation
+        infos = []
+        batch = spec.empty(len(self.envs))
+        self._seeds = [episodes[agent].seed for agent in self._agents]
+        try:
+            for i, (env, agent) in enumerate(zip(self.envs, self._agents, strict=True)):
+                on_step()
+                observation, info = env.reset(seed=self._next_seed(i))
+                if not episodes[agent].starts_with(spec.encode(observation)):
+                    return None
+                for action in self.spaces.action.decode(episodes[agent].actions):
+                    on_step()
+                    observation, _, terminated, truncated, info = env.step(action)
+                    if terminated or truncated:
+                        return None
+                spec.write(batch, i, observation)
+                infos.append(info)
+            masks = self._masks(infos) if self.spaces.action.branches else None
+        except GailError:
+            raise
+        except Exception as error:
+            raise env_failed(error) from error
+        seeds = {agent: episodes[agent].seed for agent in self._agents}
+        return Step(Decisions(self._agents, batch, [0.0] * len(infos), masks), [], seeds)
+
+    def step(self, actions: Array) -> Step:
+        return self._advance(self.spaces.action.decode(actions))
+
+    def render(self) -> Array | None:
+        return render_frame(self.envs[0])
+
+    def close(self) -> None:
+        while self.envs:
+            self.envs.pop().close()
+
+    def _advance(self, actions: list[Any] | None) -> Step:
+        spec = self.spaces.observation
+        count = len(self.envs)
+        batch = spec.empty(count)
+        rewards = [0.0] * count
+        infos = []
+        endings: list[Ending] = []
+        seeds: dict[int, int] = {}
+        try:
+            for i, agent in enumerate(self._agents):
+                if actions is not None:
+                    observation, reward, terminated, truncated, info = self.envs[i].step(actions[i])
+                    reward = reward if isinstance(reward, float) else np.asarray(reward).item()
+                    if terminated or truncated:
+                        last = spec.empty(1)
+                        spec.write(last, 0, observation)
+                        endings.append(Ending(agent, last, float(reward), not terminated))
+                    else:
+                        rewards[i] = float(reward)
+                if actions is None or terminated or truncated:
+                    seeds[agent] = self._next_seed(i)
+                    observation, info = self.envs[i].reset(seed=seeds[agent])
+                    if actions is None:
+                        spec.encode(observation)  # Checks the shape, once.
+                spec.write(batch, i, observation)
+                infos.append(info)
+            masks = self._masks(infos) if self.spaces.action.branches else None
+        except GailError:
+            raise
+        except Exception as error:
+            raise env_failed(error) from error
+        return Step(Decisions(self._agents, batch, rewards, masks), endings, seeds)
+
+    def _next_seed(self, i: int) -> int:
+        if self._renew and self._used:
+            self.envs[i].close()
+            self.envs[i] = self._make()
+        at, stride = (i, self._share.total) if self._share else (0, 1)
+        self._seeds[at] += stride
+        return self._seeds[at] - stride
+
+    def _masks(self, infos: list[dict[str, Any]]) -> Array | None:
+        if self._asks_for_masks:
+            found = [env.get_wrapper_attr("action_masks") for env in self.envs]
+            found = [mask() if callable(mask) else mask for mask in found]
+        else:
+            found = [info.get("action_mask") for info in infos]
+        if all(mask is None for mask in found):
+            return None
+        spec = self.spaces.action
+        anything = np.ones(spec.choices, bool)
+        return np.stack([anything if m is None else spec.encode_mask(m) for m in found])
+
+
+def render_frame(env: GymEnv) -> Array | None:
+    """Return the env's picture as [height, width, 3], or None if it offers none."""
+    if env.render_mode != "rgb_array":
+        return None
+    try:
+        frame = env.render()
+    except Exception as error:
+        raise RunError(
+            f"The env cannot draw itself ({describe(error)}). Classic tasks need pygame-ce. "
+            "MuJoCo needs a display, or on Linux the libosmesa6 package."
+        ) from error
+    if frame is None:
+        return None
+    pixels = np.asarray(frame)
+    if pixels.dtype.kind == "f" and pixels.max() <= 1:
+        pixels = np.rint(255 * pixels)
+    return pixels.astype(np.uint8, copy=False)
+
+
+def env_failed(error: Exception) -> RunError:
+    """Describe an exception from the user's env, with the place that raised it."""
+    trace = error.__traceback__
+    place = ""
+    while trace:
+        place = f"{trace.tb_frame.f_code.co_filename}, line {trace.tb_lineno}"
+        trace = trace.tb_next
+    return RunError(
+        f"The env failed with {describe(error)} ({place}). Fix the env, which must follow "
+        "Gymnasium's interface and return observations that fit its space."
+    )

@@ -1,0 +1,230 @@
+"""Soft actor-critic with twin Q networks, for continuous, discrete and hybrid actions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.data.transitions import Seen, Transitions
+from GAIL.learning.backend import (
+    Metrics,
+    Tensor,
+    Tensors,
+    as_floats,
+    compiled,
+    gather,
+    gather_seen,
+    repeat,
+    single,
+    tf,
+    to_numpy,
+)
+from GAIL.learning.images import shifted
+from GAIL.learning.learners import returns
+from GAIL.learning.learners.side_loss import SideLoss
+from GAIL.learning.lessons import Batch, Lesson, Rewards
+from GAIL.learning.networks.optimizer import Adam, step_together
+from GAIL.learning.setup import Setup
+from GAIL.learning.streams import Stream
+from GAIL.policy.file import Scaling
+from GAIL.policy.heads.gaussian import Distribution
+from GAIL.policy.layers import initial_layers, mlp
+from GAIL.spaces import ActionSpec
+
+TWINS = ("a/", "b/")
+TARGET_RATE = 0.01
+"""How far the target networks move towards the critics in each update."""
+TARGET_LOG_STD = -2.0
+TARGET_ENTROPY_SHARE = 0.2
+"""The temperatures steer towards this spread, and this share of each branch's greatest entropy."""
+INITIAL_TEMPERATURE = 0.1
+TEMPERATURE_RATE = 3e-3
+ENCODER_SHARE = 0.1
+"""How much of the critics' gradient reaches the encoder, where it would drown out cloning's."""
+ACTOR_RATE = 0.3
+"""As a share of the critics' learning rate. A faster actor runs after their errors."""
+
+
+class _Rows(NamedTuple):
+    seen: Seen
+    following: Seen
+    samples: Tensor
+    rewards: Tensor
+    valid: Tensor
+    discounts: Tensor
+    weights: Tensor
+    noise: Tensor
+    next_noise: Tensor
+
+
+class SAC:
+    """The critics take continuous values as input, and give a term of Q for each discrete choice.
+
+    So the expectation over discrete actions is exact, and only continuous ones are sampled.
+    """
+
+    def __init__(self, setup: Setup, side_loss: SideLoss) -> None:
+        self._config = config = setup.config
+        self._actor = actor = setup.actor
+        self._side_loss = side_loss
+        sizes = [
+            actor.encoder.size + actor.spec.continuous,
+            *config.hidden,
+            actor.spec.choices or 1,
+        ]
+        rng = Stream.CRITIC.of(config.seed)
+        first, second = (with_prefix(twin, initial_layers(sizes, 0.1, rng)) for twin in TWINS)
+        self._critics = Adam(first | second)
+        initial = {
+            **with_prefix("actor/", actor.adam.initial),
+            **with_prefix("critics/", self._critics.initial),
+            "targets": self._critics.initial["weights"],
+            "log_temperatures": np.full(2, math.log(INITIAL_TEMPERATURE), np.float32),
+        }
+        self.state = setup.parts.keep("sac", initial)
+        self._update = compiled(self._update_graph, actor.encoder.xla)
+        self._errors = compiled(self._errors_graph, actor.encoder.xla)
+
+    def weights(self) -> Columns:
+        return self._actor.adam.weights(self.state["actor/weights"])
+
+    def update(self, batch: Batch, rewards: Rewards, lesson: Lesson) -> dict[str, float]:
+        config = self._config
+        rows = self._rows(batch, rewards, lesson.rng)
+        side = self._side_loss.draw(len(rows.valid) // config.batch_size, lesson)
+        rate = single(config.learning_rate * (1 - 0.9 * lesson.steps.start / config.steps))
+        given = lesson.policy.scaling, rows, single(rewards.absorbing)
+        state, metrics = self._update(self.state, given, side, rate, np.array(batch.updates, "i4"))
+        self.state |= to_numpy(state)
+        if batch.on_errors and all(map(math.isfinite, as_floats(metrics).values())):
+            batch.on_errors(self._errors(self.state, *given).numpy())
+        return as_floats(metrics)
+
+    def _rows(self, batch: Batch, rewards: Rewards, rng: np.random.Generator) -> _Rows:
+        """Its `samples` are the env's actions, until they are `_prepared`."""
+        assert batch.rows.outcomes
+        following, valid, discounts, _ = batch.rows.outcomes
+        paid = np.zeros_like(valid)
+        paid[valid > 0] = rewards.rows
+        noise = rng.standard_normal((2, len(valid), self._actor.spec.continuous), np.float32)
+        seen, following = (
+            shifted(self._actor.encoder.images, seen, self._config.image_shift, rng)
+            for seen in (batch.rows.seen, following)
+        )
+        actions = batch.rows.actions
+        return _Rows(seen, following, actions, paid, valid, discounts, batch.weights, *noise)
+
+    def _update_graph(
+        self, state: Tensors, given: Tensor, side: object, rate: Tensor, count: Tensor
+    ) -> tuple[Tensors, Metrics]:
+        scaling, drawn, absorbing = given
+        actor = self._actor
+        size = self._config.batch_size
+        drawn = self._prepared(scaling, drawn)
+        bounds = self._bounds(scaling)
+        side_loss = self._side_loss.on(scaling, side)
+
+        def step(state: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
+            at = i * size + tf.range(size)
+            rows = gather(drawn, at)._replace(seen=gather_seen(drawn.seen, at))
+            targets = self._targets(state, scaling, rows, absorbing)
+
+            def loss(weights: Tensors, critics: Tensors) -> tuple[Tensor, Metrics]:
+                x = actor.encoder.features(weights, scaling, rows.seen)
+                fixed_x = tf.stop_gradient(x)
+                taken = self._taken(critics, fixed_x + ENCODER_SHARE * (x - fixed_x), rows.samples)
+                error = tf.reduce_mean(rows.weights * tf.square(taken - targets))
+
+                policy = actor.distribution(weights, fixed_x, rows.seen)
+                fixed_critics = tf.stop_gradient(state["critics/weights"])
+                q = self._expected(fixed_critics, policy, fixed_x, rows.noise, bounds)
+                entropy = tf.stack([tf.reduce_mean(policy.discrete_entropy()), policy.log_spread()])
+                bonus = tf.reduce_sum(tf.exp(state["log_temperatures"]) * entropy)
+                gain = tf.reduce_mean(q) + bonus
+                # Past a bound, Q has no slope to bring the mean back.
+                beyond = tf.square(policy.mean - tf.clip_by_value(policy.mean, *bounds))
+                extra, metrics = side_loss(weights, i)
+                metrics |= {"policy_loss": -gain, "value_loss": error, "entropy": policy.entropy()}
+                total = error - gain + tf.reduce_sum(beyond) / size + extra
+                return total, metrics | {"entropies": entropy}
+
+            networks = [under_prefix("actor/", state), under_prefix("critics/", state)]
+            (new_actor, critics), metrics = step_together(
+                [actor.adam, self._critics], networks, loss, [ACTOR_RATE * rate, rate]
+            )
+            discrete = tf.reduce_mean(target_entropy(actor.spec, rows.seen.masks))
+            wanted = tf.stack([discrete, TARGET_LOG_STD * actor.spec.continuous])
+            change = TEMPERATURE_RATE * tf.clip_by_value(wanted - metrics.pop("entropies"), -1, 1)
+            return {
+                **with_prefix("actor/", new_actor),
+                **with_prefix("critics/", critics),
+                "targets": state["targets"] + TARGET_RATE * (critics["weights"] - state["targets"]),
+                "log_temperatures": tf.clip_by_value(state["log_temperatures"] + change, -9, 2),
+            }, metrics
+
+        return repeat(step, state, count)
+
+    def _errors_graph(
+        self, state: Tensors, scaling: Scaling, rows: _Rows, absorbing: Tensor
+    ) -> Tensor:
+        """Return each row's absolute TD error."""
+        rows = self._prepared(scaling, rows)
+        weights = self._actor.adam.weights(state["actor/weights"])
+        x = self._actor.encoder.features(weights, scaling, rows.seen)
+        taken = self._taken(self._critics.weights(state["critics/weights"]), x, rows.samples)
+        return tf.reduce_mean(tf.abs(taken - self._targets(state, scaling, rows, absorbing)), 0)
+
+    def _prepared(self, scaling: Scaling, rows: _Rows) -> _Rows:
+        now = self._actor.prepare(scaling, Transitions(rows.seen, rows.samples))
+        following = self._actor.encoder.prepare(scaling, rows.following)
+        return rows._replace(seen=now.seen, following=following, samples=now.samples)
+
+    def _bounds(self, scaling: Scaling) -> list[Tensor]:
+        spec = self._actor.spec
+        return [(x - scaling.action_centre) / scaling.action_scale for x in (spec.low, spec.high)]
+
+    def _targets(self, state: Tensors, scaling: Scaling, rows: _Rows, absorbing: Tensor) -> Tensor:
+        """Return the n-step return, which the target networks complete with a soft value."""
+        actor = self._actor
+        gamma = self._config.gamma
+        weights = actor.adam.weights(state["actor/weights"])
+        x = actor.encoder.features(weights, scaling, rows.following)
+        policy = actor.distribution(weights, x, rows.following)
+        values = self._expected(state["targets"], policy, x, rows.next_noise, self._bounds(scaling))
+        # Entropy counts from its target, or it would pay for merely staying alive. That leaves out
+        # the continuous part, which is the same in every state.
+        surplus = policy.discrete_entropy() - target_entropy(actor.spec, rows.following.masks)
+        values += tf.exp(state["log_temperatures"][0]) * surplus
+        values = tf.where(rows.discounts > 0, values, returns.absorbing_value(absorbing, gamma))
+        return returns.n_step_return(rows.rewards, rows.valid, values, gamma)
+
+    def _q(self, weights: Tensors, x: Tensor, continuous: Tensor, choices: Tensor) -> Tensor:
+        """Return [2, N], given each discrete choice's weight: one-hot, or its probability."""
+        x = tf.concat([x, continuous], axis=1)
+        terms = tf.stack([mlp(under_prefix(twin, weights), x, _normalised_relu) for twin in TWINS])
+        return tf.reduce_sum(terms * choices if self._actor.spec.branches else terms, axis=2)
+
+    def _taken(self, weights: Tensors, x: Tensor, samples: Tensor) -> Tensor:
+        actions = self._actor.action_features(samples)
+        choices = self._actor.spec.choices
+        return self._q(weights, x, actions[:, choices:], actions[:, :choices])
+
+    def _expected(
+        self, flat: Tensor, policy: Distribution, x: Tensor, noise: Tensor, bounds: list[Tensor]
+    ) -> Tensor:
+        """Return the lower twin's Q under the policy."""
+        continuous = tf.clip_by_value(policy.values(noise), *bounds)
+        twins = self._q(self._critics.weights(flat), x, continuous, policy.chances())
+        return tf.minimum(*tf.unstack(twins))
+
+
+def target_entropy(spec: ActionSpec, masks: Tensor) -> Tensor:
+    """Return [N]: a share of the greatest entropy that each row's allowed choices can have."""
+    counts = (tf.reduce_sum(masks[:, at], axis=1) for at in spec.branch_columns())
+    return TARGET_ENTROPY_SHARE * sum((tf.math.log(tf.maximum(n, 1)) for n in counts), tf.zeros(()))
+
+
+def _normalised_relu(x: Tensor) -> Tensor:
+    """Keeps Q bounded for actions that were never tried."""
+    return tf.nn.relu(x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + 1e-5))

@@ -1,0 +1,1 @@
+"""The networks that learners share, and their optimiser."""

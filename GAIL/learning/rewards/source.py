@@ -1,0 +1,84 @@
+"""What a source of rewards does, and the sources that learn nothing themselves."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from GAIL.data.memory import GAILMem
+from GAIL.learning.lessons import Batch, Lesson, Rewards
+from GAIL.learning.setup import Setup
+from GAIL.learning.stores import Store
+
+
+class RewardSource:
+    """A round calls `watch`, and then each of its lessons calls the others in this order."""
+
+    def watch(self, rollout: GAILMem, steps: range) -> None:
+        pass
+
+    def learn(self, agent: Store, lesson: Lesson) -> None:
+        pass
+
+    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
+        raise NotImplementedError
+
+    def metrics(self) -> dict[str, float]:
+        return {}
+
+
+Term = tuple[float, RewardSource] | None
+
+
+class EnvReward(RewardSource):
+    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
+        return Rewards(batch.env_rewards[batch.picks], 0.0)
+
+
+def env_term(setup: Setup) -> Term:
+    """At weight 0, the env's rewards are not even looked at."""
+    return (setup.config.env_weight, EnvReward()) if setup.config.env_weight else None
+
+
+class WeightedSum(RewardSource):
+    def __init__(self, terms: list[tuple[float, RewardSource]]) -> None:
+        self._terms = terms
+
+    def watch(self, rollout: GAILMem, steps: range) -> None:
+        for _, source in self._terms:
+            source.watch(rollout, steps)
+
+    def learn(self, agent: Store, lesson: Lesson) -> None:
+        for _, source in self._terms:
+            source.learn(agent, lesson)
+
+    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
+        labels = [(weight, source.label(batch, lesson)) for weight, source in self._terms]
+        rows = np.asarray(sum(weight * rewards.rows for weight, rewards in labels), np.float32)
+        return Rewards(rows, sum(weight * rewards.absorbing for weight, rewards in labels))
+
+    def metrics(self) -> dict[str, float]:
+        return {k: value for _, source in self._terms for k, value in source.metrics().items()}
+
+
+class Lagging(RewardSource):
+    """Labels first and learns afterwards, so that it and the learner have a core each."""
+
+    def __init__(self, source: RewardSource) -> None:
+        self._source = source
+        self._thread = ThreadPoolExecutor(1)
+
+    def watch(self, rollout: GAILMem, steps: range) -> None:
+        self._source.watch(rollout, steps)
+
+    def learn(self, agent: Store, lesson: Lesson) -> None:
+        self._put_off = partial(self._source.learn, agent, lesson)
+
+    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
+        rewards = self._source.label(batch, lesson)
+        self._learning = self._thread.submit(self._put_off)
+        return rewards
+
+    def metrics(self) -> dict[str, float]:
+        self._learning.result()
+        return self._source.metrics()

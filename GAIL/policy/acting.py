@@ -1,0 +1,115 @@
+"""A trained policy, run by ONNX Runtime."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from GAIL.arrays import Array, Columns
+from GAIL.errors import InputError, MissingFileError, describe
+from GAIL.files import PathLike, as_path
+from GAIL.policy.file import PolicyData, read_policy
+from GAIL.policy.graph import collecting_graph
+from GAIL.spaces.agents import Decisions, Share
+
+onnxruntime.disable_telemetry_events()
+
+
+class Policy:
+    """Maps observations to actions, one at a time with `act`, or for a Collector."""
+
+    def __init__(
+        self,
+        data: PolicyData,
+        deterministic: bool = True,
+        seed: int | np.random.Generator | None = None,
+        share: Share | None = None,
+    ) -> None:
+        self.data = data
+        self.spaces = data.spaces
+        self.deterministic = deterministic
+        self._rng = np.random.default_rng(seed)
+        self._share = share
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # It plans anew for each batch size, and Unity's vary.
+        # A session lives for one round, too short for optimising its graph to pay.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self._session = onnxruntime.InferenceSession(
+            collecting_graph(data), options, ["CPUExecutionProvider"]
+        )
+        self.carried: dict[int, Array] = {}
+        """For each agent in mid-episode, its memory and earlier frames."""
+        self._blank = np.zeros(data.encoding.carried_size(data.spaces), np.float32)
+        branches = len(self.spaces.action.branches)
+        self._units = np.append(np.ones(branches, np.float32), data.scaling.action_scale)
+
+    def act(
+        self, observation: Any, deterministic: bool | None = None, action_mask: Any = None
+    ) -> Any:
+        """Return one action of the env's space for one raw observation."""
+        batch = self.spaces.observation.encode(observation)
+        if not np.isfinite(batch["states"]).all():
+            raise InputError("The observation has NaN or infinity. Fix the env that produced it.")
+        masks = None if action_mask is None else self.spaces.action.encode_mask(action_mask)[None]
+        columns = self.decide(Decisions([0], batch, [0.0], masks), deterministic)
+        return self.spaces.action.decode(columns["actions"])[0]
+
+    def reset(self, agents: list[int] | None = None) -> None:
+        """Call at an episode's start. A policy without memory has nothing to forget."""
+        for agent in list(self.carried) if agents is None else agents:
+            self.carried.pop(agent, None)
+
+    def decide(self, decisions: Decisions, deterministic: bool | None = None) -> Columns:
+        """Return the action columns for a batch of agents."""
+        spec = self.spaces.action
+        rows = len(decisions.agents)
+        greedy = self.deterministic if deterministic is None else deterministic
+        feed = {name: array for name, array in decisions.observations.items() if array.size}
+        if spec.branches:
+            masks = np.ones((rows, spec.choices)) if decisions.masks is None else decisions.masks
+            feed["masks"] = masks.astype(np.float32)
+            feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
+        if spec.continuous:
+            feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
+        if self._blank.size:
+            feed["memory_in"] = np.stack(
+                [self.carried.get(a, self._blank) for a in decisions.agents]
+            )
+        actions, *carried, samples, log_probs = self._session.run(None, feed)
+        columns = {
+            "actions": actions,
+            "actorProbs": np.ones_like(actions) if greedy else np.exp(log_probs) / self._units,
+            "samples": samples,
+            "log_probs": log_probs,
+        }
+        if carried:
+            self.carried.update(zip(decisions.agents, carried[0], strict=True))
+        if units := self.data.encoding.memory:
+            columns["memory"] = feed["memory_in"][:, :units].copy()
+            columns["next_memory"] = carried[0][:, :units].copy()
+        return columns
+
+    def _noise(self, draw: Any, rows: int, width: int, greedy: bool) -> Array:
+        if greedy:
+            return np.zeros((rows, width), np.float32)
+        # Drawing for all the run's envs makes each one's noise the same in any worker.
+        first, _, total = self._share or (0, rows, rows)
+        return np.asarray(draw(size=(total, width))[first : first + rows], np.float32)
+
+
+def load_policy(run: PathLike, deterministic: bool = True, seed: int | None = None) -> Policy:
+    """Load the policy of a run folder, or a policy file. This imports no TensorFlow."""
+    path = as_path(run)
+    file = path if path.is_file() else path / "policy.npz"
+    if not file.is_file():
+        fault = "holds no policy" if path.exists() else "does not exist"
+        raise MissingFileError(f"{path} {fault}. Give a folder that `gail train --out` wrote.")
+    data = read_policy(file)
+    try:
+        return Policy(data, deterministic, seed)
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
+        raise InputError(
+            f"{file} is damaged ({describe(error)}). Restore it from a copy, or resume the run."
+        ) from error

@@ -1,0 +1,85 @@
+"""Writes a policy as an ONNX file, plain or to Unity's contract."""
+
+from pathlib import Path
+
+import numpy as np
+
+from GAIL.errors import InputError
+from GAIL.files import PathLike, replace_file
+from GAIL.policy.acting import load_policy
+from GAIL.policy.file import PolicyData
+from GAIL.policy.graph import add_policy, in_env_units
+from GAIL.policy.graph_encoder import Inputs, encode
+from GAIL.policy.onnx_builder import INT64, Graph
+from GAIL.policy.samplers import Drawing, Sampler
+
+UNITY_MODEL_VERSION = 3
+
+
+def export(run: PathLike, onnx: PathLike, unity: bool = False, masks: bool = False) -> Path:
+    """Write the run's policy to the file `onnx`. `masks` gives a plain file an input for them."""
+    path = Path(onnx)
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"{path} would be replaced by an ONNX model. End its name in .onnx.")
+    policy = load_policy(run).data
+    model = unity_graph(policy) if unity else plain_graph(policy, masks)
+    replace_file(path, lambda file: file.write(model))
+    return path
+
+
+def plain_graph(policy: PolicyData, masked: bool) -> bytes:
+    """A pack's observation arrays in, and the best `actions` rows out."""
+    g = Graph()
+    add_policy(g, policy, "action_masks" if masked else None, Sampler(g))
+    return g.serialize()
+
+
+def unity_graph(policy: PolicyData) -> bytes:
+    """The tensors that Unity's inference engine asks for. docs/unity.md lists them."""
+    g = Graph(for_unity=True)
+    spec = policy.spaces.action
+    x, carried = encode(g, policy, _sensor_inputs(g, policy))
+    masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
+    size = policy.encoding.carried_size(policy.spaces)
+    g.output("version_number", [float(UNITY_MODEL_VERSION)], [1])
+    g.output("memory_size", [float(size)], [1])
+    if carried:
+        g.output("recurrent_out", g.reshape(carried, 1, size), ["batch", 1, size])
+    for prefix, draw in (("", Drawing(g)), ("deterministic_", Sampler(g))):
+        action = policy.head.graph(g, spec, policy.weights, x, masks, draw)
+        if action.values:
+            values = in_env_units(g, policy, action.values)
+            g.output(f"{prefix}continuous_actions", values, ["batch", spec.continuous])
+        if action.indices:
+            indices = g.join(action.indices)
+            g.output(f"{prefix}discrete_actions", indices, ["batch", len(spec.branches)], INT64)
+    if spec.continuous:
+        g.output("continuous_action_output_shape", [float(spec.continuous)], [1])
+    if spec.branches:
+        sizes = np.array([spec.branches], float)
+        g.output("discrete_action_output_shape", sizes, list(sizes.shape))
+    return g.serialize()
+
+
+def _sensor_inputs(g: Graph, policy: PolicyData) -> Inputs:
+    """Declare `obs_0`, `obs_1` and so on. Unity feeds whatever has three axes as NCHW."""
+    spec = policy.spaces.observation
+    vectors = []
+    images = []
+    layouts = policy.encoding.images(policy.spaces)
+    for i, (leaf, (place, _)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
+        shape = leaf.shape
+        if place in layouts:
+            shape = shape if layouts[place].channels_first else (*(shape[2:] or [1]), *shape[:2])
+            images.append(g.op("Mul", g.input(f"obs_{i}", shape), 255.0))
+            continue
+        if len(shape) == 3:
+            sensor = g.input(f"obs_{i}", (shape[2], *shape[:2]))
+            sensor = g.op("Transpose", sensor, perm=[0, 2, 3, 1])
+        else:
+            sensor = g.input(f"obs_{i}", shape or (1,))
+        if leaf.size:
+            vectors.append(g.reshape(sensor, leaf.size) if len(shape) > 1 else sensor)
+    size = policy.encoding.carried_size(policy.spaces)
+    carried = g.reshape(g.input("recurrent_in", (1, size)), size) if size else None
+    return Inputs(g.join(vectors) if vectors else None, images, carried)

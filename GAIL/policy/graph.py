@@ -1,0 +1,56 @@
+"""Builds a policy's ONNX graph. Collecting and export share it, so they cannot drift apart."""
+
+import numpy as np
+
+from GAIL.policy.file import PolicyData
+from GAIL.policy.graph_encoder import encode, pack_inputs
+from GAIL.policy.heads.gaussian import Action
+from GAIL.policy.onnx_builder import FLOAT, Graph
+from GAIL.policy.samplers import Fed, Sampler
+
+
+def collecting_graph(policy: PolicyData) -> bytes:
+    """Build the graph that samples with noise from outside. Zero noise gives the best action.
+
+    Inputs: the observation's arrays; `masks` and Gumbel noise `gumbel` for each discrete choice;
+    `normal` noise for each continuous value. Outputs, with a column for each action component:
+    `actions` for the env, and `samples` with their `log_probs` in the network's own units.
+    A policy that carries anything between steps also has `memory_in` and `memory_out`.
+    """
+    g = Graph()
+    spec = policy.spaces.action
+    draw = Fed(g, spec.choices)
+    action = add_policy(g, policy, "masks", draw)
+    samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
+    g.output("samples", g.join([*samples, *filter(None, [action.values])]), ["batch", spec.size])
+    g.output("log_probs", g.join(draw.log_probs), ["batch", spec.size])
+    return g.serialize()
+
+
+def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampler) -> Action:
+    """Add all from a pack's observation arrays to the outputs `actions` and `memory_out`."""
+    spec = policy.spaces.action
+    x, carried = encode(g, policy, pack_inputs(g, policy))
+    masks = g.input(masks_name, (spec.choices,)) if masks_name and spec.branches else None
+    action = policy.head.graph(g, spec, policy.weights, x, masks, draw)
+    parts = []
+    if action.indices:
+        indices = g.op("Cast", g.join(action.indices), to=FLOAT)
+        parts.append(g.op("Add", indices, spec.starts.astype(np.float32)))
+    if action.values:
+        parts.append(in_env_units(g, policy, action.values))
+    g.output("actions", g.join(parts), ["batch", spec.size])
+    if carried:
+        g.output("memory_out", carried, ["batch", policy.encoding.carried_size(policy.spaces)])
+    return action
+
+
+def in_env_units(g: Graph, policy: PolicyData, sample: str) -> str:
+    """Scale, round and clip continuous values."""
+    spec = policy.spaces.action
+    scaling = policy.scaling
+    scaled = g.op("Add", g.op("Mul", sample, scaling.action_scale), scaling.action_centre)
+    if spec.whole.any():
+        rounded = g.op("Mul", g.op("Floor", g.op("Add", scaled, 0.5)), spec.whole)
+        scaled = g.op("Add", rounded, g.op("Mul", scaled, ~spec.whole))
+    return g.op("Min", g.op("Max", scaled, np.nan_to_num(spec.low)), np.nan_to_num(spec.high))

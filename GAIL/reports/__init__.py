@@ -1,0 +1,1 @@
+"""What people read: inspection, charts, pages and video."""

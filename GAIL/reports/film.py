@@ -1,0 +1,105 @@
+"""Finds the best honest pictures of a dataset's episodes, or of a policy's play."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from GAIL.arrays import Array, Columns
+from GAIL.collecting.collector import Collector
+from GAIL.collecting.rerun import Rerun
+from GAIL.data.memory import GAILMem
+from GAIL.envs.source import EnvSource
+from GAIL.errors import GailError
+from GAIL.policy.acting import Policy
+from GAIL.reports.pictures import observed_picture
+from GAIL.spaces.agents import Decisions
+from GAIL.terminal import logger
+
+log = logger(__name__)
+
+
+class Clip(NamedTuple):
+    frames: Iterator[Array]
+    fps: float
+    origin: str
+    """Where the pictures come from."""
+
+
+class Film:
+    """Shows a re-run only where it matches the recording, and else stored images, or plots."""
+
+    def __init__(self, memory: GAILMem, rerun: Rerun | None) -> None:
+        self.memory = memory
+        self._rerun = rerun
+        self.slices = memory.episode_slices()
+
+    def clip(self, episode: int) -> Clip:
+        rows = self.slices[episode]
+        fps = self._rerun.fps if self._rerun else 30
+        if frames := self._rerun_frames(episode):
+            return Clip(frames, fps, "verified re-run")
+        observations = self.memory.observations()
+        if observed_picture(observations, rows.start) is not None:
+            pictures = (observed_picture(observations, row) for row in range(rows.start, rows.stop))
+            return Clip((p for p in pictures if p is not None), fps, "stored images")
+        from GAIL.reports.charts import plotted_frames
+
+        return Clip(
+            plotted_frames(self.memory.states[rows], self.memory.actions[rows]), fps, "plots"
+        )
+
+    def _rerun_frames(self, episode: int) -> Iterator[Array] | None:
+        seeds = self.memory.endings()["seeds"]
+        if not self._rerun or episode >= len(seeds) or seeds[episode] < 0:
+            return None
+        try:
+            if difference := self._rerun.first_difference(episode):
+                log.warning(
+                    "The re-run differs at %s. Showing the stored data instead.", difference
+                )
+                return None
+            frames = self._rerun.frames(episode)
+            return _led_by(next(frames), frames)
+        except GailError as error:
+            log.warning("%s Showing the stored data instead.", error)
+            return None
+
+
+def _led_by(first: Array, rest: Iterator[Array]) -> Iterator[Array]:
+    yield first
+    yield from rest
+
+
+def policy_clip(policy: Policy, source: EnvSource, seeds: range, max_steps: int) -> Clip:
+    """Film the policy as it plays one episode for each seed."""
+    game = source.open(seed=seeds.start, max_steps=max_steps, watched=True)
+    taken: list[Array | None] = []
+
+    class Filming:
+        reset = policy.reset
+
+        def decide(self, decisions: Decisions) -> Columns:
+            frame = game.render()
+            taken.append(observed_picture(decisions.observations, 0) if frame is None else frame)
+            return policy.decide(decisions)
+
+    def frames() -> Iterator[Array]:
+        with closing(game):
+            collector = Collector(game, Filming(), seed=seeds.start)
+            ended = 0
+            unseen = []
+            while ended < len(seeds):
+                row = collector.collect(steps=1)
+                if (frame := taken.pop(0)) is None:
+                    unseen.append(row)
+                else:
+                    yield frame
+                ended += len(collector.episodes)
+                if collector.episodes and unseen:  # The env has no picture, so plot the episode.
+                    from GAIL.reports.charts import plotted_frames
+
+                    played = GAILMem.join(unseen)
+                    unseen = []
+                    yield from plotted_frames(played.states, played.actions)
+
+    return Clip(frames(), game.fps, "the policy")

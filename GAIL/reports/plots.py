@@ -1,0 +1,127 @@
+"""The plots of a report, each as PNG data."""
+
+from typing import Any
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.reports.advice import Rows, series
+from GAIL.reports.charts import AGENT, EXPERT, THIRD, grid, png, short_numbers
+
+MAX_COLUMNS = 24
+_WIDTH = 10.0
+_HEALTH = {
+    "Discriminator": [
+        (
+            "Accuracy (0.5: it cannot tell)",
+            {"expert_accuracy": "on expert rows", "agent_accuracy": "on agent rows"},
+        ),
+        ("Loss (1.39: it cannot tell)", {"disc_loss": ""}),
+        ("Reward", {"gail_reward": "agent's rows", "absorbing_reward": "after an end"}),
+    ],
+    "Policy and critic": [
+        ("Entropy", {"entropy": ""}),
+        ("KL step", {"kl": ""}),
+        ("Share of rows clipped", {"clip_fraction": ""}),
+        ("Cloning loss", {"bc_loss": ""}),
+        ("Value loss", {"value_loss": ""}),
+        ("Explained variance", {"explained_variance": ""}),
+    ],
+}
+
+
+def episode_bars(returns: Array, lengths: Array) -> bytes:
+    shown = [("Return", returns)] * bool(np.isfinite(returns).any()) + [("Length", lengths)]
+    with grid(len(shown), len(shown), (_WIDTH / len(shown), 2.6)) as (figure, axes):
+        for ax, (title, values) in zip(axes, shown, strict=True):
+            if len(values) <= 60:
+                ax.bar(range(len(values)), values, color=EXPERT)
+                ax.set(title=title, xlabel="episode")
+                ax.xaxis.get_major_locator().set_params(integer=True)
+            else:
+                ax.hist(values[np.isfinite(values)], bins=30, color=EXPERT)
+                ax.set(title=title, ylabel="episodes")
+        return png(figure)
+
+
+def distributions(names: list[str], sides: dict[str, Array]) -> bytes:
+    """Draw a histogram for each column, with the sides, `expert` and `agent`, over each other."""
+    names = names[:MAX_COLUMNS]
+    with grid(len(names), 4, (_WIDTH / 4, 1.7)) as (figure, axes):
+        for i, (ax, name) in enumerate(zip(axes, names, strict=True)):
+            columns = {side: rows[:, i].astype(np.float64) for side, rows in sides.items()}
+            _histogram(ax, columns)
+            ax.set(title=name[-28:], yticks=[])
+            ax.spines["left"].set_visible(False)
+        if len(sides) > 1:
+            figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
+        return png(figure)
+
+
+def learning_curve(rows: Rows, expert_return: float | None) -> bytes:
+    with grid(1, 1, (_WIDTH, 3.3)) as (figure, (ax,)):
+        steps, returns = series(rows, "mean_return")
+        ax.plot(steps, returns, color=AGENT, alpha=0.2, linewidth=1)
+        ax.plot(steps, smoothed(returns), color=AGENT, label="training episodes")
+        ax.plot(*series(rows, "eval_return"), "o", color=THIRD, label="evaluation")
+        if expert_return is not None:
+            ax.axhline(expert_return, color=EXPERT, linestyle="--", label="expert")
+        ax.set(xlabel="env steps", ylabel="return", xlim=(0, None))
+        short_numbers(ax.xaxis)
+        ax.legend()
+        return png(figure)
+
+
+def health(rows: Rows) -> dict[str, bytes]:
+    """Return a figure for each group of metrics that the run has."""
+    figures = {}
+    for group, panels in _HEALTH.items():
+        present = [
+            (title, lines)
+            for title, lines in panels
+            if any(series(rows, n)[1].any() for n in lines)
+        ]
+        if not present:
+            continue
+        with grid(len(present), 3, (_WIDTH / 3, 2.2)) as (figure, axes):
+            for ax, (title, lines) in zip(axes, present, strict=True):
+                for (name, label), colour in zip(
+                    reversed(lines.items()), (AGENT, EXPERT), strict=False
+                ):
+                    steps, values = series(rows, name)
+                    ax.plot(steps, smoothed(values), color=colour, label=label, linewidth=1.3)
+                ax.set_title(title)
+                short_numbers(ax.xaxis)
+                if len(lines) > 1:
+                    ax.legend()
+            figures[group] = png(figure)
+    return figures
+
+
+def smoothed(values: Array) -> Array:
+    """Return a centred moving average over a thirtieth of the values."""
+    if not len(values):
+        return values
+    window = np.ones(len(values) // 60 * 2 + 1)
+    return np.asarray(
+        np.convolve(values, window, "same") / np.convolve(np.ones(len(values)), window, "same")
+    )
+
+
+def _histogram(ax: Any, columns: dict[str, Array]) -> None:
+    everything = np.concatenate(list(columns.values()))
+    values = np.unique(everything)
+    low, high = np.percentile(everything, [0.2, 99.8])
+    for i, (side, column) in enumerate(columns.items()):
+        style = {"color": EXPERT if side == "expert" else AGENT, "label": side}
+        if len(values) <= 8 or high - low < 1e-9 * max(abs(high), 1):
+            shown = values[:8]
+            width = 0.8 / len(columns)
+            places = np.arange(len(shown)) + (i + 0.5) * width - 0.4
+            ax.bar(places, [np.mean(column == value) for value in shown], width, **style)
+            ax.set_xticks(range(len(shown)), [f"{value:.3g}" for value in shown])
+        else:
+            alpha = 0.55 if len(columns) > 1 else 1
+            ax.hist(
+                column.clip(low, high), 30, range=(low, high), density=True, alpha=alpha, **style
+            )

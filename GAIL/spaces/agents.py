@@ -1,0 +1,29 @@
+"""Agents as envs and policies both know them."""
+
+from typing import NamedTuple
+
+from GAIL.arrays import Array, Columns
+
+
+class Decisions(NamedTuple):
+    """The agents that need an action."""
+
+    agents: list[int]
+    observations: Columns
+    rewards: list[float]
+    """For each agent's previous action. Ignored at an episode's start."""
+    masks: Array | None = None
+    """True for each allowed choice. None allows everything."""
+
+
+class Share(NamedTuple):
+    """One worker's part of a run's envs."""
+
+    first: int
+    size: int
+    total: int
+
+    def portion(self, amount: int) -> int:
+        """Return this share's part of an amount that is dealt out over all the envs."""
+        each, rest = divmod(amount, self.total)
+        return each * self.size + min(max(rest - self.first, 0), self.size)

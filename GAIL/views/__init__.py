@@ -1,1 +1,0 @@
-"""What people look at: inspection, the recording window, replays and reports."""

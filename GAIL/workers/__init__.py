@@ -1,0 +1,1 @@
+"""Spreads the envs over processes or machines."""

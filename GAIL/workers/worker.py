@@ -1,0 +1,152 @@
+"""One worker: a share of the envs, and the policy that plays in them."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.collecting.collector import Collector, Episode
+from GAIL.data.memory import GAILMem
+from GAIL.data.record import Record
+from GAIL.envs.interface import Env, Trace
+from GAIL.envs.source import EnvSource
+from GAIL.policy.acting import Policy
+from GAIL.policy.file import PolicyData
+from GAIL.spaces.agents import Share
+from GAIL.terminal import logger
+from GAIL.workers.bookmarks import Bookmark
+from GAIL.workers.watchdog import Watchdog
+
+log = logger(__name__)
+
+# Training resets with seeds from 2**30 up, where nobody evaluates or records.
+_TRAINING_SEEDS = (2**30, 2**30 + 2**29)
+_MONITORING_SEED = 2**29
+_EVALUATION_ENVS = 8
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that a worker needs, in a form that can be sent to another process or machine."""
+
+    source: EnvSource
+    share: Share
+    seed: tuple[int, ...]
+    """The entropy for its resets and its action noise."""
+    native: bool = False
+    """Use the env's own vector form."""
+    env_timeout: float = 0.0
+    rounds_done: int = 0
+    bookmarks: dict[int, Bookmark] = field(default_factory=dict)
+    """Where a resumed run's envs stood."""
+
+
+class Play(NamedTuple):
+    rows: GAILMem
+    episodes: list[Episode]
+    """Those that ended in these rows."""
+    carried: dict[int, Array]
+    """The policy's memory for each agent, after them."""
+    seconds: float
+
+
+class Worker:
+    """Gets the weights once a round, and answers with the round's rows."""
+
+    def __init__(self, assignment: Assignment, env: Env | None = None, alone: bool = True) -> None:
+        """`env` is the assignment's env, if that is open already. `alone` is in its own process."""
+        source = assignment.source
+        share = assignment.share
+        self._source = source
+        # Copies that step together share streams, which then do not depend on the workers.
+        in_step = source.in_step
+        self._noise_share = share if in_step else None
+        entropy = [*assignment.seed, 0 if in_step else share.first]
+        self._noise = np.random.SeedSequence(entropy, n_children_spawned=assignment.rounds_done)
+        self._seed = int(np.random.default_rng(entropy).integers(*_TRAINING_SEEDS))
+        # A Unity player has a time-out of its own, and a paused Editor none.
+        self._watchdog = Watchdog(assignment.env_timeout if in_step else 0, alone)
+        native = assignment.native
+        self._start(env or source.open(share.size, seed=self._seed, share=share, native=native))
+        if assignment.bookmarks:
+            with self._watchdog.watching():
+                self._resume(assignment.bookmarks, share)
+
+    def collect(self, policy: PolicyData, steps: int, version: int) -> Play:
+        if not steps:
+            return Play(GAILMem(), [], {}, 0.0)
+        began = time.monotonic()
+        noise = np.random.default_rng(self._noise.spawn(1)[0])
+        self._collector.actor = actor = Policy(policy, False, noise, self._noise_share)
+        actor.carried = self._carried
+        with self._watchdog.watching():
+            pack = self._collector.collect(steps=steps).pack()
+        pack.rows["policy_versions"] = np.full(steps, version)
+        seconds = time.monotonic() - began
+        return Play(GAILMem.from_pack(pack), self._collector.episodes, dict(actor.carried), seconds)
+
+    def evaluate(self, policy: PolicyData, seeds: range, max_steps: int) -> list[Episode]:
+        """Play one deterministic episode for each seed."""
+        if not seeds:
+            return []
+        seed = _MONITORING_SEED + seeds.start
+        if not self._source.in_step:
+            # There is only one Editor, and a build is slow to start, so the scene is borrowed.
+            scene: Any = self._collector.env
+            scene.max_steps = max_steps
+            episodes = self._play(Collector(scene, Policy(policy)), len(seeds))
+            scene.max_steps = None
+            self._start(scene)
+            return episodes
+        env = self._source.open(min(len(seeds), _EVALUATION_ENVS), max_steps=max_steps)
+        with Collector(env, Policy(policy), seed=seed) as collector:
+            return self._play(collector, len(seeds))
+
+    def close(self) -> None:
+        self._collector.close()
+
+    def _start(self, env: Env) -> None:
+        self._carried: dict[int, Array] = {}
+        try:
+            self._collector = Collector(env, seed=self._seed)
+        except BaseException:
+            env.close()
+            raise
+        self._collector.on_step = self._watchdog.beat
+        self._collector.record = Record(
+            self._source.name, self._source.kwargs, env.spaces, "policy"
+        )
+
+    def _resume(self, bookmarks: dict[int, Bookmark], share: Share) -> None:
+        """Play the episodes that were in progress again, or else start the next ones."""
+        env: Any = self._collector.env  # Only copies in step leave bookmarks.
+        agents = range(share.first, share.first + share.size)
+        none = [np.zeros((0, env.spaces.action.size))]
+        marks = {agent: bookmarks.get(agent, Bookmark(self._seed + agent)) for agent in agents}
+        episodes = {
+            agent: Trace(mark.seed, np.concatenate(mark.actions or none), mark.first)
+            for agent, mark in marks.items()
+        }
+        step = env.put_back(episodes, self._watchdog.beat)
+        if step and all(
+            np.array_equal(step.decisions.observations[name][i], last[0])
+            for i, mark in enumerate(marks.values())
+            for name, last in mark.last.items()
+        ):
+            earlier = {a: (len(episodes[a].actions), marks[a].total_reward) for a in agents}
+            self._carried = {a: m.carried for a, m in marks.items() if m.carried is not None}
+        else:
+            log.warning("The env does not repeat an episode from its seed, so new ones start.")
+            fresh = {a: Trace(mark.seed + share.total, none[0], {}) for a, mark in marks.items()}
+            step = env.put_back(fresh, self._watchdog.beat)
+            earlier = {}
+        assert step
+        self._collector.start_at(step, earlier)
+
+    def _play(self, collector: Collector, episodes: int) -> list[Episode]:
+        collector.on_step = self._watchdog.beat
+        with self._watchdog.watching():
+            collector.collect(episodes=episodes)
+        return collector.episodes

@@ -1,0 +1,140 @@
+"""Runs a Worker in a process of its own.
+
+The process is a fresh interpreter that talks over its standard streams. Unlike `multiprocessing`,
+that never imports the user's script again, so scripts need no `__main__` guard.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import IO, Any
+
+import cloudpickle
+
+from GAIL.errors import WorkerLostError
+from GAIL.workers.handles import CLOSING_SECONDS, Host
+from GAIL.workers.worker import Assignment
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Requests move off standard input, where an env's own child processes would read or lock them.
+_BOOT = """
+import os, pickle, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+requests = os.fdopen(os.dup(0), "rb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+sys.path[:] = pickle.load(requests)
+from GAIL.workers.worker_process import serve
+serve(requests)
+"""
+
+
+class WorkerProcess:
+    """The trainer's end."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        payload = cloudpickle.dumps(assignment)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT],  # -P: nothing is imported from the working folder.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_ONE_THREAD | dict(os.environ),
+            # Ctrl-C goes to a whole group, and would interrupt a worker that is still starting.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._waiting: deque[Future[Any]] = deque()
+        self._lock = threading.Lock()
+        self._lost: WorkerLostError | None = None
+        # A busy worker does not read, and a full pipe must not hold the trainer up.
+        self._outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._outbox.put(sys.path)
+        self._outbox.put(payload)
+        for job in (self._write, self._read):
+            threading.Thread(target=job, daemon=True).start()
+
+    def call(self, method: str, *arguments: Any) -> Future[Any]:
+        answer: Future[Any] = Future()
+        with self._lock:
+            if self._lost:
+                answer.set_result(self._lost)
+            else:
+                self._waiting.append(answer)
+                self._outbox.put((method, *arguments))
+        return answer
+
+    def stop(self) -> None:
+        self._outbox.put(None)
+
+    def close(self) -> None:
+        self.stop()
+        try:
+            self._process.wait(CLOSING_SECONDS + 1)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _write(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError), self._process.stdin as stream:  # `_read` reports a dead process.
+            while (message := self._outbox.get()) is not None:
+                pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
+                stream.flush()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        try:
+            for answer in _messages(self._process.stdout):
+                self._waiting.popleft().set_result(answer)
+        finally:
+            self.close()
+            with self._lock:
+                self._lost = WorkerLostError(
+                    f"Its process ended with code {self._process.returncode}."
+                )
+                while self._waiting:
+                    self._waiting.popleft().set_result(self._lost)
+
+
+def serve(stream: IO[bytes]) -> None:
+    """The worker's end. It exits when the trainer's end closes, however that came about."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What an env prints must not mix with the answers.
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for request in _messages(stream):
+            requests.put(request)
+        requests.put(None)
+        # If this thread is still here, the env is stuck. Ask first, so that it can clean up.
+        time.sleep(1)
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(CLOSING_SECONDS - 1)
+        os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    host = Host(requests.get() or b"")
+    try:
+        while request := requests.get():
+            pickle.dump(host.call(*request), answers, pickle.HIGHEST_PROTOCOL)
+            answers.flush()
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        host.call("close")
+        sys.stdout.flush()
+        os._exit(0 if sys.exception() is None else 1)
+
+
+def _messages(stream: IO[bytes]) -> Iterator[Any]:
+    with stream, suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(stream)

@@ -1,0 +1,74 @@
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from GAIL import Collector, GAILMem, evaluate, record, train
+from GAIL.learning.rewards.discriminator import Discriminator
+from GAIL.learning.stores import Replay
+from GAIL.runs.checkpoints import read_latest_checkpoint
+from tests.policy.test_policy import random_policy
+from tests.toys import Cue, Masked, Recall, same_weights, setup_of
+
+SMALL = {"algo": "dac", "quiet": True, "eval_every": 0, "hidden": [32], "batch_size": 32}
+SMALL["updates_per_step"] = 1
+
+
+@pytest.mark.parametrize(
+    ("sees", "does", "sampling"),
+    [
+        ("box", "box", {}),
+        ("discrete", "multidiscrete", {"ending_share": 0.2}),
+        ("nested", "hybrid", {"prioritised": True}),
+    ],
+)
+def test_each_kind_of_action_learns_from_the_discriminator_alone(sees, does, sampling):
+    make = partial(Cue, sees, does)
+    env, demos = make(), record(make, make().expert, episodes=4)
+    settings = SMALL | sampling | {"steps": 5000, "bc_weight": 0, "gamma": 0.5, "n_step": 1}
+    settings |= {"learning_rate": 5e-3, "disc_steps": 64}
+    policy = train(env=make, demos=demos, **settings).policy
+    assert max(env.error(policy.act(env.observation(cue)), cue) for cue in (0, 1)) < 0.15
+
+
+def test_true_rewards_change_nothing_and_the_buffer_resumes():
+    demos = record(Cue, Cue().expert, episodes=2)
+    plain, scaled = (
+        train(env=partial(Cue, scale=s), demos=demos, steps=600, **SMALL) for s in (1, -9)
+    )
+    assert same_weights(plain, scaled)
+    train(env=Cue, out=plain, resume=True, steps=1000, quiet=True)
+    checkpoint = read_latest_checkpoint(Path(plain, "checkpoints"))
+    assert checkpoint.experience["trees/active"].sum() == checkpoint.state["sac/actor/t"] == 1000
+    assert evaluate(plain, Cue).mean_return == 8
+
+
+def test_old_rows_are_labelled_by_the_current_discriminator():
+    collector = Collector(Masked)
+    start, demos = random_policy(collector.env.spaces), collector.collect(episodes=2)
+    setup = setup_of(start, demos, algo="dac", round_steps=50, updates_per_step=1, buffer_size=999)
+    store, reward = Replay(setup), Discriminator(setup)
+    store.add(collector.collect(steps=50))
+    lesson = next(store.lessons(range(50), lambda: start))
+    batch = store.draw(lesson)
+    assert reward.label(batch, lesson).rows.any()
+    setup.parts.state()["discriminator/network/weights"][:] = 0
+    assert not reward.label(batch, lesson).rows.any()
+
+
+def test_the_discriminator_sees_the_current_memory_on_both_sides():
+    """Both sides play the same episodes, but the agent's were stored with a memory of ones."""
+    collector = Collector(Recall)
+    start, played = random_policy(collector.env.spaces, memory=4), collector.collect(episodes=4)
+    setup = setup_of(start, played, algo="dac", round_steps=40, updates_per_step=1, buffer_size=999)
+    pack = played.pack()
+    pack.rows["next_memory"] = np.ones((40, 4), "f4")
+    pack.rows["memory"] = pack.rows["next_memory"] * ~np.roll(played.dones, 1)[:, None]
+    store = Replay(setup)
+    store.add(GAILMem.from_pack(pack))
+    lesson = next(store.lessons(range(40), lambda: start))
+    setup.experts.follow(lesson)
+    sides = setup.experts.sample(999, lesson.rng).seen, store.sample(999, lesson).seen
+    expert, agent = (s.memory[np.unique(s.observations["states"][:, 2], True)[1]] for s in sides)
+    np.testing.assert_allclose(agent, expert, atol=1e-5)
