@@ -88,3 +88,9 @@ def _cartpole_run(tmp_path_factory, cartpole_demos):
 @pytest.fixture
 def cartpole_run(_cartpole_run, tmp_path):
     return Path(shutil.copytree(_cartpole_run, tmp_path / "cartpole-run"))
+
+
+@pytest.fixture
+def no_display(monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)

@@ -272,3 +272,34 @@ def setup_of(start, demos=None, **settings):
 def batch_of(store, rollout):
     store.add(rollout)
     return store.draw(None)
+
+
+class Obstacle(gymnasium.Env):
+    """Walk up to the goal, past a disc that lies straight ahead. Touching it ends the episode."""
+
+    observation_space = spaces.Box(-3, 3, (2,))
+    action_space = spaces.Box(-1, 1, (2,))
+
+    def __init__(self, jitter=0.02):
+        self.jitter = jitter
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.steps = _pair(self.np_random.normal() * self.jitter, -1), 0
+        return self.place, {}
+
+    def step(self, action):
+        self.place, self.steps = self.place + np.float32(0.08) * action, self.steps + 1
+        hit, home = np.linalg.norm(self.place) < 0.3, np.linalg.norm(self.place - [0, 1]) < 0.15
+        return self.place, float(home), bool(hit or home), self.steps == 80, {}
+
+
+class EitherSide:
+    """Passes the Obstacle on the left and on the right, in turns."""
+
+    side = 1
+
+    def __call__(self, place):
+        self.side *= -1 if place[1] == -1 else 1
+        way = ([0.6 * self.side, 0.15] if place[1] < 0 else [0, 1]) - place
+        return way / np.linalg.norm(way)

@@ -37,7 +37,7 @@ def run(arguments: list[str]) -> None:
             "Unity draws its actions at random, as in training. For the play that `gail evaluate` "
             "scores, tick Deterministic Inference there."
         )
-        if policy.data.encoding.carried_size(policy.spaces):
+        if policy.data.carried_size:
             say("It has memory, so call RequestDecision() in your agent's OnEpisodeBegin().")
     elif policy.spaces.sensors is not None:
         say("Unity cannot run this plain file. For one that it can, add --unity.")

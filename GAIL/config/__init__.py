@@ -10,7 +10,7 @@ import typing
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import tomli_w
 
@@ -28,6 +28,9 @@ from GAIL.config.groups import (
     Workers,
 )
 from GAIL.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from GAIL.spaces.encoding import Encoding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +87,12 @@ class Config(Monitoring, Workers, Dac, Ppo, Learning, Discriminator, Reward, Net
     def replace(self, **settings: Any) -> "Config":
         """Return a copy with some settings changed. Defaults follow a change of `algo`."""
         return Config.of(self.chosen() | settings)
+
+    @property
+    def encoding(self) -> "Encoding":
+        from GAIL.spaces.encoding import Encoding  # It loads Gymnasium, which --help does without.
+
+        return Encoding(self.frames, self.memory, self.image_size, self.flat_sensors)
 
     @property
     def needs(self) -> Needs:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 else:
     AlgorithmName = Literal[*ALGORITHMS]
 MAX_FRAMES = 64
+MAX_CHUNK = 64
 
 
 def _within(default: Any, low: float | None, high: float = math.inf) -> Any:
@@ -27,7 +28,8 @@ class Main:
     out: str | None = None
     """The run folder. By default, a new one under runs/."""
     steps: int = _within(None, 1)
-    """Env steps to train for. For bc, which takes none, demonstration rows to draw."""
+    """Env steps to train for. For bc, which takes none, demonstration rows to draw, by default
+    as many as the data asks for."""
     algo: AlgorithmName = "ppo"
     """ppo is fastest. dac needs far fewer env steps. bc only clones, and steps no env."""
     seed: int = _within(0, 0, 2**63 - 1)
@@ -44,14 +46,21 @@ class Data:
     """Keep only the first K demonstration episodes."""
     subsample: int = _within(1, 1)
     """Then keep only every M-th row of each."""
+    keep_pauses: bool = False
+    """Also learn from the rows in which the player paused, and nothing moved."""
     action_offset: int | None = _within(None, 0, 1)
     """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Network:
-    head: str = "gaussian"
-    """The action head."""
+    head: str = "auto"
+    """gaussian, or flow, which holds several ways of doing one thing. auto asks the data."""
+    chunk: int = _within(0, 0, MAX_CHUNK)
+    """How many steps the flow head plans at once. 0 asks the data."""
+    plan_noise: float | None = _within(None, 0, 2)
+    """How widely the flow head draws its plans. 1 is as the player did. By default, less if their
+    hand shook."""
     hidden: tuple[int, ...] = _within(None, None)
     """Layer sizes of the actor and the critic."""
     memory: int = _within(0, 0, 4096)

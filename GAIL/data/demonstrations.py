@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
+from GAIL.data import habits
 from GAIL.data.column_order import in_order
 from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
@@ -18,6 +19,9 @@ from GAIL.spaces import Space, Spaces
 from GAIL.spaces.fitting import check_rows_fit
 from GAIL.spaces.observations import is_image
 
+USUAL_PAUSES = 0.005
+"""Below this share of the rows, pauses are no habit."""
+
 
 @dataclass(frozen=True)
 class Demonstrations:
@@ -26,10 +30,25 @@ class Demonstrations:
     episodes: GAILMem
     kept: Array
     """The rows to learn from. The others only lend their observations to stacked frames."""
+    paused: int = 0
+    """How many rows were pauses."""
+    patience: int = 0
+    """If the player pauses: for how long a policy may go round in circles, since none here did."""
 
     @classmethod
-    def of(cls, episodes: GAILMem, subsample: int = 1) -> "Demonstrations":
-        """Keep every `subsample`-th row of each episode that `fit` returned."""
+    def of(cls, episodes: GAILMem, subsample: int = 1, pauses: str = "ignore") -> "Demonstrations":
+        """Keep every `subsample`-th row of each episode that `fit` returned.
+
+        `pauses` is `drop`, `count` or `ignore`.
+        """
+        paused = patience = 0
+        if pauses != "ignore" and episodes.actions.size:
+            marked = habits.pauses(episodes)
+            if marked.mean() >= USUAL_PAUSES:
+                brisk = habits.without(episodes, marked)
+                paused = int(marked.sum())
+                patience = 2 * habits.longest_repetition(brisk) + 2
+                episodes = brisk if pauses == "drop" else episodes
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
         rows, endings, record = episodes.pack()
         rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(("action", "dones"))}
@@ -37,11 +56,18 @@ class Demonstrations:
         endings["returns"] = np.full(len(parts), np.nan)
         if record.spaces and rows["actions"].size:
             rows["actions"] = record.spaces.action.clip(rows["actions"])
-        return cls(GAILMem.from_pack(Pack(rows, endings, record)), np.concatenate(parts))
+        blanked = GAILMem.from_pack(Pack(rows, endings, record))
+        return cls(blanked, np.concatenate(parts), paused, patience)
 
     def column(self, name: str) -> Array:
         """Return the kept rows of one column."""
         return np.asarray(self.episodes.columns()[name][self.kept])
+
+    def chunks(self, rows: Array, length: int) -> Array:
+        """Return [row, step, value]: the actions from each row on. The last one repeats."""
+        lasts = np.flatnonzero(self.episodes.dones)
+        steps = np.minimum(rows[:, None] + np.arange(length), lasts[lasts.searchsorted(rows), None])
+        return np.asarray(self.episodes.actions[steps])
 
     @property
     def has_actions(self) -> bool:
@@ -85,7 +111,7 @@ def guess_spaces(memory: GAILMem) -> Spaces:
     }
     observation = gym_spaces.Dict(parts) if len(parts) != 1 else parts["states"]
     actions = memory.actions.reshape(len(memory), -1)
-    if not actions.size or (actions != np.rint(actions)).any() or np.ptp(actions) > 1000:
+    if not actions.size or not all(map(_are_choices, actions.T)):
         width = max(actions.shape[1], 1)
         return Spaces.of(observation, gym_spaces.Box(-np.inf, np.inf, (width,)))
     start = np.minimum(actions.min(axis=0), 0).astype(np.int64)
@@ -93,6 +119,14 @@ def guess_spaces(memory: GAILMem) -> Spaces:
     if len(count) == 1:
         return Spaces.of(observation, gym_spaces.Discrete(count[0], start=start[0]))
     return Spaces.of(observation, gym_spaces.MultiDiscrete(count, start=start))
+
+
+def _are_choices(values: Array) -> bool:
+    """Whole numbers are, unless they creep through many values, as a mouse's place does."""
+    if (values != np.rint(values)).any() or np.ptp(values) > 1000:
+        return False
+    moves = np.abs(np.diff(values.astype(np.float64)))
+    return len(np.unique(values)) <= 32 or bool(np.median(moves[moves > 0]) > np.ptp(values) / 10)
 
 
 def _as_observations(columns: Columns, spaces: Spaces, source: str) -> Columns:

@@ -10,6 +10,7 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.record import End, is_observation
 
 NONE = -1
+_ALSO_SEEN = ("action_masks", "memory", "plans")
 
 
 class Windows(NamedTuple):
@@ -86,7 +87,7 @@ class LinkedRows:
         rows = self.rows(steps, stack, names)
         for column in rows.values():
             column[~real] = 0
-        seen = [k for k in self._columns if is_observation(k) or k in ("action_masks", "memory")]
+        seen = [k for k in self._columns if is_observation(k) or k in _ALSO_SEEN]
         terminated = self._ends[last] == End.TERMINATED
         return Windows(rows, real, self.rows(last, stack, seen), terminated, steps)
 
@@ -97,4 +98,6 @@ def rows_and_finals(memory: GAILMem) -> tuple[Columns, Columns, Array]:
     finals = {k: v for k, v in under_prefix("final_", endings).items() if is_observation(k)}
     if "next_memory" in rows:
         finals["memory"] = rows.pop("next_memory")[rows["dones"]]
+    if "plans" in rows:  # None was made for the last observation, so the one before stands in.
+        finals["plans"] = rows["plans"][rows["dones"]]
     return rows, finals, endings["ends"]

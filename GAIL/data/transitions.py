@@ -18,6 +18,8 @@ class Seen(NamedTuple):
     memory: Array | None = None
     follows: Array | None = None
     """True where a row is the step after the row above, and so takes on its memory."""
+    plans: Array | None = None
+    """For a head that plans ahead, the continuous values that it had in mind for this step."""
 
 
 class Outcomes(NamedTuple):
@@ -41,6 +43,8 @@ class Transitions(NamedTuple):
     """In the network's units. A policy's own are not clipped."""
     log_probs: Array | None = None
     outcomes: Outcomes | None = None
+    chunks: Array | None = None
+    """[row, step, value]: the expert's actions from each row on."""
 
 
 class TransitionReader(NamedTuple):
@@ -66,4 +70,4 @@ class TransitionReader(NamedTuple):
         everything = np.ones((len(rows["states"]), self.spaces.action.choices), np.float32)
         masks = rows.get("action_masks", everything).astype(np.float32, copy=False)
         observations = {name: rows[name] for name in self.spaces.observation.shapes}
-        return Seen(observations, masks, rows.get("memory"))
+        return Seen(observations, masks, rows.get("memory"), plans=rows.get("plans"))

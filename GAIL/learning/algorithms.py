@@ -4,7 +4,7 @@ from typing import Protocol
 
 from GAIL.data.memory import GAILMem
 from GAIL.learning.gail import Gail
-from GAIL.learning.learners.cloning import CloningTerm
+from GAIL.learning.learners.cloning_term import CloningTerm
 from GAIL.learning.learners.ppo import PPO
 from GAIL.learning.learners.sac import SAC
 from GAIL.learning.rewards import make_reward

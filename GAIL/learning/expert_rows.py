@@ -1,7 +1,11 @@
 """Draws the expert's transitions."""
 
+import copy
+from typing import NamedTuple
+
 import numpy as np
 
+from GAIL.arrays import Array
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.linked_rows import LinkedRows
@@ -9,9 +13,17 @@ from GAIL.data.transitions import Transitions
 from GAIL.learning.images import shifted, shrunk
 from GAIL.learning.lessons import Lesson
 from GAIL.learning.networks.encoder import Encoder
+from GAIL.policy.file import PolicyData
 
 POOL_ROWS = 8192
 """With memory, a lesson draws from whole episodes of about this many rows in all."""
+
+
+class Described(NamedTuple):
+    rows: Array
+    follows: Array
+    x: Array
+    masks: Array
 
 
 class ExpertRows:
@@ -21,22 +33,35 @@ class ExpertRows:
         self._config = config
         self._linked = LinkedRows.of(shrunk(encoder.images, demos.episodes), with_last=False)
         self._follows = ~np.roll(demos.episodes.dones, 1)
-        self._pool = demos.kept
+        self._rows = self._pool = demos.kept
+
+    def only(self, rows: Array) -> "ExpertRows":
+        part = copy.copy(self)
+        part._rows = part._pool = rows
+        return part
 
     def follow(self, lesson: Lesson) -> None:
         """Work out what the lesson's policy would remember at each of the expert's steps."""
-        if not self._config.memory:
-            return
-        episodes = np.split(self.demos.kept, np.flatnonzero(~self._follows)[1:])
-        episodes = [episodes[i] for i in lesson.rng.permutation(len(episodes))]
-        enough = np.searchsorted(np.cumsum([len(episode) for episode in episodes]), POOL_ROWS) + 1
-        self._pool = pool = np.concatenate(episodes[:enough])
-        seen = self._encoder.reader.read(self._linked, pool, self._follows[pool]).seen
-        blank = np.zeros((len(pool), self._config.memory), np.float32)
-        self._memory = self._encoder.memory_before(lesson.policy, seen._replace(memory=blank))
+        if self._config.memory:
+            self._pool = self._some_episodes(POOL_ROWS, lesson.rng)
+            self._memory = self._encoder.memory_before(lesson.policy, self._read(self._pool).seen)
 
-    def sample(self, count: int, rng: np.random.Generator, in_runs: bool = False) -> Transitions:
-        """Draw rows. `in_runs` gives consecutive ones, if there is a memory to train on them."""
+    def in_order(self, policy: PolicyData, rng: np.random.Generator) -> Described:
+        """Return some whole episodes, as the policy's encoder sees them."""
+        limit = POOL_ROWS if self._encoder.xla else POOL_ROWS // 4
+        rows = self._some_episodes(limit, rng)[: 2 * limit]
+        read = self._read(rows)
+        assert read.seen.follows is not None
+        x = self._encoder.describe(policy, read.seen)
+        return Described(rows, read.seen.follows, x, read.seen.masks)
+
+    def sample(
+        self, count: int, rng: np.random.Generator, in_runs: bool = False, ahead: int = 0
+    ) -> Transitions:
+        """Draw rows. `in_runs` gives consecutive ones, if there is a memory to train on them.
+
+        `ahead` is the length of their `chunks`.
+        """
         at = rng.integers(len(self._pool), size=count)
         follows = None
         if in_runs and self._config.memory:
@@ -44,7 +69,24 @@ class ExpertRows:
             at = (at[np.arange(count) - step] + step) % len(self._pool)
             follows = (step > 0) & self._follows[self._pool[at]]
         rows = self._encoder.reader.read(self._linked, self._pool[at], follows)
+        if ahead:
+            rows = rows._replace(chunks=self.demos.chunks(self._pool[at], ahead))
         seen = rows.seen._replace(memory=self._memory[at]) if self._config.memory else rows.seen
         return rows._replace(
             seen=shifted(self._encoder.images, seen, self._config.image_shift, rng)
         )
+
+    def _some_episodes(self, count: int, rng: np.random.Generator) -> Array:
+        episodes = np.split(self._rows, np.flatnonzero(~self._in_turn(self._rows))[1:])
+        episodes = [episodes[i] for i in rng.permutation(len(episodes))]
+        enough = np.searchsorted(np.cumsum([len(episode) for episode in episodes]), count) + 1
+        return np.concatenate(episodes[:enough])
+
+    def _in_turn(self, rows: Array) -> Array:
+        return np.asarray(self._follows[rows] & (np.diff(rows, prepend=rows[0]) == 1))
+
+    def _read(self, rows: Array) -> Transitions:
+        """Read stretches of play, each from a blank memory."""
+        read = self._encoder.reader.read(self._linked, rows, self._in_turn(rows))
+        blank = np.zeros((len(rows), self._config.memory), np.float32)
+        return read._replace(seen=read.seen._replace(memory=blank)) if blank.size else read

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import NamedTuple
 
+import numpy as np
+
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.learning.expert_rows import ExpertRows
@@ -12,9 +14,9 @@ from GAIL.learning.scaling import choose_scaling
 from GAIL.learning.streams import Stream
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
+from GAIL.policy.heads.gaussian import Examples
 from GAIL.runs.checkpoints import Parts
 from GAIL.spaces import Spaces
-from GAIL.spaces.encoding import Encoding
 
 
 class Setup(NamedTuple):
@@ -28,14 +30,37 @@ class Setup(NamedTuple):
 def set_up(
     config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
 ) -> Setup:
-    encoding = Encoding(config.frames, config.memory, config.image_size, config.flat_sensors)
+    encoding = config.encoding
     encoder = Encoder(spaces, encoding)
+    experts = ExpertRows(demos, encoder, config) if demos else None
     if start is None:
-        head = HEADS[config.head]()
+        head = HEADS[config.head].of(config)
         rng = Stream.ACTOR.of(config.seed)
         weights = head.initial(spaces.action, [encoder.size, *config.hidden], rng)
         scaling = choose_scaling(spaces, encoding, demos)
         start = PolicyData(spaces, scaling, weights | encoder.initial(rng), encoding, head)
-    start = dataclasses.replace(start, spaces=spaces)  # The env's bounds hold from now on.
-    experts = ExpertRows(demos, encoder, config) if demos else None
-    return Setup(config, start, Actor(start, encoder), experts, Parts())
+        if experts:
+            start = calibrated(start, experts, encoder, first=True)
+    patience = demos.patience if demos and spaces.action.branches else 0
+    # The env's bounds hold from now on.
+    start = dataclasses.replace(start, spaces=spaces, patience=max(patience, start.patience))
+    parts = Parts()
+    return Setup(config, start, Actor(start, encoder, parts, config.needs.env), experts, parts)
+
+
+def calibrated(
+    policy: PolicyData, experts: ExpertRows, encoder: Encoder, first: bool
+) -> PolicyData:
+    """Let the head measure what it needs of the demonstrations."""
+
+    def examples() -> Examples:
+        rows, follows, x, _ = experts.in_order(policy, Stream.STUDY.of(0))
+        x = x[:, : encoder.seen_size]
+        following = np.where(np.roll(follows, -1)[:, None], np.roll(x, -1, axis=0), x)
+        chunks = experts.demos.chunks(rows, policy.head.steps_ahead)
+        values = chunks[:, :, len(policy.spaces.action.branches) :] - policy.scaling.action_centre
+        values = values / policy.scaling.action_scale
+        return Examples(x, following, encoder.plain_size, values, len(experts.demos.kept))
+
+    weights = policy.head.calibrated(policy.weights, examples, first)
+    return dataclasses.replace(policy, weights=weights)

@@ -10,6 +10,7 @@ class Stream(IntEnum):
     ACTOR = 2
     CRITIC = 3
     ROUND = 4
+    STUDY = 5
 
     def of(self, *seed: int) -> np.random.Generator:
         """Start the stream of a run's seed, and for a round also of its first step."""

@@ -28,7 +28,7 @@ class Policy:
         self.data = data
         self.spaces = data.spaces
         self.deterministic = deterministic
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(0 if seed is None and deterministic else seed)
         self._share = share
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -40,8 +40,10 @@ class Policy:
             collecting_graph(data), options, ["CPUExecutionProvider"]
         )
         self.carried: dict[int, Array] = {}
-        """For each agent in mid-episode, its memory and earlier frames."""
-        self._blank = np.zeros(data.encoding.carried_size(data.spaces), np.float32)
+        """For each agent in mid-episode, its memory, earlier frames and plan."""
+        self._widths = {x.name: x.shape[-1] for x in self._session.get_inputs()}
+        self._outputs = [x.name for x in self._session.get_outputs()]
+        self._blank = np.zeros(data.carried_size, np.float32)
         branches = len(self.spaces.action.branches)
         self._units = np.append(np.ones(branches, np.float32), data.scaling.action_scale)
 
@@ -57,7 +59,7 @@ class Policy:
         return self.spaces.action.decode(columns["actions"])[0]
 
     def reset(self, agents: list[int] | None = None) -> None:
-        """Call at an episode's start. A policy without memory has nothing to forget."""
+        """Call at an episode's start. It forgets its memory, and drops its plan."""
         for agent in list(self.carried) if agents is None else agents:
             self.carried.pop(agent, None)
 
@@ -73,26 +75,29 @@ class Policy:
             feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
         if spec.continuous:
             feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
+        if "plan_noise" in self._widths:
+            feed["plan_noise"] = self._noise(
+                self._rng.normal, rows, self._widths["plan_noise"], False
+            )
+        if "escape" in self._widths:  # A policy that samples is never stuck for good.
+            feed["escape"] = self._noise(self._rng.gumbel, rows, spec.choices, not greedy)
         if self._blank.size:
             feed["memory_in"] = np.stack(
                 [self.carried.get(a, self._blank) for a in decisions.agents]
             )
-        actions, *carried, samples, log_probs = self._session.run(None, feed)
-        columns = {
-            "actions": actions,
-            "actorProbs": np.ones_like(actions) if greedy else np.exp(log_probs) / self._units,
-            "samples": samples,
-            "log_probs": log_probs,
-        }
-        if carried:
-            self.carried.update(zip(decisions.agents, carried[0], strict=True))
+        columns = dict(zip(self._outputs, self._session.run(None, feed), strict=True))
+        chances = np.exp(columns["log_probs"]) / self._units
+        columns["actorProbs"] = np.ones_like(chances) if greedy else chances
+        if self._blank.size:
+            carried = columns.pop("memory_out")
+            self.carried.update(zip(decisions.agents, carried, strict=True))
         if units := self.data.encoding.memory:
             columns["memory"] = feed["memory_in"][:, :units].copy()
-            columns["next_memory"] = carried[0][:, :units].copy()
+            columns["next_memory"] = carried[:, :units].copy()
         return columns
 
-    def _noise(self, draw: Any, rows: int, width: int, greedy: bool) -> Array:
-        if greedy:
+    def _noise(self, draw: Any, rows: int, width: int, zero: bool) -> Array:
+        if zero:
             return np.zeros((rows, width), np.float32)
         # Drawing for all the run's envs makes each one's noise the same in any worker.
         first, _, total = self._share or (0, rows, rows)

@@ -7,11 +7,13 @@ import numpy as np
 from GAIL.errors import InputError
 from GAIL.files import PathLike, replace_file
 from GAIL.policy.acting import load_policy
+from GAIL.policy.carried import Carried
 from GAIL.policy.file import PolicyData
-from GAIL.policy.graph import add_policy, in_env_units
+from GAIL.policy.graph import add_policy, in_env_units, temperature_of
 from GAIL.policy.graph_encoder import Inputs, encode
+from GAIL.policy.heads.gaussian import Site
 from GAIL.policy.onnx_builder import INT64, Graph
-from GAIL.policy.samplers import Drawing, Sampler
+from GAIL.policy.samplers import Drawing, Hashing, Sampler
 
 UNITY_MODEL_VERSION = 3
 
@@ -38,21 +40,27 @@ def unity_graph(policy: PolicyData) -> bytes:
     """The tensors that Unity's inference engine asks for. docs/unity.md lists them."""
     g = Graph(for_unity=True)
     spec = policy.spaces.action
-    x, carried = encode(g, policy, _sensor_inputs(g, policy))
+    # Unity reads one of two sets of outputs, so the head carries a plan for each.
+    size = policy.carried_size + policy.head.carried_size(spec, policy.weights)
+    inputs = _sensor_inputs(g, policy, size)
+    x = encode(g, policy, inputs)
+    temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
-    size = policy.encoding.carried_size(policy.spaces)
     g.output("version_number", [float(UNITY_MODEL_VERSION)], [1])
     g.output("memory_size", [float(size)], [1])
-    if carried:
-        g.output("recurrent_out", g.reshape(carried, 1, size), ["batch", 1, size])
-    for prefix, draw in (("", Drawing(g)), ("deterministic_", Sampler(g))):
-        action = policy.head.graph(g, spec, policy.weights, x, masks, draw)
+    for prefix, draw in (("", Drawing(g)), ("deterministic_", Hashing(g))):
+        draw.temperature = temperature
+        action = policy.head.graph(Site(g, spec, masks, draw, inputs.carried), policy.weights, x)
         if action.values:
             values = in_env_units(g, policy, action.values)
             g.output(f"{prefix}continuous_actions", values, ["batch", spec.continuous])
         if action.indices:
             indices = g.join(action.indices)
             g.output(f"{prefix}discrete_actions", indices, ["batch", len(spec.branches)], INT64)
+    if size:
+        g.output(
+            "recurrent_out", g.reshape(g.join(inputs.carried.next), 1, size), ["batch", 1, size]
+        )
     if spec.continuous:
         g.output("continuous_action_output_shape", [float(spec.continuous)], [1])
     if spec.branches:
@@ -61,7 +69,7 @@ def unity_graph(policy: PolicyData) -> bytes:
     return g.serialize()
 
 
-def _sensor_inputs(g: Graph, policy: PolicyData) -> Inputs:
+def _sensor_inputs(g: Graph, policy: PolicyData, size: int) -> Inputs:
     """Declare `obs_0`, `obs_1` and so on. Unity feeds whatever has three axes as NCHW."""
     spec = policy.spaces.observation
     vectors = []
@@ -80,6 +88,5 @@ def _sensor_inputs(g: Graph, policy: PolicyData) -> Inputs:
             sensor = g.input(f"obs_{i}", shape or (1,))
         if leaf.size:
             vectors.append(g.reshape(sensor, leaf.size) if len(shape) > 1 else sensor)
-    size = policy.encoding.carried_size(policy.spaces)
     carried = g.reshape(g.input("recurrent_in", (1, size)), size) if size else None
-    return Inputs(g.join(vectors) if vectors else None, images, carried)
+    return Inputs(g.join(vectors) if vectors else None, images, Carried(g, carried))

@@ -8,6 +8,7 @@ from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.config.groups import MAX_FRAMES
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
 from GAIL.files import replace_file
+from GAIL.policy import impatience
 from GAIL.policy.heads import HEADS
 from GAIL.policy.heads.gaussian import GaussianHead
 from GAIL.policy.layers import depth
@@ -42,6 +43,15 @@ class PolicyData:
     weights: Columns
     encoding: Encoding = Encoding()  # noqa: RUF009
     head: GaussianHead = GaussianHead()  # noqa: RUF009
+    patience: int = 0
+    """How long it may see the same things before it chooses at random. 0 is for ever."""
+
+    @property
+    def carried_size(self) -> int:
+        """The width of all that it carries between steps."""
+        own = self.head.carried_size(self.spaces.action, self.weights)
+        counting = impatience.CARRIED_SIZE if self.patience else 0
+        return self.encoding.carried_size(self.spaces) + counting + own
 
     @property
     def layer_sizes(self) -> tuple[int, ...]:
@@ -49,8 +59,12 @@ class PolicyData:
 
 
 def write_policy(path: Path, policy: PolicyData) -> None:
-    record = {"spaces": policy.spaces.to_json(), "encoding": policy.encoding._asdict()}
+    record: dict[str, object] = {
+        "spaces": policy.spaces.to_json(),
+        "encoding": policy.encoding._asdict(),
+    }
     record["head"] = {"name": policy.head.name, **vars(policy.head)}
+    record["patience"] = policy.patience
     arrays = {
         "record": json_array({"format_version": FORMAT_VERSION, **record}),
         **with_prefix("scaling/", policy.scaling._asdict()),
@@ -69,6 +83,7 @@ def read_policy(path: Path) -> PolicyData:
             under_prefix("weights/", arrays),
             Encoding(**record["encoding"]),
             HEADS[head.pop("name")](**head),
+            int(record.get("patience", 0)),
         )
         action = policy.spaces.action
         if policy.layer_sizes[-1] != action.choices + action.continuous:

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from GAIL.policy.carried import Carried
 from GAIL.policy.file import PolicyData
 from GAIL.policy.graph_encoder import encode, pack_inputs
-from GAIL.policy.heads.gaussian import Action
+from GAIL.policy.heads.gaussian import Action, Site
+from GAIL.policy.impatience import temperature
 from GAIL.policy.onnx_builder import FLOAT, Graph
 from GAIL.policy.samplers import Fed, Sampler
 
@@ -15,7 +17,7 @@ def collecting_graph(policy: PolicyData) -> bytes:
     Inputs: the observation's arrays; `masks` and Gumbel noise `gumbel` for each discrete choice;
     `normal` noise for each continuous value. Outputs, with a column for each action component:
     `actions` for the env, and `samples` with their `log_probs` in the network's own units.
-    A policy that carries anything between steps also has `memory_in` and `memory_out`.
+    Some policies also have `memory_in` and `memory_out`, `plan_noise` and `plans`, or `escape`.
     """
     g = Graph()
     spec = policy.spaces.action
@@ -24,15 +26,19 @@ def collecting_graph(policy: PolicyData) -> bytes:
     samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
     g.output("samples", g.join([*samples, *filter(None, [action.values])]), ["batch", spec.size])
     g.output("log_probs", g.join(draw.log_probs), ["batch", spec.size])
+    if action.plan:
+        g.output("plans", action.plan, ["batch", spec.continuous])
     return g.serialize()
 
 
 def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampler) -> Action:
     """Add all from a pack's observation arrays to the outputs `actions` and `memory_out`."""
     spec = policy.spaces.action
-    x, carried = encode(g, policy, pack_inputs(g, policy))
+    inputs = pack_inputs(g, policy)
+    x = encode(g, policy, inputs)
+    draw.temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input(masks_name, (spec.choices,)) if masks_name and spec.branches else None
-    action = policy.head.graph(g, spec, policy.weights, x, masks, draw)
+    action = policy.head.graph(Site(g, spec, masks, draw, inputs.carried), policy.weights, x)
     parts = []
     if action.indices:
         indices = g.op("Cast", g.join(action.indices), to=FLOAT)
@@ -40,9 +46,16 @@ def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampl
     if action.values:
         parts.append(in_env_units(g, policy, action.values))
     g.output("actions", g.join(parts), ["batch", spec.size])
-    if carried:
-        g.output("memory_out", carried, ["batch", policy.encoding.carried_size(policy.spaces)])
+    if policy.carried_size:
+        g.output("memory_out", g.join(inputs.carried.next), ["batch", policy.carried_size])
     return action
+
+
+def temperature_of(g: Graph, policy: PolicyData, x: str, carried: Carried) -> str | None:
+    if not policy.patience:
+        return None
+    features = policy.head.features(policy.weights)
+    return temperature(g, x, features - policy.encoding.memory, policy.patience, carried)
 
 
 def in_env_units(g: Graph, policy: PolicyData, sample: str) -> str:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from GAIL.arrays import Columns, under_prefix
+from GAIL.policy.carried import Carried
 from GAIL.policy.file import FEATURE_LIMIT, PolicyData
 from GAIL.policy.onnx_builder import FLOAT, UINT8, Graph
 from GAIL.spaces.encoding import MEMORY_GAIN, PRESENT, ImageLayout
@@ -13,7 +14,7 @@ class Inputs(NamedTuple):
     states: str | None
     images: list[str]
     """As floats from 0 to 255, in NCHW."""
-    carried: str | None
+    carried: Carried
 
 
 def pack_inputs(g: Graph, policy: PolicyData) -> Inputs:
@@ -28,13 +29,15 @@ def pack_inputs(g: Graph, policy: PolicyData) -> Inputs:
         elif not layout.channels_first:
             x = g.op("Transpose", x, perm=[0, 3, 1, 2])
         images.append(x)
-    size = policy.encoding.carried_size(policy.spaces)
+    size = policy.carried_size
     states = g.input("states", (spec.size,)) if spec.size else None
-    return Inputs(states, images, g.input("memory_in", (size,)) if size else None)
+    return Inputs(states, images, Carried(g, g.input("memory_in", (size,)) if size else None))
 
 
-def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> tuple[str, str | None]:
-    """Return the features, and what is carried to the next step."""
+def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> str:
+    """Return the features."""
+    size = policy.encoding.carried_size(policy.spaces)
+    earlier = inputs.carried.take(size) if size else None
     encoding = policy.encoding
     weights = under_prefix("encoder/", policy.weights)
     layouts = encoding.images(policy.spaces)
@@ -45,8 +48,8 @@ def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> tuple[str, str | Non
             g.reshape(g.op("Div", centred, policy.scaling.image_scale[i]), math.prod(layout.shape))
         )
     carried: list[str] = []
-    if inputs.carried and encoding.frames > 1:
-        parts, carried = _stacked(g, policy, parts, inputs.carried)
+    if earlier and encoding.frames > 1:
+        parts, carried = _stacked(g, policy, parts, earlier)
     for i, (name, layout) in enumerate(layouts.items(), bool(inputs.states)):
         height, width, channels = layout.shape
         stack = g.reshape(parts[i], encoding.frames * channels, height, width)
@@ -54,11 +57,12 @@ def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> tuple[str, str | Non
     if encoding.sensors(policy.spaces):
         parts[:1] = _structured(g, policy, parts[0])
     x = g.join(parts)
-    if inputs.carried and encoding.memory:
-        before = g.columns(inputs.carried, slice(0, encoding.memory))
+    if earlier and encoding.memory:
+        before = g.columns(earlier, slice(0, encoding.memory))
         carried.insert(0, _remembered(g, under_prefix("memory/", weights), x, before))
         x = g.join([x, carried[0]])
-    return x, g.join(carried) if carried else None
+    inputs.carried.put(*carried)
+    return x
 
 
 def _vector(g: Graph, policy: PolicyData, states: str) -> str:

@@ -25,13 +25,13 @@ class Graph:
         self._for_unity = for_unity
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
-        self._inputs: list[Any] = []
+        self._inputs: dict[str, Any] = {}
         self._outputs: list[Any] = []
         self._known: dict[object, str] = {}
         """What is asked for twice is added once."""
 
     def input(self, name: str, shape: tuple[int, ...], kind: int = FLOAT) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
+        self._inputs[name] = helper.make_tensor_value_info(name, kind, ["batch", *shape])
         return name
 
     def output(self, name: str, value: Any, shape: list[int | str], kind: int = FLOAT) -> None:
@@ -62,6 +62,9 @@ class Graph:
         gap = self.op("Sub", values, categories)
         return self.op("Relu", self.op("Sub", 1.0, self.op("Mul", gap, gap)))
 
+    def fraction(self, x: str) -> str:
+        return self.op("Sub", x, self.op("Floor", x))
+
     def pick(self, tensor: str, width: int, columns: Any) -> str:
         """Select columns, of a tensor that has `width`."""
         if self._for_unity:
@@ -70,7 +73,7 @@ class Graph:
 
     def serialize(self) -> bytes:
         graph = helper.make_graph(
-            self._nodes, "policy", self._inputs, self._outputs, self._constants
+            self._nodes, "policy", [*self._inputs.values()], self._outputs, self._constants
         )
         opsets = [helper.make_opsetid("", OPSET)]
         model = helper.make_model(

@@ -9,23 +9,48 @@ from GAIL.policy.onnx_builder import FLOAT, INT64, Graph
 
 
 class Sampler:
-    """Takes the likeliest action."""
+    """Takes the likeliest action, unless the policy is stuck. A plan is always drawn."""
+
+    coolest = 1e-4
 
     def __init__(self, g: Graph) -> None:
         self._g = g
+        self.temperature: str | None = None
 
     def choose(self, log_probs: str, columns: slice) -> str:
         """Return an index for the branch that has these columns among the choices."""
-        return self._g.op("ArgMax", log_probs, axis=1, keepdims=1)
+        g = self._g
+        if not self.temperature:
+            return g.op("ArgMax", log_probs, axis=1, keepdims=1)
+        heated = g.op("Div", log_probs, g.op("Max", self.temperature, [self.coolest]))
+        return g.op("Multinomial", g.op("LogSoftmax", heated), dtype=INT64)
 
     def around(self, mean: str, log_std: Array) -> str:
         return mean
+
+    def normal(self, key: str, key_size: int, size: int) -> str:
+        """Return [N, size] of noise. `key` differs from step to step."""
+        g = self._g
+        return g.op("RandomNormalLike", g.op("MatMul", key, np.zeros((key_size, size))))
+
+
+class Hashing(Sampler):
+    """Scrambles the key into noise, so that the same episode is always played alike."""
+
+    def normal(self, key: str, key_size: int, size: int) -> str:
+        g = self._g
+        x = g.op("MatMul", key, np.random.default_rng(0).normal(0, 9, (key_size, size)))
+        return g.op("Mul", g.op("Sub", g.fraction(x), 0.5), 12**0.5)
 
 
 class Drawing(Sampler):
     """Draws inside the graph, as Unity needs."""
 
+    coolest = 1.0
+
     def choose(self, log_probs: str, columns: slice) -> str:
+        if self.temperature:
+            return super().choose(log_probs, columns)
         return self._g.op("Multinomial", log_probs, dtype=INT64)
 
     def around(self, mean: str, log_std: Array) -> str:
@@ -34,16 +59,20 @@ class Drawing(Sampler):
 
 
 class Fed(Sampler):
-    """Takes its noise from the inputs `gumbel` and `normal`, and notes each draw's probability."""
+    """Takes its noise from inputs, and notes each draw's probability."""
 
     def __init__(self, g: Graph, choices: int) -> None:
         super().__init__(g)
-        self._gumbel = g.input("gumbel", (choices,)) if choices else ""
+        self._choices = choices
         self.log_probs: list[str] = []
 
     def choose(self, log_probs: str, columns: slice) -> str:
         g = self._g
-        index = super().choose(g.op("Add", log_probs, g.columns(self._gumbel, columns)), columns)
+        scores = g.op("Add", log_probs, g.columns(g.input("gumbel", (self._choices,)), columns))
+        if self.temperature:
+            escape = g.columns(g.input("escape", (self._choices,)), columns)
+            scores = g.op("Add", scores, g.op("Mul", escape, self.temperature))
+        index = g.op("ArgMax", scores, axis=1, keepdims=1)
         places = np.arange(columns.stop - columns.start, dtype=np.float32)
         chosen = g.op("Mul", log_probs, g.one_hot(g.op("Cast", index, to=FLOAT), places))
         self.log_probs.append(g.op("ReduceSum", chosen, axes=[1], keepdims=1))
@@ -55,3 +84,6 @@ class Fed(Sampler):
         half_square = g.op("Mul", g.op("Mul", noise, noise), 0.5)
         self.log_probs.append(g.op("Sub", -log_std - 0.5 * math.log(2 * math.pi), half_square))
         return g.op("Add", mean, g.op("Mul", noise, np.exp(log_std)))
+
+    def normal(self, key: str, key_size: int, size: int) -> str:
+        return self._g.input("plan_noise", (size,))

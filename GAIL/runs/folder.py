@@ -15,7 +15,7 @@ from GAIL.files import as_path, check_writable, replace_file
 
 FORMAT_VERSION = 2
 _LOCK = ".lock"
-_FIRST_RELEASE: dict[str, Any] = {"flat_sensors": True}
+_FIRST_RELEASE: dict[str, Any] = {"flat_sensors": True, "head": "gaussian", "keep_pauses": True}
 """What a run that was stored without these settings did."""
 
 

@@ -34,6 +34,7 @@ class Journal:
         self._began = time.monotonic() - start.seconds
         self._saved = self._saving_took = 0.0
         self._eval_return = run.read_summary().get("eval_return")
+        self._study = job.study or run.read_summary().get("study")
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
@@ -98,7 +99,8 @@ class Journal:
         self._metrics.write(row | {"steps_per_second": rate} if rate else row)
         self._eval_return = metrics.get("eval_return", self._eval_return)
         recent = float(np.mean(self._recent_returns)) if self._recent_returns else None
-        self.display.show(steps, rate, self._eval_return if recent is None else recent)
+        figures = {} if self._job.placement else {"loss": metrics.get("bc_loss")}
+        self.display.show(steps, rate, self._eval_return if recent is None else recent, figures)
         if self._on_round:
             self._on_round(row, policy)
 
@@ -130,6 +132,7 @@ class Journal:
                 "eval_return": self._eval_return,
                 "expert_return": job.expert_return,
                 "demo_rows": len(job.demos.kept) if job.demos else 0,
+                "study": self._study,
             }
         )
         if self._rollouts:

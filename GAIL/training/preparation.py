@@ -5,6 +5,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,8 @@ from GAIL.errors import InputError
 from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
+from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces import Spaces
-from GAIL.spaces.encoding import Encoding
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
 from GAIL.training.footprint import check_footprint
@@ -46,6 +47,8 @@ class Job:
     """The chosen demonstrations, whole. The learner sees only `demos`."""
     demos: Demonstrations | None
     start: PolicyData | None
+    study: dict[str, Any] | None = None
+    """What a new run found in its demonstrations, with `notes` for the user."""
 
     @property
     def expert_return(self) -> float | None:
@@ -63,8 +66,8 @@ def prepare(
     label = ", ".join(config.demos) or "The GAILMem"
     memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
     _check_objective(config, memory)
-    if config.head not in HEADS:
-        raise InputError(f"The setting head is {config.head!r}. Give one of {', '.join(HEADS)}.")
+    if config.head not in ("auto", *HEADS):
+        raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
     about = memory.record if memory else Record()
     start = load_policy(config.init_from).data if config.init_from and not resuming else None
 
@@ -104,7 +107,10 @@ def prepare(
         raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
     if not resuming:  # Its buffer is in memory already.
         check_footprint(config, spaces)
-    demos = Demonstrations.of(episodes, config.subsample) if episodes else None
+    pauses = "count" if config.memory else "drop"
+    if config.keep_pauses or config.subsample > 1:
+        pauses = "ignore"
+    demos = Demonstrations.of(episodes, config.subsample, pauses) if episodes else None
     return Job(config, spaces, source, placement, episodes, demos, start)
 
 
@@ -127,7 +133,7 @@ def _opened(
 
 def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
     """Fill in the defaults that follow from the env and the budget."""
-    encoding = Encoding(image_size=config.image_size, flat_sensors=config.flat_sensors)
+    encoding = config.encoding
     each = max(STEPS_PER_AGENT, -(-2 * config.batch_size // agents))
     return config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
@@ -139,6 +145,8 @@ def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
 
 def _shaped_like(config: Config, start: PolicyData) -> Config:
     shape = {"hidden": start.layer_sizes[:-1], "head": start.head.name} | start.encoding._asdict()
+    if isinstance(start.head, FlowHead):
+        shape |= {"chunk": start.head.chunk, "plan_noise": start.head.noise}
     for name, wanted in config.chosen().items():
         if shape.get(name, wanted) != wanted:
             flag = f"--{name.replace('_', '-')}"

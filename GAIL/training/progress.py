@@ -38,7 +38,13 @@ class ProgressDisplay:
     def say(self, text: str) -> None:
         self._console.print(printable(text), soft_wrap=True)
 
-    def show(self, steps: int, rate: float | None, recent_return: float | None) -> None:
+    def show(
+        self,
+        steps: int,
+        rate: float | None,
+        recent_return: float | None,
+        figures: dict[str, float | None],
+    ) -> None:
         parts = []
         if rate:
             left = timedelta(seconds=round((self._total - steps) / rate))
@@ -48,6 +54,7 @@ class ProgressDisplay:
                 "" if self._expert_return is None else f" (expert {as_return(self._expert_return)})"
             )
             parts.append(f"return {as_return(recent_return)}{expert}")
+        parts += [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]
         if self._live:
             self._bar.update(self._task, completed=steps, description="  ".join(parts))
         elif steps == self._total or time.monotonic() - self._printed > _LINE_SECONDS:

@@ -36,7 +36,7 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
         new = getattr(wanted, name)
         if name in MAY_CHANGE or (name == "env" and old is None):
             changes[name] = new
-        elif _as_stored(name, new, old) != old:
+        elif _as_stored(name, new, old) != old and (name, new) != ("head", "auto"):
             flag = f"--{name.replace('_', '-')}"
             raise InputError(
                 f"{wanted.out} was started with {flag} {old}, which cannot change to {new}. Leave "

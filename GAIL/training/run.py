@@ -19,6 +19,7 @@ from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.terminal import quoted
+from GAIL.training.choosing import chosen
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
 from GAIL.training.loop import run_rounds
@@ -100,6 +101,7 @@ def train(
             run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
             stack.enter_context(run.locked())
             run.check_unused()
+            job = chosen(job)
         if job.source:
             trust.remember(job.config.env, job.config.env_kwargs, job.config.ray_address)
         run.write_config(job.config.replace(out=None))
@@ -149,7 +151,8 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
         data = f"from {len(job.demos.kept):,} rows of {len(job.episodes.episode_slices())} episodes"
     text = f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
     offset = job.episodes.record.action_offset if job.episodes else None
-    return text if offset is None else f"{text}\nIn the .demo files, {describe_pairing(offset)}"
+    pairing = [] if offset is None else [f"In the .demo files, {describe_pairing(offset)}"]
+    return "\n".join([text, *pairing, *(job.study["notes"] if job.study else [])])
 
 
 def _unused_folder(job: Job) -> Path:

@@ -8,7 +8,7 @@ from GAIL import Collector
 from GAIL.data.record import End
 from GAIL.learning.backend import tf
 from GAIL.learning.learners import losses, returns
-from GAIL.learning.learners.cloning import CloningTerm
+from GAIL.learning.learners.cloning_term import CloningTerm
 from GAIL.learning.learners.ppo import PPO
 from GAIL.learning.lessons import Lesson, Rewards
 from GAIL.learning.networks.optimizer import Adam

@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 
 from GAIL.data.transitions import Outcomes, Seen, Transitions
-from GAIL.learning.learners.cloning import CloningTerm
+from GAIL.learning.learners.cloning_term import CloningTerm
 from GAIL.learning.learners.sac import SAC
 from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.spaces import Spaces

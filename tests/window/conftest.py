@@ -36,9 +36,3 @@ def screen(monkeypatch):
 
         yield xdotool
         server.terminate()
-
-
-@pytest.fixture
-def no_display(monkeypatch):
-    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
-        monkeypatch.delenv(name, raising=False)

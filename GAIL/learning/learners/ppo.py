@@ -71,7 +71,7 @@ class PPO:
         self._update = compiled(self._update_graph, actor.encoder.xla)
 
     def weights(self) -> Columns:
-        return self._actor.adam.weights(self.state["actor/weights"])
+        return self._actor.weights(self.state["actor/weights"])
 
     def update(self, batch: Batch, rewards: Rewards, lesson: Lesson) -> dict[str, float]:
         config = self._config
@@ -106,7 +106,7 @@ class PPO:
             samples, log_probs, advantages, targets = gather(columns, tf.gather(minibatches, i))
 
             def loss(weights: Tensors, critic: Tensors) -> tuple[Tensor, Metrics]:
-                x = actor.encoder.features(weights, scaling, seen)
+                x = actor.features(weights, scaling, seen)
                 policy = actor.distribution(weights, x, seen)
                 log_ratios = policy.log_prob(samples) - log_probs
                 total, metrics = losses.clipped_objective(log_ratios, advantages, config.clip)
@@ -130,9 +130,9 @@ class PPO:
         encoder = self._actor.encoder
         outcomes = played.rows.outcomes
         assert outcomes
-        weights = self._actor.adam.weights(state["actor/weights"])
+        weights = self._actor.weights(state["actor/weights"])
         both = (encoder.prepare(scaling, seen) for seen in (played.rows.seen, outcomes.following))
-        x = tf.concat([encoder.features(weights, scaling, seen) for seen in both], axis=0)
+        x = tf.concat([self._actor.features(weights, scaling, seen) for seen in both], axis=0)
         predicted = mlp(self._critic.weights(state["critic/weights"]), x, tf.tanh)
         units = state["value_units"]
         values, next_values = tf.split(units[0] + units[1] * predicted[:, 0], 2)

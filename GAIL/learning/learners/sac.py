@@ -28,7 +28,7 @@ from GAIL.learning.networks.optimizer import Adam, step_together
 from GAIL.learning.setup import Setup
 from GAIL.learning.streams import Stream
 from GAIL.policy.file import Scaling
-from GAIL.policy.heads.gaussian import Distribution
+from GAIL.policy.heads.distribution import Distribution
 from GAIL.policy.layers import initial_layers, mlp
 from GAIL.spaces import ActionSpec
 
@@ -87,7 +87,7 @@ class SAC:
         self._errors = compiled(self._errors_graph, actor.encoder.xla)
 
     def weights(self) -> Columns:
-        return self._actor.adam.weights(self.state["actor/weights"])
+        return self._actor.weights(self.state["actor/weights"])
 
     def update(self, batch: Batch, rewards: Rewards, lesson: Lesson) -> dict[str, float]:
         config = self._config
@@ -131,7 +131,7 @@ class SAC:
             targets = self._targets(state, scaling, rows, absorbing)
 
             def loss(weights: Tensors, critics: Tensors) -> tuple[Tensor, Metrics]:
-                x = actor.encoder.features(weights, scaling, rows.seen)
+                x = actor.features(weights, scaling, rows.seen)
                 fixed_x = tf.stop_gradient(x)
                 taken = self._taken(critics, fixed_x + ENCODER_SHARE * (x - fixed_x), rows.samples)
                 error = tf.reduce_mean(rows.weights * tf.square(taken - targets))
@@ -170,8 +170,8 @@ class SAC:
     ) -> Tensor:
         """Return each row's absolute TD error."""
         rows = self._prepared(scaling, rows)
-        weights = self._actor.adam.weights(state["actor/weights"])
-        x = self._actor.encoder.features(weights, scaling, rows.seen)
+        weights = self._actor.weights(state["actor/weights"])
+        x = self._actor.features(weights, scaling, rows.seen)
         taken = self._taken(self._critics.weights(state["critics/weights"]), x, rows.samples)
         return tf.reduce_mean(tf.abs(taken - self._targets(state, scaling, rows, absorbing)), 0)
 
@@ -188,8 +188,8 @@ class SAC:
         """Return the n-step return, which the target networks complete with a soft value."""
         actor = self._actor
         gamma = self._config.gamma
-        weights = actor.adam.weights(state["actor/weights"])
-        x = actor.encoder.features(weights, scaling, rows.following)
+        weights = actor.weights(state["actor/weights"])
+        x = actor.features(weights, scaling, rows.following)
         policy = actor.distribution(weights, x, rows.following)
         values = self._expected(state["targets"], policy, x, rows.next_noise, self._bounds(scaling))
         # Entropy counts from its target, or it would pay for merely staying alive. That leaves out

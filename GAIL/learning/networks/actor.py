@@ -1,40 +1,49 @@
 """The network that every learner trains: the encoder, and the policy's head."""
 
 from GAIL.data.transitions import Seen, Transitions
-from GAIL.learning.backend import Tensor, Tensors, gather_seen, tf
+from GAIL.learning.backend import Tensor, Tensors, tf
 from GAIL.learning.networks.encoder import Encoder
 from GAIL.learning.networks.optimizer import Adam
 from GAIL.policy.file import PolicyData, Scaling
-from GAIL.policy.heads.gaussian import Distribution, one_hots
+from GAIL.policy.heads.distribution import Distribution, one_hots
+from GAIL.runs.checkpoints import Parts
 
 MAX_GRADIENT_NORM = 0.5
 
 
 class Actor:
-    def __init__(self, start: PolicyData, encoder: Encoder) -> None:
+    """Rewards change only what the head lets them. The other weights are `fixed`."""
+
+    def __init__(self, start: PolicyData, encoder: Encoder, parts: Parts, rewarded: bool) -> None:
         self.encoder = encoder
         self.head = start.head
         self.spec = start.spaces.action
-        self.adam = Adam(start.weights, MAX_GRADIENT_NORM)
+        trained = start.head.tuned(start.weights) if rewarded else start.weights
+        self.adam = Adam(trained, MAX_GRADIENT_NORM)
+        self.fixed = parts.keep(
+            "fixed", {k: w for k, w in start.weights.items() if k not in trained}
+        )
 
-    def prepare(self, scaling: Scaling, rows: Transitions) -> Transitions:
-        """Return rows as the encoder takes them, with `samples` made from the actions."""
-        spec = self.spec
-        origin = tf.concat([spec.starts.astype("float32"), scaling.action_centre], axis=0)
-        unit = tf.concat([tf.ones(len(spec.branches)), scaling.action_scale], axis=0)
-        seen = self.encoder.prepare(scaling, rows.seen)
-        return rows._replace(seen=seen, samples=(rows.actions - origin) / unit)
+    def weights(self, flat: Tensor) -> Tensors:
+        return self.fixed | self.adam.weights(flat)
+
+    def features(self, weights: Tensors, scaling: Scaling, seen: Seen) -> Tensor:
+        return self.encoder.features(self.fixed | weights, scaling, seen)
 
     def distribution(self, weights: Tensors, x: Tensor, seen: Seen) -> Distribution:
-        return self.head.distribution(tf, self.spec, weights, x, seen)
+        return self.head.distribution(tf, self.spec, self.fixed | weights, x, seen)
 
-    def cloning_loss(
-        self, weights: Tensors, scaling: Scaling, rows: Transitions, at: Tensor
-    ) -> tuple[Tensor, Distribution]:
-        """Return the negative log-likelihood of some prepared rows, and their distribution."""
-        seen = gather_seen(rows.seen, at)
-        policy = self.distribution(weights, self.encoder.features(weights, scaling, seen), seen)
-        return -tf.reduce_mean(policy.log_prob(tf.gather(rows.samples, at))), policy
+    def prepare(self, scaling: Scaling, rows: Transitions) -> Transitions:
+        """Return rows as the encoder takes them, with all actions in the network's units."""
+        first = len(self.spec.branches)
+        origin = tf.concat([self.spec.starts.astype("float32"), scaling.action_centre], axis=0)
+        unit = tf.concat([tf.ones(first), scaling.action_scale], axis=0)
+        samples = (rows.actions - origin) / unit
+        seen = self.encoder.prepare(scaling, rows.seen)
+        if seen.plans is None:  # The expert did just what they had in mind.
+            seen = seen._replace(plans=samples[:, first:])
+        chunks = None if rows.chunks is None else ((rows.chunks - origin) / unit)[:, :, first:]
+        return rows._replace(seen=seen, samples=samples, chunks=chunks)
 
     def action_features(self, samples: Tensor) -> Tensor:
         """Return [N, choices + continuous]: one-hot branches, then the continuous values."""

@@ -39,16 +39,17 @@ class Encoder:
         self.xla = not encoding.convolves(spaces)
         self.learns = bool(encoding.memory or self._sensors) or not self.xla
         plain = sum(at.stop - at.start for at in encoding.plain_columns(spaces))
-        self._seen_size = encoding.frames * plain + sum(
+        self.plain_size = encoding.frames * plain
+        self.seen_size = self.plain_size + sum(
             2 * _channels(s.image)[-1] + DENSE if s.image else encoding.frames * DENSE
             for s in self._sensors.values()
         )
-        self._seen_size += sum(
+        self.seen_size += sum(
             2 * _channels(p)[-1] + DENSE if p.convolutions else encoding.frames * math.prod(p.shape)
             for p in self.images.values()
         )
-        self.size = self._seen_size + encoding.memory
-        self._remember = compiled(self._remember_graph, self.xla)
+        self.size = self.seen_size + encoding.memory
+        self._describe = compiled(self._describe_graph, self.xla)
 
     def initial(self, rng: np.random.Generator) -> Columns:
         weights: Columns = {}
@@ -61,7 +62,7 @@ class Encoder:
                 layers = initial_layers([sensor.shape[1], DENSE, DENSE], 1.0, rng)
             weights |= with_prefix(f"{name}/", layers)
         if units := self.encoding.memory:
-            memory = initial_layers([self._seen_size, max(units, 64), 2 * units], 1.5, rng)
+            memory = initial_layers([self.seen_size, max(units, 64), 2 * units], 1.5, rng)
             memory["b1"][:units] = np.linspace(*GATE_BIASES, units) / MEMORY_GAIN
             weights |= with_prefix("memory/", memory)
         return with_prefix("encoder/", weights)
@@ -86,15 +87,21 @@ class Encoder:
             x = tf.concat([x, _remembered(under_prefix("memory/", weights), x, seen)], axis=1)
         return x
 
-    def remember(self, policy: PolicyData, seen: Seen) -> Array:
-        """Return the memory after each of any number of rows."""
+    def describe(self, policy: PolicyData, seen: Seen) -> Array:
+        """Return the features of any number of rows."""
+        weights = with_prefix("encoder/", under_prefix("encoder/", policy.weights))
         parts: list[Array] = []
         for start in range(0, len(seen.masks), _CHUNK):
             chunk: Any = padded(seen, _CHUNK, start)
-            if parts and chunk.follows[0]:
-                chunk = chunk._replace(memory=np.concatenate([parts[-1][-1:], chunk.memory[1:]]))
-            parts.append(self._remember(policy.weights, policy.scaling, chunk).numpy())
+            if parts and chunk.memory is not None and chunk.follows[0]:
+                last = parts[-1][-1:, self.seen_size :]
+                chunk = chunk._replace(memory=np.concatenate([last, chunk.memory[1:]]))
+            parts.append(self._describe(weights, policy.scaling, chunk).numpy())
         return np.concatenate(parts)[: len(seen.masks)]
+
+    def remember(self, policy: PolicyData, seen: Seen) -> Array:
+        """Return the memory after each row."""
+        return self.describe(policy, seen)[:, self.seen_size :]
 
     def memory_before(self, policy: PolicyData, seen: Seen) -> Array:
         """Return what the policy would remember as it comes to each row."""
@@ -102,8 +109,8 @@ class Encoder:
         earlier = np.roll(self.remember(policy, seen), 1, axis=0)
         return np.where(seen.follows[:, None], earlier, np.asarray(seen.memory))
 
-    def _remember_graph(self, actor: Tensors, scaling: Scaling, seen: Seen) -> Tensor:
-        return self.features(actor, scaling, self.prepare(scaling, seen))[:, self._seen_size :]
+    def _describe_graph(self, actor: Tensors, scaling: Scaling, seen: Seen) -> Tensor:
+        return self.features(actor, scaling, self.prepare(scaling, seen))
 
     def _structured(self, weights: Tensors, vector: Tensor) -> list[Tensor]:
         """Return the plain columns, and then the features of each sensor that has a structure."""

@@ -1,24 +1,49 @@
 """The plain head, which others build on: a categorical for each branch, and a Gaussian."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from GAIL.arrays import Columns, Tensor, Tensors
-from GAIL.data.transitions import Seen
+from GAIL.arrays import Array, Columns, Tensor, Tensors
+from GAIL.config import Config
+from GAIL.data.transitions import Seen, Transitions
+from GAIL.policy.carried import Carried
+from GAIL.policy.heads.distribution import MASKED_LOGIT, Distribution
 from GAIL.policy.layers import initial_layers, mlp, mlp_graph
 from GAIL.policy.onnx_builder import Graph
 from GAIL.policy.samplers import Sampler
 from GAIL.spaces import ActionSpec
 
-MASKED_LOGIT = -1e9
 INITIAL_LOG_STD = -1.0
 LOG_STD_CEILING = (-0.8, -2.5)
 """At the start and the end of a run that settles."""
-_HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
+
+
+class Examples(NamedTuple):
+    """Some of the expert's rows, as the encoder now sees them."""
+
+    x: Array
+    following_x: Array
+    """Both leave the memory out."""
+    plain: int
+    """How many of the first features no training changes."""
+    chunks: Array
+    """[row, step, continuous value], in the network's units."""
+    rows: int
+    """How many the demonstrations have in all."""
+
+
+class Site(NamedTuple):
+    """Where in an ONNX graph a head is added."""
+
+    g: Graph
+    spec: ActionSpec
+    masks: str | None
+    draw: Sampler
+    carried: Carried
 
 
 class Action(NamedTuple):
@@ -26,6 +51,7 @@ class Action(NamedTuple):
 
     indices: list[str]
     values: str | None
+    plan: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,16 +62,59 @@ class GaussianHead:
     """
 
     name: ClassVar[str] = "gaussian"
+    cloning_rate: ClassVar[float] = 2.0
+    """As a multiple of PPO's learning rate, since no data has to be collected by this policy."""
 
     def initial(self, spec: ActionSpec, sizes: list[int], rng: np.random.Generator) -> Columns:
         """Return weights that pick evenly among choices, and near the centre."""
         weights = initial_layers([*sizes, spec.choices + spec.continuous], 0.01, rng)
         return weights | {"log_std": np.full(spec.continuous, INITIAL_LOG_STD, np.float32)}
 
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return cls()
+
+    @property
+    def steps_ahead(self) -> int:
+        """How many of the expert's next actions its cloning loss needs, as `chunks`."""
+        return 0
+
+    def features(self, weights: Columns) -> int:
+        return len(weights["w0"])
+
+    def carried_size(self, spec: ActionSpec, weights: Columns) -> int:
+        return 0
+
+    def calibrated(
+        self, weights: Columns, examples: Callable[[], Examples], first: bool
+    ) -> Columns:
+        """Return the weights with all that is measured and not trained, before cloning or after."""
+        return weights
+
+    def tuned(self, weights: Columns) -> Columns:
+        """Return the weights that rewards may change."""
+        return weights
+
+    def cloning_loss(
+        self,
+        tf: Any,
+        spec: ActionSpec,
+        weights: Tensors,
+        x: Tensor,
+        rows: Transitions,
+        seed: Tensor,
+    ) -> tuple[Tensor, Tensors]:
+        """Return the loss of cloning alone, and its metrics."""
+        policy = self.distribution(tf, spec, weights, x, rows.seen)
+        loss = -tf.reduce_mean(policy.log_prob(rows.samples))
+        return loss, {"bc_loss": loss, "entropy": policy.entropy()}
+
     def distribution(
         self, tf: Any, spec: ActionSpec, weights: Tensors, x: Tensor, seen: Seen
-    ) -> "Distribution":
-        return Distribution(tf, spec, mlp(weights, x, tf.tanh), weights["log_std"], seen.masks)
+    ) -> Distribution:
+        output = mlp(weights, x, tf.tanh)
+        mean = output[:, spec.choices :]
+        return Distribution(tf, spec, output, seen.masks, mean, weights["log_std"])
 
     def unfitted(self, weights: Tensors) -> Tensors:
         """Return the weights at the initial spread. Cloning few rows would shrink a learned one."""
@@ -56,67 +125,17 @@ class GaussianHead:
         ceiling = np.float32(np.interp(progress, (0, 1), LOG_STD_CEILING))
         np.minimum(weights["log_std"], ceiling, out=weights["log_std"])
 
-    def graph(
-        self, g: Graph, spec: ActionSpec, weights: Columns, x: str, masks: str | None, draw: Sampler
-    ) -> Action:
+    def graph(self, at: Site, weights: Columns, x: str) -> Action:
+        indices, mean = self._layers(at, weights, x)
+        return Action(indices, mean and at.draw.around(mean, weights["log_std"]))
+
+    def _layers(self, at: Site, weights: Columns, x: str) -> tuple[list[str], str | None]:
+        g, spec, masks, draw, _ = at
         x = mlp_graph(g, weights, x, partial(g.op, "Tanh"))
         logits = g.columns(x, slice(0, spec.choices)) if spec.branches else x
         if masks:
             logits = g.op("Add", logits, g.op("Mul", g.op("Sub", 1.0, masks), MASKED_LOGIT))
         branches = spec.branch_columns()
-        indices = [draw.choose(g.op("LogSoftmax", g.columns(logits, at)), at) for at in branches]
-        if not spec.continuous:
-            return Action(indices, None)
-        mean = g.columns(x, slice(spec.choices, spec.choices + spec.continuous))
-        return Action(indices, draw.around(mean, weights["log_std"]))
-
-
-class Distribution:
-    """A batch of distributions over samples: branch indices, then values in the network's units."""
-
-    def __init__(
-        self, tf: Any, spec: ActionSpec, output: Tensor, log_std: Tensor, masks: Tensor
-    ) -> None:
-        self._tf = tf
-        self._spec = spec
-        self._log_std = log_std
-        self.mean = output[:, spec.choices :]
-        self._branches = []
-        if spec.branches:
-            logits = output[:, : spec.choices] + (1 - masks) * MASKED_LOGIT
-            self._branches = [tf.nn.log_softmax(x) for x in tf.split(logits, spec.branches, axis=1)]
-
-    def log_prob(self, samples: Tensor) -> Tensor:
-        """Return [N], for samples [N, action size]."""
-        tf = self._tf
-        chosen = zip(one_hots(tf, self._spec, samples), self._branches, strict=True)
-        total = sum(tf.reduce_sum(one_hot * log_probs, axis=1) for one_hot, log_probs in chosen)
-        if self._spec.continuous:
-            z = (samples[:, len(self._spec.branches) :] - self.mean) * tf.exp(-self._log_std)
-            total += tf.reduce_sum(-0.5 * tf.square(z) - self._log_std - _HALF_LOG_TAU, axis=1)
-        return total
-
-    def values(self, noise: Tensor) -> Tensor:
-        """Return the continuous values that standard normal noise draws."""
-        return self.mean + self._tf.exp(self._log_std) * noise
-
-    def chances(self) -> Tensor:
-        """Return each discrete choice's probability, or None where there are no branches."""
-        return self._tf.exp(self._tf.concat(self._branches, 1)) if self._branches else None
-
-    def log_spread(self) -> Tensor:
-        return self._tf.reduce_sum(self._log_std)
-
-    def entropy(self) -> Tensor:
-        """Return the batch's mean entropy."""
-        continuous = self._tf.reduce_sum(self._log_std + _HALF_LOG_TAU + 0.5)
-        return continuous + self._tf.reduce_mean(self.discrete_entropy())
-
-    def discrete_entropy(self) -> Tensor:
-        """Return [N], or 0 where there are no branches."""
-        tf = self._tf
-        return -sum((tf.reduce_sum(tf.exp(x) * x, axis=1) for x in self._branches), tf.zeros(()))
-
-
-def one_hots(tf: Any, spec: ActionSpec, samples: Tensor) -> list[Tensor]:
-    return [tf.one_hot(tf.cast(samples[:, i], tf.int32), n) for i, n in enumerate(spec.branches)]
+        indices = [draw.choose(g.op("LogSoftmax", g.columns(logits, b)), b) for b in branches]
+        means = slice(spec.choices, spec.choices + spec.continuous)
+        return indices, g.columns(x, means) if spec.continuous else None

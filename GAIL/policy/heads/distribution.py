@@ -1,0 +1,72 @@
+"""A head's output as learners use it, in TensorFlow."""
+
+import math
+from typing import Any
+
+from GAIL.arrays import Tensor
+from GAIL.spaces import ActionSpec
+
+MASKED_LOGIT = -1e9
+_HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
+
+
+class Distribution:
+    """A batch of distributions over samples: branch indices, then values in the network's units."""
+
+    def __init__(
+        self,
+        tf: Any,
+        spec: ActionSpec,
+        output: Tensor,
+        masks: Tensor,
+        mean: Tensor,
+        log_std: Tensor,
+        unit: Tensor = None,
+    ) -> None:
+        self._tf = tf
+        self._spec = spec
+        self._own_log_std = log_std
+        self._log_std = log_std if unit is None else log_std + tf.math.log(unit)
+        self.mean = mean
+        self._branches = []
+        if spec.branches:
+            logits = output[:, : spec.choices] + (1 - masks) * MASKED_LOGIT
+            self._branches = [tf.nn.log_softmax(x) for x in tf.split(logits, spec.branches, axis=1)]
+
+    def log_prob(self, samples: Tensor) -> Tensor:
+        """Return [N], for samples [N, action size]."""
+        tf = self._tf
+        total = self.discrete_log_prob(samples)
+        if self._spec.continuous:
+            z = (samples[:, len(self._spec.branches) :] - self.mean) * tf.exp(-self._log_std)
+            total += tf.reduce_sum(-0.5 * tf.square(z) - self._log_std - _HALF_LOG_TAU, axis=1)
+        return total
+
+    def discrete_log_prob(self, samples: Tensor) -> Tensor:
+        chosen = zip(one_hots(self._tf, self._spec, samples), self._branches, strict=True)
+        return sum(self._tf.reduce_sum(one_hot * logs, axis=1) for one_hot, logs in chosen)
+
+    def values(self, noise: Tensor) -> Tensor:
+        """Return the continuous values that standard normal noise draws."""
+        return self.mean + self._tf.exp(self._log_std) * noise
+
+    def chances(self) -> Tensor:
+        """Return each discrete choice's probability, or None where there are no branches."""
+        return self._tf.exp(self._tf.concat(self._branches, 1)) if self._branches else None
+
+    def log_spread(self) -> Tensor:
+        return self._tf.reduce_sum(self._own_log_std)
+
+    def entropy(self) -> Tensor:
+        """Return the batch's mean entropy."""
+        continuous = self._tf.reduce_sum(self._log_std + _HALF_LOG_TAU + 0.5)
+        return continuous + self._tf.reduce_mean(self.discrete_entropy())
+
+    def discrete_entropy(self) -> Tensor:
+        """Return [N], or 0 where there are no branches."""
+        tf = self._tf
+        return -sum((tf.reduce_sum(tf.exp(x) * x, axis=1) for x in self._branches), tf.zeros(()))
+
+
+def one_hots(tf: Any, spec: ActionSpec, samples: Tensor) -> list[Tensor]:
+    return [tf.one_hot(tf.cast(samples[:, i], tf.int32), n) for i, n in enumerate(spec.branches)]

@@ -1,0 +1,130 @@
+"""Learning from people's play: python -m benchmarks.people DATA.
+
+The envs are no dependency of GAIL. Install DATA/people/requirements.txt with --no-deps.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import tyro
+
+from benchmarks.common import GAIL, WORK, publish, remembered, table
+from GAIL import load_policy
+from GAIL.runs.folder import RunFolder
+
+FIRST_SEED = 1_000_000
+PLAYED_WITH = {
+    "PushT": "a mouse",
+    "Door": "teleoperation",
+    "Motion2D": "a gamepad",
+    "MountainCar": "keys",
+    "DoorKey": "a script, not a person",
+}
+FROZEN_STEPS = 50
+"""An episode is frozen if it ends with this many steps in which the observation never changed."""
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Train and score each task. A second call goes on where the first stopped."""
+
+    data: tyro.conf.Positional[Path]
+    """The folder that holds people/tasks.json."""
+    tasks: tuple[str, ...] = ()
+    """Only these. The docs are then left alone."""
+    seeds: tuple[int, ...] = (0, 1, 2)
+    episodes: int = 100
+    jobs: int = 2
+    """Runs at a time."""
+    work: Path = WORK / "people"
+    """Where results are kept. Delete it to measure anew."""
+
+
+def main(flags: Flags) -> None:
+    folder = (flags.data / "people").resolve()
+    sys.path.insert(0, str(folder))
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+    tasks = json.loads((folder / "tasks.json").read_text())
+    tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
+    with ProcessPoolExecutor(flags.jobs) as pool:
+        pending = {}
+        for seed in flags.seeds:
+            for name, task in tasks.items():
+                run = flags.work / f"{name}-bc-{seed}"
+                extra = ["--demos", folder / task["pack"], "--seed", seed, "--algo", "bc"]
+                measure = partial(train_and_score, task, run, extra, flags.episodes)
+                pending[name, seed] = pool.submit(remembered, run / "result.json", measure)
+    rows = [
+        _row(name, task, [pending[name, seed].result() for seed in flags.seeds])
+        for name, task in tasks.items()
+    ]
+    header = ["task", "played with", "episodes", "head", "score", "each seed", "frozen"]
+    publish("people", table([*header, "seconds", "`act`, ms"], rows), write=not flags.tasks)
+
+
+def train_and_score(task: dict[str, Any], run: Path, extra: list[Any], episodes: int) -> Any:
+    shutil.rmtree(run, ignore_errors=True)
+    env = ["--env", task["env"], "--env-kwargs", json.dumps(task["env_kwargs"])]
+    command = [*GAIL, "train", *env, *extra, "--eval-every", 0, "--out", run, "--quiet"]
+    started = time.monotonic()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    seconds = time.monotonic() - started
+    config = RunFolder(run).read_config()
+    head = f"flow, {config.chunk} steps" if config.head == "flow" else "plain"
+    result = {"seconds": seconds, "head": head, **played(task, run, episodes)}
+    print(run.name, result, flush=True)
+    return result
+
+
+def played(task: dict[str, Any], run: Path, episodes: int) -> dict[str, Any]:
+    """Score `load_policy(run).act`, in Gymnasium's own env."""
+    policy = load_policy(run)
+    env = gymnasium.make(task["env"], disable_env_checker=True, **task["env_kwargs"])
+    measures, times, frozen = [], [], 0
+    for seed in range(FIRST_SEED, FIRST_SEED + episodes):
+        observation, _ = env.reset(seed=seed)
+        policy.reset()
+        rewards, still, over = [], 0, False
+        while not over:
+            before = np.copy(observation)
+            started = time.perf_counter()
+            action = policy.act(observation)
+            times.append(time.perf_counter() - started)
+            observation, reward, terminated, truncated, _ = env.step(action)
+            rewards.append(reward)
+            still = still + 1 if np.array_equal(before, observation) else 0
+            over = terminated or truncated
+        measures.append(max(rewards) if task["measure"] == "best_reward" else sum(rewards))
+        frozen += still >= FROZEN_STEPS
+    score = (np.mean(measures) - task["random"]) / (task["expert"] - task["random"])
+    return {"score": float(score), "frozen": frozen, "act": 1e3 * statistics.median(times)}
+
+
+def _row(name: str, task: dict[str, Any], results: list[Any]) -> list[object]:
+    return [
+        name,
+        PLAYED_WITH.get(name, task["played_by"]),
+        task["episodes"],
+        " or ".join(sorted({result["head"] for result in results})),
+        f"**{np.mean([result['score'] for result in results]):.2f}**",
+        ", ".join(f"{result['score']:.2f}" for result in results),
+        sum(result["frozen"] for result in results),
+        f"{max(result['seconds'] for result in results):.0f}",
+        f"{max(result['act'] for result in results):.2f}",
+    ]
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Flags))
