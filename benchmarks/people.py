@@ -3,6 +3,7 @@
 The envs are no dependency of GAIL. Install DATA/people/requirements.txt with --no-deps.
 """
 
+import itertools
 import json
 import os
 import shutil
@@ -32,6 +33,8 @@ PLAYED_WITH = {
     "MountainCar": "keys",
     "DoorKey": "a script, not a person",
 }
+FEW = {"PushT": 50, "Motion2D": 20, "Door": 3}
+"""These are also learned from only so many episodes."""
 FROZEN_STEPS = 50
 """An episode is frozen if it ends with this many steps in which the observation never changed."""
 
@@ -45,6 +48,9 @@ class Flags:
     tasks: tuple[str, ...] = ()
     """Only these. The docs are then left alone."""
     seeds: tuple[int, ...] = (0, 1, 2)
+    algos: tuple[str, ...] = ("bc", "ppo")
+    few: bool = True
+    """Also learn from few episodes."""
     episodes: int = 100
     jobs: int = 2
     """Runs at a time."""
@@ -58,20 +64,38 @@ def main(flags: Flags) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
     tasks = json.loads((folder / "tasks.json").read_text())
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
+    runs = [(name, None) for name in tasks] + [(n, k) for n, k in FEW.items() if n in tasks]
     with ProcessPoolExecutor(flags.jobs) as pool:
         pending = {}
-        for seed in flags.seeds:
-            for name, task in tasks.items():
-                run = flags.work / f"{name}-bc-{seed}"
-                extra = ["--demos", folder / task["pack"], "--seed", seed, "--algo", "bc"]
-                measure = partial(train_and_score, task, run, extra, flags.episodes)
-                pending[name, seed] = pool.submit(remembered, run / "result.json", measure)
-    rows = [
-        _row(name, task, [pending[name, seed].result() for seed in flags.seeds])
-        for name, task in tasks.items()
-    ]
-    header = ["task", "played with", "episodes", "head", "score", "each seed", "frozen"]
-    publish("people", table([*header, "seconds", "`act`, ms"], rows), write=not flags.tasks)
+        for (name, kept), algo, seed in itertools.product(runs, flags.algos, flags.seeds):
+            task = tasks[name]
+            run = flags.work / f"{name}-{kept or 'all'}-{algo}-{seed}"
+            extra = ["--demos", folder / task["pack"], "--seed", seed, "--algo", algo]
+            extra += ["--demo-episodes", kept] if kept else []
+            extra += [] if algo == "bc" else ["--steps", task["steps"]]
+            measure = partial(train_and_score, task, run, extra, flags.episodes)
+            if flags.few or not kept:
+                pending[name, kept, algo, seed] = pool.submit(
+                    remembered, run / "result.json", measure
+                )
+
+    def results(name: str, kept: int | None, algo: str) -> list[Any]:
+        return [pending[name, kept, algo, seed].result() for seed in flags.seeds]
+
+    for future in pending.values():
+        future.result()
+    if "bc" in flags.algos:
+        rows = [_row(name, task, results(name, None, "bc")) for name, task in tasks.items()]
+        header = ["task", "played with", "episodes", "head", "score", "each seed", "frozen"]
+        publish("people", table([*header, "seconds", "`act`, ms"], rows), write=not flags.tasks)
+    if flags.few and {"bc", "ppo"} <= set(flags.algos):
+        rows = [
+            [name, kept or tasks[name]["episodes"], f"{tasks[name]['steps']:,}"]
+            + [cell for algo in ("bc", "ppo") for cell in _scores(results(name, kept, algo))]
+            for name, kept in runs
+        ]
+        header = ["task", "episodes", "steps", "`bc`", "each seed", "default", "each seed"]
+        publish("people-default", table(header, rows), write=not flags.tasks)
 
 
 def train_and_score(task: dict[str, Any], run: Path, extra: list[Any], episodes: int) -> Any:
@@ -84,6 +108,7 @@ def train_and_score(task: dict[str, Any], run: Path, extra: list[Any], episodes:
     config = RunFolder(run).read_config()
     head = f"flow, {config.chunk} steps" if config.head == "flow" else "plain"
     result = {"seconds": seconds, "head": head, **played(task, run, episodes)}
+    result["earlier_policy"] = RunFolder(run).read_summary().get("earlier_policy")
     print(run.name, result, flush=True)
     return result
 
@@ -112,14 +137,18 @@ def played(task: dict[str, Any], run: Path, episodes: int) -> dict[str, Any]:
     return {"score": float(score), "frozen": frozen, "act": 1e3 * statistics.median(times)}
 
 
+def _scores(results: list[Any]) -> list[str]:
+    scores = [result["score"] for result in results]
+    return [f"**{np.mean(scores):.2f}**", ", ".join(f"{score:.2f}" for score in scores)]
+
+
 def _row(name: str, task: dict[str, Any], results: list[Any]) -> list[object]:
     return [
         name,
         PLAYED_WITH.get(name, task["played_by"]),
         task["episodes"],
         " or ".join(sorted({result["head"] for result in results})),
-        f"**{np.mean([result['score'] for result in results]):.2f}**",
-        ", ".join(f"{result['score']:.2f}" for result in results),
+        *_scores(results),
         sum(result["frozen"] for result in results),
         f"{max(result['seconds'] for result in results):.0f}",
         f"{max(result['act'] for result in results):.2f}",

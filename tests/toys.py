@@ -11,8 +11,10 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from GAIL import Config, load_policy
+from GAIL import Config, GAILMem, load_policy
 from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.data.pack import Pack
+from GAIL.data.record import End, Record, unknown_endings
 from GAIL.envs.finding import find_env
 from GAIL.spaces.agents import Share
 from GAIL.workers.handles import InProcess
@@ -264,7 +266,7 @@ def setup_of(start, demos=None, **settings):
     """What learners and stores are made from. It loads TensorFlow."""
     from GAIL.learning.setup import set_up
 
-    config = Config(**start.encoding._asdict() | settings)
+    config = Config(**start.encoding._asdict() | {"head": start.head.name} | settings)
     fitted = demos and Demonstrations.of(fit(demos, start.spaces, None, "", ""))
     return set_up(config, start.spaces, fitted, start)
 
@@ -303,3 +305,45 @@ class EitherSide:
         self.side *= -1 if place[1] == -1 else 1
         way = ([0.6 * self.side, 0.15] if place[1] < 0 else [0, 1]) - place
         return way / np.linalg.norm(way)
+
+
+class Crossing(gymnasium.Env):
+    """A corridor of eight cells. Stepping out of the fourth on a red light ends it, unpaid."""
+
+    observation_space = spaces.MultiDiscrete([9, 2])
+    action_space = spaces.Discrete(3)
+    WAIT, ON, BACK = range(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell, self.steps, self.red = 0, 0, int(self.np_random.integers(3, 12))
+        return self._observe(), {}
+
+    def step(self, action):
+        crashed = bool(self._observe()[1] and action == self.ON)
+        self.red -= self.cell == 3
+        self.cell, self.steps = max(self.cell + (0, 1, -1)[action], 0), self.steps + 1
+        home = self.cell == 8
+        return self._observe(), float(home), home or crashed, self.steps == 150, {}
+
+    def _observe(self):
+        return np.array([self.cell, self.cell == 3 and self.red > 0])
+
+
+def dawdler(seed=0, pausing=0.7):
+    """Waits at the Crossing's light, and elsewhere pauses more often than it moves."""
+    rng = np.random.default_rng(seed)
+    return lambda seen: Crossing.WAIT if seen[1] or rng.random() < pausing else Crossing.ON
+
+
+def stored(episodes, ends=None, spaces=None):
+    """Make a store of (states, actions) pairs, in which the states have one row more."""
+    rows = {"states": np.concatenate([np.float32(states)[:-1] for states, _ in episodes])}
+    rows["actions"] = np.concatenate([np.float32(actions) for _, actions in episodes])
+    rows["dones"] = np.concatenate([np.arange(len(a), 0, -1) == 1 for _, a in episodes])
+    rows |= {"actorProbs": np.ones_like(rows["actions"]), "rewards": np.zeros(len(rows["dones"]))}
+    rows["agents"] = np.repeat(range(len(episodes)), [len(actions) for _, actions in episodes])
+    endings = unknown_endings(rows, len(episodes))
+    endings["final_states"] = np.float32([states[-1] for states, _ in episodes])
+    endings["final_known"][:], endings["ends"][:] = True, ends or End.TERMINATED
+    return GAILMem.from_pack(Pack(rows, endings, Record(spaces=spaces)))

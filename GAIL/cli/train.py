@@ -61,7 +61,7 @@ def run(arguments: list[str]) -> None:
     settings = read_settings(Path(flags.config)) if flags.config else {}
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
 
-    from GAIL.runs.folder import RunFolder
+    from GAIL.runs.folder import RunFolder, describe_handover
     from GAIL.training.run import train
 
     result = train(resume=flags.resume, quiet=flags.quiet, **settings)
@@ -72,6 +72,8 @@ def run(arguments: list[str]) -> None:
         f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
         f"The run is in {path}"
     )
+    if summary["likeness"] is not None:
+        say(describe_handover(summary))
     if summary["eval_return"] is not None:
         expert = summary["expert_return"]
         beside = "" if expert is None else f" (the expert's: {as_return(expert)})"

@@ -88,7 +88,13 @@ class Reward:
     states_only: bool = False
     """Hide actions from the discriminator. Implied by demonstrations that have none."""
     bc_weight: float = _within(1.0, 0)
-    """The cloning loss's weight at the start. 0 switches it off."""
+    """The cloning loss's weight at the start. 0 switches all cloning off."""
+    clone_steps: int | None = _within(None, 0)
+    """Demonstration rows to draw for the clone that the run starts from. By default, as many as
+    the data asks for, and none with --bc-weight 0 or --init-from."""
+    warm_up: int | None = _within(None, 0)
+    """Steps at the start in which only the critic and the discriminator learn. By default, two
+    rounds after cloning from 1,000 rows or more."""
     bc_half_life: int = _within(100_000, 1)
     """Steps in which the cloning loss's weight halves, down to a floor."""
 

@@ -74,10 +74,6 @@ class Demonstrations:
         return bool(self.episodes.actions.size)
 
 
-def termination_rate(memory: GAILMem) -> float:
-    return float(np.sum(memory.endings()["ends"] == End.TERMINATED) / len(memory))
-
-
 def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, env: str) -> GAILMem:
     """Return the episodes in the spaces' shapes and types, each with a known kind of end."""
     if not memory.memNum:

@@ -1,6 +1,6 @@
 """The algorithms, each composed of a store, a reward and a learner."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from GAIL.data.memory import GAILMem
 from GAIL.learning.gail import Gail
@@ -24,6 +24,9 @@ class Algorithm(Protocol):
 
     def result(self) -> PolicyData:
         """Return the policy that is evaluated and saved."""
+
+    def summary(self) -> dict[str, Any]:
+        """Return its entries for the run's summary."""
 
 
 def ppo(setup: Setup) -> Algorithm:

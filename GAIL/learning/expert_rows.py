@@ -1,6 +1,7 @@
 """Draws the expert's transitions."""
 
 import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.linked_rows import LinkedRows
 from GAIL.data.transitions import Transitions
+from GAIL.data.yardstick import Yardstick
 from GAIL.learning.images import shifted, shrunk
 from GAIL.learning.lessons import Lesson
 from GAIL.learning.networks.encoder import Encoder
@@ -34,6 +36,10 @@ class ExpertRows:
         self._linked = LinkedRows.of(shrunk(encoder.images, demos.episodes), with_last=False)
         self._follows = ~np.roll(demos.episodes.dones, 1)
         self._rows = self._pool = demos.kept
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick(self.demos, self._encoder.spaces, self._encoder.encoding)
 
     def only(self, rows: Array) -> "ExpertRows":
         part = copy.copy(self)

@@ -1,10 +1,11 @@
 """GAIL: a reward is learned beside the policy, and a learner maximises it."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
 from GAIL.learning.averaging import Average
+from GAIL.learning.handover import Handover
 from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.rewards.source import RewardSource
 from GAIL.learning.setup import Setup
@@ -25,8 +26,12 @@ class Gail:
         self._reward = reward
         self._learner = learner
         self._average = Average(setup)
+        self._handover = Handover(setup) if setup.experts else None
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
+        metrics = (
+            self._handover.watch(rollout, self._average.policy(), steps) if self._handover else {}
+        )
         self._store.add(rollout)
         self._reward.watch(rollout, steps)
         for lesson in self._store.lessons(steps, self.policy):
@@ -35,7 +40,7 @@ class Gail:
             batch = self._store.draw(lesson)
             self._reward.learn(self._store, lesson)
             rewards = self._reward.label(batch, lesson)
-            metrics = self._learner.update(batch, rewards, lesson)
+            metrics |= self._learner.update(batch, rewards, lesson)
             metrics |= self._reward.metrics()
         self._average.follow(self._learner.weights(), rollout, steps)
         return metrics
@@ -44,4 +49,8 @@ class Gail:
         return self._average.policy(self._learner.weights())
 
     def result(self) -> PolicyData:
-        return self._average.policy()
+        latest = self._average.policy()
+        return self._handover.result(latest) if self._handover else latest
+
+    def summary(self) -> dict[str, Any]:
+        return {"earlier_policy": self._handover.choice() if self._handover else None}

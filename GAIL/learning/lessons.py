@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 
 
 class Rewards(NamedTuple):
-    """A reward for each valid outcome, and one for each step after a termination."""
+    """A reward for each valid outcome, and for each row, one for each step after it terminates."""
 
     rows: Array
-    absorbing: float
+    absorbing: Array | float

@@ -44,6 +44,8 @@ def set_up(
     patience = demos.patience if demos and spaces.action.branches else 0
     # The env's bounds hold from now on.
     start = dataclasses.replace(start, spaces=spaces, patience=max(patience, start.patience))
+    if config.needs.env:
+        start = dataclasses.replace(start, weights=start.head.exploring(start.weights))
     parts = Parts()
     return Setup(config, start, Actor(start, encoder, parts, config.needs.env), experts, parts)
 

@@ -20,6 +20,7 @@ _HEALTH = {
         ("Reward", {"gail_reward": "agent's rows", "absorbing_reward": "after an end"}),
     ],
     "Policy and critic": [
+        ("Likeness to the expert", {"likeness": ""}),
         ("Entropy", {"entropy": ""}),
         ("KL step", {"kl": ""}),
         ("Share of rows clipped", {"clip_fraction": ""}),

@@ -22,7 +22,7 @@ from GAIL.reports.film import policy_clip
 from GAIL.reports.inspection import describe_demos
 from GAIL.reports.page import Page
 from GAIL.reports.video import write_video
-from GAIL.runs.folder import RunFolder
+from GAIL.runs.folder import RunFolder, describe_handover
 from GAIL.runs.metrics import read_metrics
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.observations import is_image
@@ -95,10 +95,16 @@ def _run_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) ->
         {
             "last evaluation": _number(summary.get("eval_return")),
             "expert's return": _number(summary.get("expert_return")),
+            "likeness": _number(summary.get("likeness"), 2),
             "env steps": _number(summary.get("env_steps"), 0),
             "seconds": _number(summary.get("seconds"), 0),
         }
     )
+    notes = list((summary.get("study") or {}).get("notes", []))
+    if summary.get("likeness") is not None:
+        notes.append(describe_handover(summary))
+    for note in notes:
+        page.paragraph(str(note))
     page.heading("Advice")
     length = float(expert.episode_lengths().mean()) if expert else None
     page.notes(advise(rows, config, summary, length), "The curves show no known failure.")

@@ -24,7 +24,7 @@ class Checkpoint(NamedTuple):
     seconds: float
     state: Columns
     experience: Columns
-    """The replay buffer, where there is one."""
+    """The replay buffer, and whatever else changes shape."""
     bookmarks: Columns
     """Where each env stood."""
 
@@ -34,11 +34,34 @@ class Parts:
 
     def __init__(self) -> None:
         self._states: dict[str, Columns] = {}
+        self._growing: dict[str, Columns] = {}
+        self._lent: dict[str, tuple[str, ...]] = {}
         self._rows: ReplayBuffer | None = None
 
-    def keep(self, name: str, initial: Columns) -> Columns:
-        """Return a dict for the caller to update in place. Its arrays keep their shapes."""
+    def keep(self, name: str, initial: Columns, lends: tuple[str, ...] = ()) -> Columns:
+        """Return a dict for the caller to update in place. Its arrays keep their shapes.
+
+        Those whose names begin as in `lends` serve a later run too.
+        """
+        self._lent[name] = tuple(f"{name}/{start}" for start in lends)
         return self._states.setdefault(f"{name}/", dict(initial))
+
+    def keep_growing(self, name: str) -> Columns:
+        """Return a dict whose arrays may come, go and change shape. It may be restored empty."""
+        return self._growing.setdefault(f"{name}/", {})
+
+    def borrow(self, checkpoint: Checkpoint) -> list[str]:
+        """Take over what another run lends, where it fits. Return the names of those parts."""
+        taken = []
+        for name, starts in self._lent.items():
+            ours, theirs = (
+                {k: x for k, x in state.items() if k.startswith(starts)}
+                for state in (self.state(), checkpoint.state)
+            )
+            if ours and _layout(ours) == _layout(theirs):
+                self._states[f"{name}/"] |= under_prefix(f"{name}/", theirs)
+                taken.append(name)
+        return taken
 
     def keep_rows(self, buffer: ReplayBuffer) -> ReplayBuffer:
         self._rows = buffer
@@ -48,18 +71,19 @@ class Parts:
         return {part + k: x for part, state in self._states.items() for k, x in state.items()}
 
     def experience(self) -> Columns:
-        return {} if self._rows is None else self._rows.state()
+        growing = {part + k: x for part, state in self._growing.items() for k, x in state.items()}
+        return growing if self._rows is None else growing | self._rows.state()
 
     def restore(self, checkpoint: Checkpoint, run: Path) -> None:
-        states = checkpoint.state, self.state()
-        stored, wanted = ({k: (x.shape, x.dtype) for k, x in state.items()} for state in states)
-        if stored != wanted:
+        if _layout(checkpoint.state) != _layout(self.state()):
             raise InputError(
                 f"The checkpoint in {run} does not fit the run's config.toml or its env. "
                 "Undo the change to them, or start a new run with --init-from."
             )
         for part, state in self._states.items():
             state |= under_prefix(part, checkpoint.state)
+        for part, state in self._growing.items():
+            state |= under_prefix(part, checkpoint.experience)
         if self._rows is not None:
             self._rows.restore(checkpoint.experience)
 
@@ -94,6 +118,10 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
     if failure:
         raise failure
     return None
+
+
+def _layout(state: Columns) -> dict[str, object]:
+    return {name: (array.shape, array.dtype) for name, array in state.items()}
 
 
 def _newest_first(folder: Path) -> list[Path]:

@@ -107,3 +107,16 @@ class RunFolder:
         if newer:
             raise InputError(f"{self.path} was written by a newer GAIL. Upgrade GAIL.")
         return summary
+
+
+def describe_handover(summary: dict[str, Any]) -> str:
+    """Say which policy a run with a likeness holds."""
+    if not (earlier := summary.get("earlier_policy")):
+        return f"Its latest policy has a likeness to the expert of {summary['likeness']:.2f}."
+    which = (
+        f"the policy of step {earlier['steps']:,}" if earlier["steps"] else "its starting policy"
+    )
+    return (
+        f"It holds {which}, whose likeness to the expert was {earlier['likeness']:.2f}. "
+        f"The latest policy's is {earlier['latest_likeness']:.2f}."
+    )

@@ -23,6 +23,10 @@ STEADY_STEPS = 7
 FLOW_BATCH = 128
 FLOW_UPDATES = (4_000, 40_000)
 """Within these, two for each row. Convolutions get an eighth of that."""
+PASSES = 200
+"""Over the rows, for a plain clone to start from. A surer one of few rows would never explore."""
+MOST_CLONED = {False: 300_000, True: 80_000}
+"""Rows drawn, without convolutions and with them."""
 MORE_HELPS = 1.1
 
 
@@ -47,6 +51,10 @@ def chosen(job: Job) -> Job:
             "for this many rows" if config.head == "flow" else "as more would learn slips by heart"
         )
         notes.append(f"Chose {flags}, {why}.")
+    if config.needs.env:
+        changes |= {
+            k: v for k, v in _for_the_start(config, job).items() if k not in config.chosen()
+        }
     about = {"notes": notes} | (found._asdict() if found else {})
     return dataclasses.replace(job, config=config.replace(**changes), study=about)
 
@@ -120,12 +128,34 @@ def _for_flow(config: Config, job: Job, found: "Findings | None") -> dict[str, A
             changes["chunk"] = CHUNK if steady >= STEADY_STEPS else max(steady // 2, 1)
             if found.carried_over < 0.8:
                 changes["plan_noise"] = round(max(found.carried_over, 0.25) ** 0.5, 2)
+    if not config.needs.env:
+        changes |= {"batch_size": FLOW_BATCH, "steps": _flow_steps(config, job, demos)}
+    return changes
+
+
+def _flow_steps(config: Config, job: Job, demos: Demonstrations) -> int:
     updates = min(max(2 * len(demos.kept), FLOW_UPDATES[0]), FLOW_UPDATES[1])
     if config.encoding.convolves(job.spaces):
         updates = max(updates // 8, 2000)
-    if not config.needs.env:
-        changes |= {"batch_size": FLOW_BATCH, "steps": updates * FLOW_BATCH // config.epochs}
-    return changes
+    return max(updates * FLOW_BATCH // config.epochs, 1)
+
+
+def _for_the_start(config: Config, job: Job) -> dict[str, Any]:
+    """Say how much is cloned before the env's first step."""
+    demos = job.demos
+    if not (demos and demos.has_actions):
+        if config.clone_steps:
+            raise InputError("There are no actions to clone. Leave --clone-steps out.")
+        return {}
+    if config.head == "flow" and not job.start:  # Rewards alone cannot teach it to plan.
+        steps = _flow_steps(config, job, demos)
+    elif job.start or not config.bc_weight:
+        return {}
+    else:
+        most = MOST_CLONED[config.encoding.convolves(job.spaces)]
+        steps = min(PASSES * len(demos.kept) // config.epochs + 1, most)
+    warm_up = min(2 * config.round_steps, config.steps // 10)
+    return {"clone_steps": steps} | ({"warm_up": warm_up} if len(demos.kept) >= 1000 else {})
 
 
 def _about_pauses(job: Job) -> list[str]:

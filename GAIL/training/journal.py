@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from GAIL.training.progress import ProgressDisplay
 from GAIL.training.rollouts import RolloutSaver
 from GAIL.workers.bookmarks import Bookmarks
 from GAIL.workers.worker import Play
+
+if TYPE_CHECKING:
+    from GAIL.learning.algorithms import Algorithm
 
 OnRound = Callable[[dict[str, float], PolicyData], object]
 """Called after each round, with its row of metrics and the policy."""
@@ -34,6 +37,7 @@ class Journal:
         self._began = time.monotonic() - start.seconds
         self._saved = self._saving_took = 0.0
         self._eval_return = run.read_summary().get("eval_return")
+        self._likeness = run.read_summary().get("likeness")
         self._study = job.study or run.read_summary().get("study")
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
@@ -52,9 +56,9 @@ class Journal:
     def __exit__(self, *error: object) -> None:
         self._exits.close()
 
-    def follow(self, result: Callable[[], PolicyData], parts: Parts) -> None:
+    def follow(self, algorithm: "Algorithm", parts: Parts) -> None:
         """Say what there is to save."""
-        self._result = result
+        self._algorithm = algorithm
         self.parts = parts
 
     @property
@@ -99,7 +103,12 @@ class Journal:
         self._metrics.write(row | {"steps_per_second": rate} if rate else row)
         self._eval_return = metrics.get("eval_return", self._eval_return)
         recent = float(np.mean(self._recent_returns)) if self._recent_returns else None
-        figures = {} if self._job.placement else {"loss": metrics.get("bc_loss")}
+        self._likeness = metrics.get("likeness", self._likeness)
+        figures = (
+            {"likeness": self._likeness}
+            if self._job.placement
+            else {"loss": metrics.get("bc_loss")}
+        )
         self.display.show(steps, rate, self._eval_return if recent is None else recent, figures)
         if self._on_round:
             self._on_round(row, policy)
@@ -120,7 +129,7 @@ class Journal:
         self._saved = self.seconds
         parts = self.parts.state(), self.parts.experience(), self.bookmarks.state()
         write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, *parts))
-        write_policy(self._run.policy, self._result())
+        write_policy(self._run.policy, self._algorithm.result())
         self._run.write_summary(
             {
                 "env": job.config.env,
@@ -133,6 +142,8 @@ class Journal:
                 "expert_return": job.expert_return,
                 "demo_rows": len(job.demos.kept) if job.demos else 0,
                 "study": self._study,
+                "likeness": self._likeness,
+                **self._algorithm.summary(),
             }
         )
         if self._rollouts:

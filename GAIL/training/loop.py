@@ -40,7 +40,7 @@ def run_rounds(
             metrics = journal.add_play(play)
 
         metrics |= algorithm.update(rollout, steps)
-        _check_finite(metrics, journal.parts.state(), steps)
+        check_finite(metrics, journal.parts.state(), steps)
         journal.steps = steps.stop
 
         if workers and journal.evaluation_due(steps):
@@ -54,7 +54,7 @@ def run_rounds(
             journal.save()
 
 
-def _check_finite(metrics: dict[str, float], state: Columns, steps: range) -> None:
+def check_finite(metrics: dict[str, float], state: Columns, steps: range) -> None:
     values = all(map(math.isfinite, metrics.values()))
     if not (values and all(np.isfinite(array).all() for array in state.values())):
         raise RunError(

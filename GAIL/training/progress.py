@@ -38,6 +38,14 @@ class ProgressDisplay:
     def say(self, text: str) -> None:
         self._console.print(printable(text), soft_wrap=True)
 
+    def show_stage(self, text: str) -> None:
+        """Show work that comes before the steps."""
+        if self._live:
+            self._bar.update(self._task, description=text)
+        elif time.monotonic() - self._printed > _LINE_SECONDS:
+            self._printed = time.monotonic()
+            self.say(text)
+
     def show(
         self,
         steps: int,

@@ -1,7 +1,6 @@
 """`train`: starts or resumes a run."""
 
 import os
-import pkgutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -129,13 +128,10 @@ def _train(
                 workers = stack.enter_context(pool)
 
             # Meanwhile, the workers make their envs.
-            from GAIL.learning.setup import set_up
+            from GAIL.training.starting import started
 
-            setup = set_up(config, job.spaces, job.demos, job.start)
-            algorithm = pkgutil.resolve_name(config.needs.maker)(setup)
-            if start.state:
-                setup.parts.restore(start, run.path)
-            journal.follow(algorithm.result, setup.parts)
+            algorithm, parts = started(run, job, start, journal.display, interrupts)
+            journal.follow(algorithm, parts)
             run_rounds(config, algorithm, workers, journal, interrupts)
     except Interrupted:
         raise Interrupted(f"Stopped and saved. {advice}") from None

@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 
 from GAIL import GailError
-from GAIL.data.demonstrations import Demonstrations, fit, termination_rate
+from GAIL.data.demonstrations import Demonstrations, fit
 from GAIL.data.formats.assembly import from_steps
 from GAIL.data.record import End
 from GAIL.spaces import Spaces
@@ -27,7 +27,7 @@ def test_an_episode_as_long_as_the_limit_timed_out():
 def test_subsampling_keeps_the_knowledge_of_ends_and_drops_the_rewards():
     demos = Demonstrations.of(fit(episodes(), SPACES, 10, "", ""), subsample=4)
     assert demos.column("states")[:, 0].tolist() == [0, 4, 8, 10, 14]
-    assert termination_rate(demos.episodes) == 1 / 16
+    assert demos.episodes.endings()["ends"].tolist() == [End.TIMEOUT, End.TERMINATED, End.CUT]
     assert not demos.episodes.rewards.any()
 
 

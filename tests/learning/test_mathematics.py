@@ -13,10 +13,10 @@ from GAIL.learning.learners.ppo import PPO
 from GAIL.learning.lessons import Lesson, Rewards
 from GAIL.learning.networks.optimizer import Adam
 from GAIL.learning.rewards.discriminator import (
-    absorbing_margin,
     imitation_reward,
     imitation_rewards,
 )
+from GAIL.learning.rewards.endings import good_margin
 from GAIL.learning.stores import LatestRound
 from GAIL.policy.acting import Policy
 from tests.policy.test_policy import random_policy
@@ -112,14 +112,15 @@ def test_adam_matches_keras():
     np.testing.assert_allclose(state["weights"], variable, atol=1e-4)
 
 
-def test_the_absorbing_state_pays_for_terminating_as_often_as_the_expert():
-    assert absorbing_margin(0.01, 0.01) == absorbing_margin(0, 0) == 0
-    assert absorbing_margin(0.0102, 0.01) == pytest.approx(15 * np.log(112 / 110))
-    assert (absorbing_margin(0, 0.1), absorbing_margin(0.1, 0)) == (-1, 1)
-    assert imitation_rewards(np.array([-5.0, -3]), -1, "logit").absorbing == -5
+def test_a_good_ending_pays_until_it_comes_more_often_than_the_experts():
+    assert good_margin(0.01, 0.011) == pytest.approx(0)
+    assert good_margin(0.01, 0.0108) == pytest.approx(15 * np.log(120 / 118))
+    assert (good_margin(0.001, 0.1), good_margin(0.1, 0)) == (-1, 1)
+    rewards = imitation_rewards(np.array([-5.0, -3]), (1, -1), np.array([1, 0.5, 0]), "logit")
+    assert rewards.absorbing.tolist() == [-3, -4, -5]
 
 
 @pytest.mark.parametrize("form", ["logit", "positive", "negative"])
 def test_with_no_margin_an_ending_pays_what_playing_on_does(form):
-    rewards = imitation_rewards(np.array([-4.0, 4]), 0, form)
+    rewards = imitation_rewards(np.array([-4.0, 4]), (0, 0), 1, form)
     assert rewards.absorbing == pytest.approx(rewards.rows.mean())

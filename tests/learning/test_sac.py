@@ -35,7 +35,7 @@ def stepped(masks, sure=False):
     batch = Batch(rows, None, None, None, weights=np.ones(2, "f4"), updates=1)
     rewards, rng = Rewards(np.array([1, 2, 3]), -4), np.random.default_rng(0)
     before = dict(sac.state)
-    errors = sac._errors(before, start.scaling, sac._rows(batch, rewards, rng), np.float32(-4))
+    errors = sac._errors(before, start.scaling, sac._rows(batch, rewards, rng))
     sac.update(batch, rewards, Lesson(start, range(1), rng, rng))
     return errors, before, sac.state
 

@@ -1,6 +1,7 @@
 """Behavioural cloning: the actor learns the expert's actions, and no env is stepped."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,9 @@ from GAIL.learning.networks.optimizer import Adam
 from GAIL.learning.setup import Setup, calibrated
 from GAIL.learning.streams import Stream
 from GAIL.policy.file import PolicyData, Scaling
+
+_NOISE_ROWS = 4099
+"""Minibatches take turns at a table of noise, which is far faster than drawing it in XLA."""
 
 
 class Cloning:
@@ -62,8 +66,10 @@ class Cloning:
         rows = padded(self._experts.sample(count, rng, True, ahead), config.round_steps)
         order = minibatch_order(config, count, rng)
         rate = policy.head.cloning_rate * config.learning_rate * (1 - steps.start / config.steps)
-        seed = rng.integers(2**30, dtype=np.int32, size=())
-        state, metrics = self._update(self._state, policy.scaling, rows, order, single(rate), seed)
+        noise = rng.standard_normal(
+            (_NOISE_ROWS, ahead * self._actor.spec.continuous + 1), np.float32
+        )
+        state, metrics = self._update(self._state, policy.scaling, rows, order, single(rate), noise)
         self._state |= to_numpy(state)
         if steps.stop == config.steps and self._actor.encoder.learns:
             policy = calibrated(self.policy(), self._experts, self._actor.encoder, first=False)
@@ -76,6 +82,9 @@ class Cloning:
 
     result = policy
 
+    def summary(self) -> dict[str, Any]:
+        return {}
+
     def _update_graph(
         self,
         state: Tensors,
@@ -83,7 +92,7 @@ class Cloning:
         rows: Transitions,
         order: Tensor,
         rate: Tensor,
-        seed: Tensor,
+        noise: Tensor,
     ) -> tuple[Tensors, Metrics]:
         actor = self._actor
         rows = actor.prepare(scaling, rows)
@@ -92,13 +101,12 @@ class Cloning:
         def step(state: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
             at = tf.gather(minibatches, i)
             batch = gather(rows, at)._replace(seen=gather_seen(rows.seen, at))
+            drawn = tf.gather(noise, (i * at.shape[0] + tf.range(at.shape[0])) % _NOISE_ROWS)
 
             def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
                 weights = weights if self._fits_spread else actor.head.unfitted(weights)
                 x = actor.features(weights, scaling, batch.seen)
-                return actor.head.cloning_loss(
-                    tf, actor.spec, weights, x, batch, tf.stack([seed, i])
-                )
+                return actor.head.cloning_loss(tf, actor.spec, weights, x, batch, drawn)
 
             return actor.adam.step(state, loss, rate)
 

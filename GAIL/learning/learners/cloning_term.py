@@ -12,10 +12,11 @@ EXPERT_ROWS = 64
 """Expert rows in each of a learner's minibatches."""
 CLONING_FLOOR = 0.03
 """The share of its weight that the cloning loss keeps for good."""
-DISCRETE_FLOOR = 0.5
-TRUSTED_ROWS = 300
-"""A cloned choice stops pulling once it is right. So with only choices, and this many rows to
-clone, more of the loss stays to hold off a late drift. Fewer rows earn their part of that."""
+TRUSTED_FLOOR = 0.5
+TRUSTED_CHOICES = 300
+TRUSTED_VALUES = 5000
+"""With this many rows to clone, more of the loss stays, to hold off a late drift. Fewer rows earn
+their part of that. A cloned choice stops pulling once it is right, so it is trusted sooner."""
 
 
 class CloningTerm:
@@ -26,11 +27,8 @@ class CloningTerm:
         config = self._config
         if not (self._experts and self._experts.demos.has_actions and config.bc_weight):
             return None
-        floor = CLONING_FLOOR
-        if not self._actor.spec.continuous:
-            floor = max(
-                floor, DISCRETE_FLOOR * min(len(self._experts.demos.kept) / TRUSTED_ROWS, 1)
-            )
+        trusted = TRUSTED_VALUES if self._actor.spec.continuous else TRUSTED_CHOICES
+        floor = max(CLONING_FLOOR, TRUSTED_FLOOR * min(len(self._experts.demos.kept) / trusted, 1))
         weight = config.bc_weight * max(0.5 ** (lesson.steps.start / config.bc_half_life), floor)
         return self._experts.sample(batches * EXPERT_ROWS, lesson.rng, in_runs=True), single(weight)
 

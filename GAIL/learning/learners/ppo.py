@@ -46,7 +46,7 @@ class _Round(NamedTuple):
     rewards: Tensor
     ends: Tensor
     absorbing_reward: Tensor
-    rate: Tensor
+    rates: list[Tensor]
     units_rate: Tensor
 
 
@@ -65,9 +65,8 @@ class PPO:
         critic = initial_layers(sizes, 0.1, Stream.CRITIC.of(config.seed))
         self._critic = Adam(critic, MAX_GRADIENT_NORM)
         units = np.array([0, 1], np.float32)
-        self.state = setup.parts.keep(
-            "ppo", _state([actor.adam.initial, self._critic.initial], units)
-        )
+        initial = _state([actor.adam.initial, self._critic.initial], units)
+        self.state = setup.parts.keep("ppo", initial, lends=("critic/", "value_units"))
         self._update = compiled(self._update_graph, actor.encoder.xla)
 
     def weights(self) -> Columns:
@@ -78,10 +77,16 @@ class PPO:
         progress = lesson.steps.start / config.steps
         order = minibatch_order(config, len(rewards.rows), lesson.rng)
         side = self._side_loss.draw(len(order[0]), lesson)
+        absorbing = np.zeros_like(rewards.rows) + np.float32(rewards.absorbing)
+        rate = config.learning_rate * (1 - progress)
         played = _Round(
-            *padded((batch.rows, rewards.rows, np.float32(batch.ends)), config.round_steps),
-            single(rewards.absorbing),
-            single(config.learning_rate * (1 - progress)),
+            *padded(
+                (batch.rows, rewards.rows, np.float32(batch.ends), absorbing), config.round_steps
+            ),
+            [
+                single(0 if lesson.steps.start < (config.warm_up or 0) else rate),
+                single(CRITIC_RATE * rate),
+            ],
             single(max(UNITS_RATE, len(lesson.steps) / lesson.steps.stop)),
         )
         state, metrics = self._update(self.state, lesson.policy.scaling, played, side, order)
@@ -117,8 +122,7 @@ class PPO:
                 metrics |= side_metrics | {"entropy": entropy, "value_loss": error}
                 return total + error, metrics
 
-            rates = [played.rate, CRITIC_RATE * played.rate]
-            return step_together([actor.adam, self._critic], networks, loss, rates)
+            return step_together([actor.adam, self._critic], networks, loss, played.rates)
 
         networks = [under_prefix("actor/", state), under_prefix("critic/", state)]
         networks, metrics = repeat(step, networks, count)

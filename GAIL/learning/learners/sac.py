@@ -53,6 +53,7 @@ class _Rows(NamedTuple):
     rewards: Tensor
     valid: Tensor
     discounts: Tensor
+    absorbing: Tensor
     weights: Tensor
     noise: Tensor
     next_noise: Tensor
@@ -82,7 +83,7 @@ class SAC:
             "targets": self._critics.initial["weights"],
             "log_temperatures": np.full(2, math.log(INITIAL_TEMPERATURE), np.float32),
         }
-        self.state = setup.parts.keep("sac", initial)
+        self.state = setup.parts.keep("sac", initial, lends=("critics/", "targets"))
         self._update = compiled(self._update_graph, actor.encoder.xla)
         self._errors = compiled(self._errors_graph, actor.encoder.xla)
 
@@ -93,9 +94,13 @@ class SAC:
         config = self._config
         rows = self._rows(batch, rewards, lesson.rng)
         side = self._side_loss.draw(len(rows.valid) // config.batch_size, lesson)
-        rate = single(config.learning_rate * (1 - 0.9 * lesson.steps.start / config.steps))
-        given = lesson.policy.scaling, rows, single(rewards.absorbing)
-        state, metrics = self._update(self.state, given, side, rate, np.array(batch.updates, "i4"))
+        rate = config.learning_rate * (1 - 0.9 * lesson.steps.start / config.steps)
+        rates = [
+            single(0 if lesson.steps.start < (config.warm_up or 0) else ACTOR_RATE * rate),
+            single(rate),
+        ]
+        given = lesson.policy.scaling, rows
+        state, metrics = self._update(self.state, given, side, rates, np.array(batch.updates, "i4"))
         self.state |= to_numpy(state)
         if batch.on_errors and all(map(math.isfinite, as_floats(metrics).values())):
             batch.on_errors(self._errors(self.state, *given).numpy())
@@ -112,13 +117,14 @@ class SAC:
             shifted(self._actor.encoder.images, seen, self._config.image_shift, rng)
             for seen in (batch.rows.seen, following)
         )
-        actions = batch.rows.actions
-        return _Rows(seen, following, actions, paid, valid, discounts, batch.weights, *noise)
+        absorbing = np.zeros_like(discounts) + np.float32(rewards.absorbing)
+        outcomes = paid, valid, discounts, absorbing
+        return _Rows(seen, following, batch.rows.actions, *outcomes, batch.weights, *noise)
 
     def _update_graph(
-        self, state: Tensors, given: Tensor, side: object, rate: Tensor, count: Tensor
+        self, state: Tensors, given: Tensor, side: object, rates: list[Tensor], count: Tensor
     ) -> tuple[Tensors, Metrics]:
-        scaling, drawn, absorbing = given
+        scaling, drawn = given
         actor = self._actor
         size = self._config.batch_size
         drawn = self._prepared(scaling, drawn)
@@ -128,7 +134,7 @@ class SAC:
         def step(state: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
             at = i * size + tf.range(size)
             rows = gather(drawn, at)._replace(seen=gather_seen(drawn.seen, at))
-            targets = self._targets(state, scaling, rows, absorbing)
+            targets = self._targets(state, scaling, rows)
 
             def loss(weights: Tensors, critics: Tensors) -> tuple[Tensor, Metrics]:
                 x = actor.features(weights, scaling, rows.seen)
@@ -151,7 +157,7 @@ class SAC:
 
             networks = [under_prefix("actor/", state), under_prefix("critics/", state)]
             (new_actor, critics), metrics = step_together(
-                [actor.adam, self._critics], networks, loss, [ACTOR_RATE * rate, rate]
+                [actor.adam, self._critics], networks, loss, rates
             )
             discrete = tf.reduce_mean(target_entropy(actor.spec, rows.seen.masks))
             wanted = tf.stack([discrete, TARGET_LOG_STD * actor.spec.continuous])
@@ -165,15 +171,13 @@ class SAC:
 
         return repeat(step, state, count)
 
-    def _errors_graph(
-        self, state: Tensors, scaling: Scaling, rows: _Rows, absorbing: Tensor
-    ) -> Tensor:
+    def _errors_graph(self, state: Tensors, scaling: Scaling, rows: _Rows) -> Tensor:
         """Return each row's absolute TD error."""
         rows = self._prepared(scaling, rows)
         weights = self._actor.weights(state["actor/weights"])
         x = self._actor.features(weights, scaling, rows.seen)
         taken = self._taken(self._critics.weights(state["critics/weights"]), x, rows.samples)
-        return tf.reduce_mean(tf.abs(taken - self._targets(state, scaling, rows, absorbing)), 0)
+        return tf.reduce_mean(tf.abs(taken - self._targets(state, scaling, rows)), 0)
 
     def _prepared(self, scaling: Scaling, rows: _Rows) -> _Rows:
         now = self._actor.prepare(scaling, Transitions(rows.seen, rows.samples))
@@ -184,7 +188,7 @@ class SAC:
         spec = self._actor.spec
         return [(x - scaling.action_centre) / scaling.action_scale for x in (spec.low, spec.high)]
 
-    def _targets(self, state: Tensors, scaling: Scaling, rows: _Rows, absorbing: Tensor) -> Tensor:
+    def _targets(self, state: Tensors, scaling: Scaling, rows: _Rows) -> Tensor:
         """Return the n-step return, which the target networks complete with a soft value."""
         actor = self._actor
         gamma = self._config.gamma
@@ -196,7 +200,9 @@ class SAC:
         # the continuous part, which is the same in every state.
         surplus = policy.discrete_entropy() - target_entropy(actor.spec, rows.following.masks)
         values += tf.exp(state["log_temperatures"][0]) * surplus
-        values = tf.where(rows.discounts > 0, values, returns.absorbing_value(absorbing, gamma))
+        values = tf.where(
+            rows.discounts > 0, values, returns.absorbing_value(rows.absorbing, gamma)
+        )
         return returns.n_step_return(rows.rewards, rows.valid, values, gamma)
 
     def _q(self, weights: Tensors, x: Tensor, continuous: Tensor, choices: Tensor) -> Tensor:

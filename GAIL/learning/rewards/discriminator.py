@@ -1,12 +1,10 @@
 """The discriminator, whose opinion of a row is the agent's reward."""
 
-import math
 from functools import partial
 
 import numpy as np
 
 from GAIL.arrays import Array, under_prefix, with_prefix
-from GAIL.data.demonstrations import termination_rate
 from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
 from GAIL.learning.backend import (
@@ -25,6 +23,7 @@ from GAIL.learning.images import shifted
 from GAIL.learning.learners import losses
 from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.networks.optimizer import Adam
+from GAIL.learning.rewards.endings import Endings
 from GAIL.learning.rewards.source import Lagging, RewardSource, Term
 from GAIL.learning.setup import Setup
 from GAIL.learning.stores import Store
@@ -36,24 +35,7 @@ _JUDGED_AT_ONCE = 2048
 FINAL_RATE = 0.3
 """The share of its learning rate that is left at the end of a run."""
 
-RARE_TERMINATION = 0.001
-"""Termination rates well below this count as alike."""
-ABSORBING_GAIN = 15.0
-ABSORBING_LIMIT = 1.0
-RATE_MEMORY = 10_000
-"""The steps over which the agent's termination rate is averaged."""
-
 View = tuple[Scaling, Tensors]
-
-
-def absorbing_margin(expert_rate: float, agent_rate: float) -> float:
-    """Say by how much the absorbing state's logit exceeds that of the agent's average row.
-
-    The absorbing state is a single point, so its best logit needs no network: it is the log of how
-    much more often the expert terminates. The gain lets a gap of a few percent tell.
-    """
-    ratio = (expert_rate + RARE_TERMINATION) / (agent_rate + RARE_TERMINATION)
-    return min(max(ABSORBING_GAIN * math.log(ratio), -ABSORBING_LIMIT), ABSORBING_LIMIT)
 
 
 def imitation_reward(logits: Array, form: str) -> Array:
@@ -63,9 +45,12 @@ def imitation_reward(logits: Array, form: str) -> Array:
     return np.asarray(-np.logaddexp(0, -logits) if form == "negative" else logits)
 
 
-def imitation_rewards(logits: Array, margin: float, form: str) -> Rewards:
-    absorbing = imitation_reward(logits + margin, form).mean()
-    return Rewards(imitation_reward(logits, form), float(absorbing))
+def imitation_rewards(
+    logits: Array, margins: tuple[float, float], goodness: Array, form: str
+) -> Rewards:
+    """After an ending, each step pays what the rows would with a margin on their logits."""
+    good, bad = (imitation_reward(logits + margin, form).mean() for margin in margins)
+    return Rewards(imitation_reward(logits, form), bad + goodness * (good - bad))
 
 
 def discriminator_term(setup: Setup) -> Term:
@@ -91,23 +76,20 @@ class Discriminator(RewardSource):
         self._actor = actor = setup.actor
         self._config = config = setup.config
         self._sees_actions = setup.experts.demos.has_actions and not config.states_only
-        self._expert_rate = termination_rate(setup.experts.demos.episodes)
         size = actor.encoder.size
         if self._sees_actions:
             size += actor.spec.choices + actor.spec.continuous
         rng = Stream.DISCRIMINATOR.of(config.seed)
         self._adam = Adam(initial_layers([size, *config.disc_hidden, 1], 1.0, rng))
         initial = with_prefix("network/", self._adam.initial) | {"termination_rate": np.zeros(())}
-        self._state = setup.parts.keep("discriminator", initial)
+        self._state = setup.parts.keep("discriminator", initial, lends=("network/",))
+        self._endings = Endings(setup, self._state)
         self._metrics: dict[str, float] = {}
         self._train = compiled(self._train_graph, actor.encoder.xla)
         self._logits = compiled(self._logits_graph, actor.encoder.xla)
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
-        """Note how often the agent terminates."""
-        old = self._state["termination_rate"]
-        weight = min(len(steps) / min(steps.stop, RATE_MEMORY), 1)
-        self._state["termination_rate"] = np.array(old + weight * (termination_rate(rollout) - old))
+        self._endings.watch(rollout, steps)
 
     def learn(self, agent: Store, lesson: Lesson) -> None:
         config = self._config
@@ -130,12 +112,18 @@ class Discriminator(RewardSource):
         weights = self._state["network/weights"]
         chunks = (padded(batch.steps, size, i) for i in range(0, len(batch.steps.actions), size))
         logits = np.concatenate([self._logits(weights, _view(lesson.policy), c) for c in chunks])
-        margin = absorbing_margin(self._expert_rate, float(self._state["termination_rate"]))
-        rewards = imitation_rewards(logits[batch.picks], margin, self._config.reward)
+        assert batch.rows.outcomes
+        terminated = batch.rows.outcomes.discounts == 0
+        goodness = self._endings.goodness(batch.rows.outcomes.following.observations, terminated)
+        margins = self._endings.margins()
+        rewards = imitation_rewards(logits[batch.picks], margins, goodness, self._config.reward)
         mean = rewards.rows.mean()
         if replays:  # As it learns, all rewards drift together, and Q would spend itself on that.
             rewards = Rewards(rewards.rows - mean, rewards.absorbing - mean)
-        self._metrics |= as_floats({"gail_reward": mean, "absorbing_reward": rewards.absorbing})
+        self._metrics["gail_reward"] = float(mean)
+        absorbing = np.asarray(rewards.absorbing)
+        met = absorbing[terminated] if terminated.any() else absorbing
+        self._metrics["absorbing_reward"] = float(met.mean())
         return rewards
 
     def metrics(self) -> dict[str, float]:

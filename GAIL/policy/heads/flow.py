@@ -24,7 +24,8 @@ LEAST_NOISE = 0.3
 JUMP = 9.0
 """A plan is dropped if the features' squared step is this many times a large one of the expert."""
 LOG_STD = -3.0
-"""The plan is random already."""
+EXPLORING_LOG_STD = -1.5
+"""Of the correction. The plan is random already."""
 _MOST_LINEAR = 1024
 
 
@@ -94,6 +95,9 @@ class FlowHead(GaussianHead):
             weights["plan/unit"][:] = np.maximum((y - x @ linear).std(axis=0), 1e-4)
         return weights
 
+    def exploring(self, weights: Columns) -> Columns:
+        return weights | {"log_std": np.maximum(weights["log_std"], np.float32(EXPLORING_LOG_STD))}
+
     def tuned(self, weights: Columns) -> Columns:
         """The plans depend on the encoder, so it stays as cloned too."""
         return {name: weight for name, weight in weights.items() if "/" not in name}
@@ -105,14 +109,14 @@ class FlowHead(GaussianHead):
         weights: Tensors,
         x: Tensor,
         rows: Transitions,
-        seed: Tensor,
+        noise: Tensor,
     ) -> tuple[Tensor, Tensors]:
         """From a mixture of noise and the chunk, at a random time, it predicts the chunk."""
         plan = under_prefix("plan/", weights)
         chunks = tf.reshape(rows.chunks, [x.shape[0], -1])
         target = tf.stop_gradient((chunks - x @ plan["linear"] - plan["centre"]) / plan["unit"])
-        noise = tf.random.stateless_normal(target.shape, seed)
-        time = tf.random.stateless_uniform([x.shape[0], 1], seed + 1)
+        time = (1 + tf.math.erf(noise[:, -1:] / 2**0.5)) / 2  # Uniform.
+        noise = noise[:, :-1]
         hidden = tf.concat([x, (1 - time) * noise + time * target, 2 * time - 1], axis=1)
         for i in range(DEPTH):
             change = tf.nn.silu(hidden @ plan[f"w{i}"] + plan[f"b{i}"])

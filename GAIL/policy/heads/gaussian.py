@@ -91,6 +91,10 @@ class GaussianHead:
         """Return the weights with all that is measured and not trained, before cloning or after."""
         return weights
 
+    def exploring(self, weights: Columns) -> Columns:
+        """Return a clone's weights as they are when rewards take over."""
+        return weights
+
     def tuned(self, weights: Columns) -> Columns:
         """Return the weights that rewards may change."""
         return weights
@@ -102,9 +106,12 @@ class GaussianHead:
         weights: Tensors,
         x: Tensor,
         rows: Transitions,
-        seed: Tensor,
+        noise: Tensor,
     ) -> tuple[Tensor, Tensors]:
-        """Return the loss of cloning alone, and its metrics."""
+        """Return the loss of cloning alone, and its metrics.
+
+        `noise` is standard normal, with a column for each value of a chunk, and one more.
+        """
         policy = self.distribution(tf, spec, weights, x, rows.seen)
         loss = -tf.reduce_mean(policy.log_prob(rows.samples))
         return loss, {"bc_loss": loss, "entropy": policy.entropy()}

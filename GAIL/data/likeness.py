@@ -1,0 +1,47 @@
+"""Likeness: from 0 to 1, how like the demonstrations an episode is. It never sees a reward."""
+
+import numpy as np
+
+from GAIL.arrays import Array, take, under_prefix
+from GAIL.data.memory import GAILMem
+from GAIL.data.yardstick import Yardstick, distances, usual_gap
+
+NEAR = 0.1
+"""Distances well below this count as none."""
+EVERY = 4
+"""Rows between those that are measured."""
+
+
+class Likeness:
+    """The geometric mean of three shares: for the states on the way, the last state and the length.
+
+    Each is 1 where the episode is as close to the demonstrations as they are to each other.
+    """
+
+    def __init__(self, yardstick: Yardstick, lengths: Array) -> None:
+        self._yardstick = yardstick
+        self._usual = usual_gap(yardstick.states, yardstick.episode_of), usual_gap(yardstick.finals)
+        self.shortest, self.longest = np.quantile(lengths, [0.1, 0.9]) * [0.8, 1.1]
+
+    def measure(self, play: GAILMem) -> tuple[Array, Array]:
+        """Return, for each stretch of play, the mean distance of its states, and its last one's."""
+        yardstick = self._yardstick
+        rows = [np.arange(at.start, at.stop, EVERY) for at in play.episode_slices()]
+        x = yardstick.place(yardstick.shrunk(take(play.observations(), np.concatenate(rows))))
+        counts = np.array([len(part) for part in rows])
+        sums = np.add.reduceat(
+            distances(x, yardstick.states).min(axis=1), np.cumsum(counts) - counts
+        )
+        finals = yardstick.place(yardstick.shrunk(under_prefix("final_", play.endings())))
+        return sums / counts, distances(finals, yardstick.finals).min(axis=1)
+
+    def score(self, on_the_way: float, at_the_end: float, length: float) -> float:
+        gaps = zip(self._usual, (on_the_way, at_the_end), strict=True)
+        shares = [(usual + NEAR) / (gap + NEAR) for usual, gap in gaps]
+        shares.append(min(length / self.shortest, self.longest / length))
+        return float(np.prod(np.minimum(shares, 1)) ** (1 / 3))
+
+    def of(self, episodes: GAILMem) -> float:
+        """Return the mean over whole episodes."""
+        figures = zip(*self.measure(episodes), episodes.episode_lengths(), strict=True)
+        return float(np.mean([self.score(*episode) for episode in figures]))

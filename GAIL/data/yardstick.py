@@ -1,0 +1,86 @@
+"""Distances between observations, in units of the demonstrations. No network or reward enters."""
+
+import numpy as np
+
+from GAIL.arrays import Array, Columns, take, under_prefix
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
+
+MOST_ROWS = 1024
+SIDE = 12
+"""Images are averaged down to about this many pixels a side."""
+FARTHEST = 6.0
+"""In standard deviations, for one value. Without it, one that hardly varies would be all."""
+
+
+class Yardstick:
+    """A distance of 1 is one standard deviation in each value that varies."""
+
+    def __init__(self, demos: Demonstrations, spaces: Spaces, encoding: Encoding) -> None:
+        self._plan = spaces.observation.feature_plan()
+        self._images = encoding.images(spaces)
+        episodes = demos.episodes
+        rows = np.unique(demos.kept[np.linspace(0, len(demos.kept) - 1, MOST_ROWS).astype(int)])
+        parts = self._parts(self.shrunk(take(episodes.observations(), rows)))
+        spreads = [part.std(axis=0) for part in parts]
+        for spread in spreads[1:]:  # Pixels and categories share one unit.
+            spread[:] = np.sqrt(np.mean(spread**2)) if spread.size else 0
+        spread = np.concatenate(spreads)
+        self._mean = np.hstack(parts).mean(axis=0)
+        varies = spread > 1e-6 * np.maximum(1, np.abs(self._mean))
+        self._unit = np.where(varies, spread, 1)
+        self._width = max(int(varies.sum()), 1)
+        self.states = self._scaled(parts)
+        self.episode_of = np.flatnonzero(episodes.dones).searchsorted(rows)
+        """For each of `states`."""
+        some = np.unique(np.linspace(0, episodes.dones.sum() - 1, MOST_ROWS).astype(int))
+        endings = take(episodes.endings(), some)
+        lasts = take(episodes.observations(), np.flatnonzero(episodes.dones)[some])
+        known = endings["final_known"]
+        for name, last in lasts.items():
+            last[known] = under_prefix("final_", endings)[name][known]
+        self.finals = self.place(self.shrunk(lasts))
+        self.ends = endings["ends"]
+
+    def shrunk(self, observations: Columns) -> Columns:
+        return observations | {
+            k: image.shrink(observations[k]) for k, image in self._images.items()
+        }
+
+    def place(self, observations: Columns) -> Array:
+        """Return [N, values] for observations whose images are `shrunk`."""
+        return self._scaled(self._parts(observations))
+
+    def _scaled(self, parts: list[Array]) -> Array:
+        z = ((np.hstack(parts) - self._mean) / self._unit).clip(-FARTHEST, FARTHEST)
+        return np.asarray(z / self._width**0.5, np.float32)
+
+    def _parts(self, observations: Columns) -> list[Array]:
+        numeric, columns, categories = self._plan
+        states = observations["states"]
+        states = states[:, :0, 0, 0] if "states" in self._images else states
+        parts = [states[:, numeric], states[:, columns] == categories]
+        for name, image in self._images.items():
+            height, width, channels = image.shape
+            f = min(-(-max(height, width) // SIDE), height, width)
+            cropped = observations[name][:, : height // f * f, : width // f * f]
+            blocks = cropped.reshape(len(cropped), height // f, f, width // f, f, channels)
+            parts.append(blocks.mean(axis=(2, 4), dtype=np.float32).reshape(len(cropped), -1))
+        return [part.astype(np.float64) for part in parts]
+
+
+def distances(x: Array, others: Array) -> Array:
+    squares = np.square(x).sum(axis=1)[:, None] - 2 * x @ others.T + np.square(others).sum(axis=1)
+    return np.asarray(np.sqrt(squares.clip(0)))
+
+
+def usual_gap(x: Array, groups: Array | None = None) -> float:
+    """Return the median distance to the nearest row of another group, or else to any other row."""
+    if groups is None or not np.ptp(groups):
+        groups = np.arange(len(x))
+    if len(x) < 2:
+        return 0.0
+    return float(
+        np.median(np.where(groups[:, None] == groups, np.inf, distances(x, x)).min(axis=1))
+    )

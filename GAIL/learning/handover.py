@@ -1,0 +1,125 @@
+"""Follows the likeness of a run's own episodes, and keeps the policy that had the most."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from GAIL.arrays import Array, under_prefix, with_prefix
+from GAIL.data.likeness import Likeness
+from GAIL.data.memory import GAILMem
+from GAIL.data.record import NO_SEED, End
+from GAIL.learning.averaging import SHARE
+from GAIL.learning.setup import Setup
+from GAIL.policy.file import PolicyData
+
+EPISODES = 24
+"""A policy is judged on at least this many."""
+SURE = 2.0
+"""The latest policy is passed over only for one that is better by this many standard errors."""
+_FORGOTTEN_ROUNDS = 4
+
+
+@dataclasses.dataclass
+class _Tally:
+    """One agent's episode so far."""
+
+    opening: bool
+    """It is the agent's first."""
+    distance: float = 0.0
+    length: float = 0.0
+    idle_rounds: float = 0.0
+
+
+class Handover:
+    """The starting policy is judged on each agent's first episode, so short ones are not favoured.
+
+    Later ones are judged on the episodes that end while their weights are averaged.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        assert setup.experts
+        self._config = setup.config
+        lengths = setup.experts.demos.episodes.episode_lengths()
+        self._likeness = Likeness(setup.experts.yardstick, lengths)
+        self._state = setup.parts.keep_growing("handover")
+
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:
+        state = self._state
+        if fresh := not state:
+            state |= {name: np.zeros(0) for name in ("agents", "tallies", "window", "recent")}
+            state |= {"opened": np.array(-1), "latest": np.zeros(3), "best": np.zeros(3)}
+            state |= with_prefix("weights/", policy.weights)
+        stored = zip(state["agents"].tolist(), state["tallies"].tolist(), strict=True)
+        tallies = {agent: _Tally(*tally) for agent, tally in stored}
+        scores, openings = self._finished(rollout, tallies, fresh)
+        state["agents"] = np.array(list(tallies), np.int64)
+        state["tallies"] = np.array([dataclasses.astuple(tally) for tally in tallies.values()])
+        state["recent"] = np.append(state["recent"], scores)[-max(EPISODES, len(scores)) :]
+        starting = state["opened"] < 0
+        state["window"] = np.append(state["window"], scores[openings] if starting else scores)
+        if starting and not any(tally.opening for tally in tallies.values()):
+            self._close(0, steps.stop, None)
+        elif not starting and self._is_due(steps):
+            self._close(steps.start, steps.stop, policy)
+        return {"likeness": float(state["recent"].mean())} if len(state["recent"]) else {}
+
+    def choice(self) -> dict[str, float] | None:
+        """Return the steps and the likeness of an earlier policy, if it was clearly better."""
+        if not self._state or self._config.env_weight:  # Then it is meant to differ.
+            return None
+        (best, error, steps), (latest, latest_error, _) = self._state["best"], self._state["latest"]
+        if best - latest <= SURE * math.hypot(error, latest_error) + 0.01:
+            return None
+        return {"steps": int(steps), "likeness": float(best), "latest_likeness": float(latest)}
+
+    def result(self, latest: PolicyData) -> PolicyData:
+        if self.choice() is None:
+            return latest
+        return dataclasses.replace(latest, weights=under_prefix("weights/", self._state))
+
+    def _finished(
+        self, play: GAILMem, tallies: dict[int, _Tally], fresh: bool
+    ) -> tuple[Array, Array]:
+        """Return the likeness of the episodes that ended, and which were their agents' first."""
+        for tally in tallies.values():
+            tally.idle_rounds += 1
+        endings = play.endings()
+        agents = play.columns()["agents"][play.dones].tolist()
+        stretches = zip(agents, play.episode_lengths(), *self._likeness.measure(play), strict=True)
+        scores, openings, met = [], [], set()
+        for i, (agent, length, on_the_way, at_the_end) in enumerate(stretches):
+            if agent not in tallies or endings["seeds"][i] != NO_SEED:
+                tallies[agent] = _Tally(fresh and agent not in met)
+            met.add(agent)
+            tally = tallies[agent]
+            tally.distance += on_the_way * length
+            tally.length += length
+            tally.idle_rounds = 0
+            if endings["ends"][i] != End.CUT or tally.length > 10 * self._likeness.longest:
+                del tallies[agent]
+                mean = tally.distance / tally.length
+                scores.append(self._likeness.score(mean, at_the_end, tally.length))
+                openings.append(tally.opening)
+        for agent in [agent for agent, x in tallies.items() if x.idle_rounds > _FORGOTTEN_ROUNDS]:
+            del tallies[agent]
+        return np.array(scores), np.array(openings, bool)
+
+    def _is_due(self, steps: range) -> bool:
+        count = len(self._state["window"])
+        if steps.stop == self._config.steps:
+            return count >= EPISODES / 2
+        covered = steps.stop - int(self._state["opened"])
+        return count >= EPISODES and covered >= SHARE * self._config.steps
+
+    def _close(self, trained_for: int, now: int, policy: PolicyData | None) -> None:
+        state = self._state
+        scores = state["window"]
+        if len(scores) >= EPISODES / 2:
+            state["latest"] = np.array(
+                [scores.mean(), scores.std() / len(scores) ** 0.5, trained_for]
+            )
+            if scores.mean() > state["best"][0]:
+                state["best"] = state["latest"]
+                state |= with_prefix("weights/", policy.weights) if policy else {}
+        state |= {"window": np.zeros(0), "opened": np.array(now)}

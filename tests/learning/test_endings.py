@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from GAIL.data.record import End
+from GAIL.learning.rewards.endings import Endings
+from GAIL.spaces import Spaces
+from tests.policy.test_policy import random_policy
+from tests.toys import setup_of, stored
+
+SPACES = Spaces.of(spaces.Box(-9, 9, (2,)), spaces.Discrete(2))
+LANDED, CRASHED = [0.0, 0.0], [0.0, -3.0]
+
+
+def descents(finals, steps, end):
+    """Height and speed, from (1, -1) to each of the finals."""
+    return stored([(np.linspace([1, -1], x, steps + 1), np.zeros((steps, 1))) for x in finals], end)
+
+
+def judged(expert, agent):
+    """Return the margin after a landing, and after a crash."""
+    endings = Endings(setup_of(random_policy(SPACES), expert), {"termination_rate": np.zeros(())})
+    endings.watch(agent, range(len(agent)))
+    good, bad = endings.margins()
+    following = {"states": np.float32([LANDED, CRASHED])}
+    return bad + (good - bad) * endings.goodness(following, np.ones(2, bool))
+
+
+@pytest.mark.parametrize("end", [End.TERMINATED, End.CUT])
+def test_a_landing_is_good_and_a_crash_is_not_though_both_come_as_often(end):
+    agent = descents([LANDED, CRASHED, CRASHED], 50, End.TERMINATED)
+    assert judged(descents([LANDED] * 4, 50, end), agent) == pytest.approx([1, -1], abs=0.01)
+
+
+def test_where_the_expert_survives_every_ending_is_bad():
+    expert = descents([LANDED] * 4, 50, End.TIMEOUT)
+    assert judged(expert, descents([LANDED], 500, End.TERMINATED)).tolist() == [-1, -1]
+
+
+def test_hurrying_to_the_experts_ending_does_not_pay_but_beats_any_other():
+    expert = descents([LANDED] * 4, 50, End.TERMINATED)
+    margins = judged(expert, descents([LANDED] * 4, 10, End.TERMINATED))
+    assert margins == pytest.approx([-1, -2], abs=0.01)

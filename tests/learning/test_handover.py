@@ -1,0 +1,65 @@
+import gymnasium
+import numpy as np
+import pytest
+
+from GAIL import evaluate, load_demos, train
+from GAIL.runs.checkpoints import read_latest_checkpoint
+from GAIL.runs.metrics import read_metrics
+from tests.toys import same_weights
+
+# Nothing holds the policy to the expert, and the critic is wild, so it only gets worse.
+RUINOUS = {"learning_rate": 0.05, "entropy_weight": 5.0, "bc_weight": 1e-6, "steps": 30_000}
+RUINOUS |= {"clone_steps": 40_000, "warm_up": 15_000, "eval_every": 0, "workers": 0}
+
+
+class Scrambled(gymnasium.Wrapper):
+    def __init__(self):
+        super().__init__(gymnasium.make("CartPole-v1"))
+        self.rng = np.random.default_rng()
+
+    def step(self, action):
+        observation, _, terminated, truncated, _ = super().step(action)
+        flags = dict.fromkeys(["success", "is_success"], self.rng.random() < 0.5)
+        return observation, self.rng.normal(), terminated, truncated, flags
+
+
+def test_a_ruined_run_hands_over_its_clone_whatever_the_rewards_say(gail, cartpole_demos):
+    demos = load_demos(cartpole_demos)
+    run = train(env=lambda: gymnasium.make("CartPole-v1"), demos=demos, quiet=True, **RUINOUS)
+    earlier = run.summary["earlier_policy"]
+    assert earlier["likeness"] > earlier["latest_likeness"] + 0.2
+    assert read_metrics(run.path / "metrics.csv")[-1]["mean_return"] < 100
+    assert evaluate(run, "CartPole-v1").mean_return > 450
+    assert (
+        "The latest policy's is"
+        in gail("train", "--out", run, "--resume", "--env", "CartPole-v1")[1]
+    )
+
+    demos.rewards = np.random.default_rng().normal(size=len(demos))
+    other = train(env=Scrambled, demos=demos, quiet=True, **RUINOUS)
+    assert same_weights(run, other)
+    assert other.summary["earlier_policy"] == earlier
+
+
+def test_a_run_that_improves_hands_over_its_latest_policy(gail, cartpole_run):
+    figures = [
+        row["likeness"] for row in read_metrics(cartpole_run / "metrics.csv") if "likeness" in row
+    ]
+    assert 0 < figures[0] < figures[-1] <= 1
+    _, out, progress = gail("train", "--out", cartpole_run, "--resume", "--steps", 33_000)
+    assert "Its latest policy has a likeness" in out
+    assert "likeness 0." in progress
+
+
+@pytest.mark.parametrize(("settings", "taken"), [({}, True), ({"disc_hidden": [8]}, False)])
+def test_init_from_takes_over_the_critic_and_a_discriminator_that_fits(
+    cartpole_run, cartpole_demos, settings, taken
+):
+    still = {"learning_rate": 0, "disc_learning_rate": 0, "steps": 64, "eval_every": 0}
+    run = train(demos=cartpole_demos, init_from=cartpole_run, quiet=True, **still, **settings)
+    theirs, ours = (
+        read_latest_checkpoint(x / "checkpoints").state for x in (cartpole_run, run.path)
+    )
+    assert np.array_equal(ours["ppo/critic/weights"], theirs["ppo/critic/weights"])
+    name = "discriminator/network/weights"
+    assert np.array_equal(ours[name], theirs[name]) == taken
