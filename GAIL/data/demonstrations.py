@@ -32,8 +32,6 @@ class Demonstrations:
     """The rows to learn from. The others only lend their observations to stacked frames."""
     paused: int = 0
     """How many rows were pauses."""
-    patience: int = 0
-    """If the player pauses: for how long a policy may go round in circles, since none here did."""
 
     @classmethod
     def of(cls, episodes: GAILMem, subsample: int = 1, pauses: str = "ignore") -> "Demonstrations":
@@ -41,14 +39,12 @@ class Demonstrations:
 
         `pauses` is `drop`, `count` or `ignore`.
         """
-        paused = patience = 0
+        paused = 0
         if pauses != "ignore" and episodes.actions.size:
             marked = habits.pauses(episodes)
             if marked.mean() >= USUAL_PAUSES:
-                brisk = habits.without(episodes, marked)
                 paused = int(marked.sum())
-                patience = 2 * habits.longest_repetition(brisk) + 2
-                episodes = brisk if pauses == "drop" else episodes
+                episodes = habits.without(episodes, marked) if pauses == "drop" else episodes
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
         rows, endings, record = episodes.pack()
         rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(("action", "dones"))}
@@ -57,11 +53,16 @@ class Demonstrations:
         if record.spaces and rows["actions"].size:
             rows["actions"] = record.spaces.action.clip(rows["actions"])
         blanked = GAILMem.from_pack(Pack(rows, endings, record))
-        return cls(blanked, np.concatenate(parts), paused, patience)
+        return cls(blanked, np.concatenate(parts), paused)
 
     def column(self, name: str) -> Array:
         """Return the kept rows of one column."""
         return np.asarray(self.episodes.columns()[name][self.kept])
+
+    def patience(self) -> int:
+        """Say for how long a policy may see the same things: twice as long as the player did."""
+        brisk = habits.without(self.episodes, habits.pauses(self.episodes))
+        return 2 * habits.longest_repetition(brisk) + 2
 
     def chunks(self, rows: Array, length: int) -> Array:
         """Return [row, step, value]: the actions from each row on. The last one repeats."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from GAIL.arrays import Array, take, under_prefix
 from GAIL.data.memory import GAILMem
-from GAIL.data.yardstick import Yardstick, distances, usual_gap
+from GAIL.data.yardstick import Finals, Yardstick, distances, usual_gap
 
 NEAR = 0.1
 """Distances well below this count as none."""
@@ -20,7 +20,8 @@ class Likeness:
 
     def __init__(self, yardstick: Yardstick, lengths: Array) -> None:
         self._yardstick = yardstick
-        self._usual = usual_gap(yardstick.states, yardstick.episode_of), usual_gap(yardstick.finals)
+        self._finals = Finals(yardstick)
+        self._usual = usual_gap(yardstick.states, yardstick.episode_of), self._finals.usual_gap
         self.shortest, self.longest = np.quantile(lengths, [0.1, 0.9]) * [0.8, 1.1]
 
     def measure(self, play: GAILMem) -> tuple[Array, Array]:
@@ -33,7 +34,7 @@ class Likeness:
             distances(x, yardstick.states).min(axis=1), np.cumsum(counts) - counts
         )
         finals = yardstick.place(yardstick.shrunk(under_prefix("final_", play.endings())))
-        return sums / counts, distances(finals, yardstick.finals).min(axis=1)
+        return sums / counts, self._finals.gaps(finals)
 
     def score(self, on_the_way: float, at_the_end: float, length: float) -> float:
         gaps = zip(self._usual, (on_the_way, at_the_end), strict=True)

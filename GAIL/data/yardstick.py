@@ -10,6 +10,8 @@ from GAIL.spaces.encoding import Encoding
 MOST_ROWS = 1024
 SIDE = 12
 """Images are averaged down to about this many pixels a side."""
+ENOUGH_FINALS = 3
+SHARPEST = 10.0
 FARTHEST = 6.0
 """In standard deviations, for one value. Without it, one that hardly varies would be all."""
 
@@ -30,10 +32,15 @@ class Yardstick:
         self._mean = np.hstack(parts).mean(axis=0)
         varies = spread > 1e-6 * np.maximum(1, np.abs(self._mean))
         self._unit = np.where(varies, spread, 1)
-        self._width = max(int(varies.sum()), 1)
+        self.deviation = float(max(varies.sum(), 1) ** -0.5)
+        """The distance that one standard deviation in one value makes."""
         self.states = self._scaled(parts)
         self.episode_of = np.flatnonzero(episodes.dones).searchsorted(rows)
-        """For each of `states`."""
+        starts = np.array([at.start for at in episodes.episode_slices()])
+        self.progress = (rows - starts[self.episode_of]) / episodes.episode_lengths()[
+            self.episode_of
+        ]
+        """For each of `states`: its episode, and how far through that it is."""
         some = np.unique(np.linspace(0, episodes.dones.sum() - 1, MOST_ROWS).astype(int))
         endings = take(episodes.endings(), some)
         lasts = take(episodes.observations(), np.flatnonzero(episodes.dones)[some])
@@ -54,7 +61,7 @@ class Yardstick:
 
     def _scaled(self, parts: list[Array]) -> Array:
         z = ((np.hstack(parts) - self._mean) / self._unit).clip(-FARTHEST, FARTHEST)
-        return np.asarray(z / self._width**0.5, np.float32)
+        return np.asarray(z * self.deviation, np.float32)
 
     def _parts(self, observations: Columns) -> list[Array]:
         numeric, columns, categories = self._plan
@@ -68,6 +75,31 @@ class Yardstick:
             blocks = cropped.reshape(len(cropped), height // f, f, width // f, f, channels)
             parts.append(blocks.mean(axis=(2, 4), dtype=np.float32).reshape(len(cropped), -1))
         return [part.astype(np.float64) for part in parts]
+
+
+class Finals:
+    """Some of the expert's last states. What they all have in common counts for more."""
+
+    def __init__(self, yardstick: Yardstick, chosen: Array | slice = slice(None)) -> None:
+        finals = yardstick.finals[chosen]
+        self.count = len(finals)
+        self._sharpness = np.ones(finals.shape[1], np.float32)
+        if self.count >= ENOUGH_FINALS:
+            spread = np.quantile(np.abs(finals - np.median(finals, axis=0)), 2 / 3, axis=0)
+            self._sharpness = 1 / (spread / yardstick.deviation).clip(1 / SHARPEST, 1)
+        self._finals = finals * self._sharpness
+        self.usual_gap = usual_gap(self._finals)
+        gaps = self.gaps(yardstick.states) if self.count else np.zeros(len(yardstick.states))
+        early = float(np.quantile(gaps[yardstick.progress < 1 / 3], 0.05))
+        self.way = max(float(np.median(gaps)), early)
+        """How far the expert's usual state is from them."""
+        least = max(self.usual_gap, self.way / 2, 0.1)
+        self.are_a_goal = self.count >= ENOUGH_FINALS and early > least
+        """They are alike, and the expert is never there early on, as they would be in a gait."""
+
+    def gaps(self, x: Array) -> Array:
+        """Return the distance to the nearest, for observations that the yardstick has placed."""
+        return np.asarray(distances(x * self._sharpness, self._finals).min(axis=1))
 
 
 def distances(x: Array, others: Array) -> Array:

@@ -15,8 +15,10 @@ from GAIL.policy.file import PolicyData
 
 EPISODES = 24
 """A policy is judged on at least this many."""
-SURE = 2.0
-"""The latest policy is passed over only for one that is better by this many standard errors."""
+SURE = 3.0
+"""The latest policy is passed over only for one that is better by this many standard errors.
+
+The best of twenty is always lucky."""
 _FORGOTTEN_ROUNDS = 4
 
 
@@ -47,7 +49,9 @@ class Handover:
     def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:
         state = self._state
         if fresh := not state:
-            state |= {name: np.zeros(0) for name in ("agents", "tallies", "window", "recent")}
+            state |= {
+                name: np.zeros(0) for name in ("agents", "tallies", "window", "before", "recent")
+            }
             state |= {"opened": np.array(-1), "latest": np.zeros(3), "best": np.zeros(3)}
             state |= with_prefix("weights/", policy.weights)
         stored = zip(state["agents"].tolist(), state["tallies"].tolist(), strict=True)
@@ -116,10 +120,14 @@ class Handover:
         state = self._state
         scores = state["window"]
         if len(scores) >= EPISODES / 2:
-            state["latest"] = np.array(
-                [scores.mean(), scores.std() / len(scores) ** 0.5, trained_for]
-            )
+            # The latest is judged on two windows, as one unlucky one would cost it its place.
+            state["latest"] = _judged(np.append(state["before"], scores), trained_for)
+            state["before"] = scores if policy else np.zeros(0)
             if scores.mean() > state["best"][0]:
-                state["best"] = state["latest"]
+                state["best"] = _judged(scores, trained_for)
                 state |= with_prefix("weights/", policy.weights) if policy else {}
         state |= {"window": np.zeros(0), "opened": np.array(now)}
+
+
+def _judged(scores: Array, trained_for: int) -> Array:
+    return np.array([scores.mean(), scores.std() / len(scores) ** 0.5, trained_for])

@@ -54,10 +54,12 @@ class _Errors(NamedTuple):
     misses: Array
     """[row, continuous value], in standard deviations."""
     wrong: Array
+    surprise: float
+    """The choices' negative log-likelihood, which shows learning by heart sooner."""
 
     @property
     def total(self) -> float:
-        return sum(float(np.square(part).mean()) for part in self if part.size)
+        return sum(float(np.square(part).mean()) for part in self[:2] if part.size)
 
 
 def study(config: Config, spaces: Spaces, demos: Demonstrations) -> Findings:
@@ -95,8 +97,10 @@ class _Study:
         trial = self._trial(pieces[count:])
         totals = np.array([errors.total for errors in trial])
         best = trial[totals.argmin()]
-        # One row in a hundred is within chance.
-        sound = np.flatnonzero(totals <= OVERFITTED * totals.min() + 0.01)[-1]
+        allowed = OVERFITTED * totals.min()
+        if best.wrong.size and trial[-1].surprise > OVERFITTED * min(x.surprise for x in trial):
+            allowed = totals.min()
+        sound = np.flatnonzero(totals <= allowed + 0.01)[-1]  # One row in a hundred is chance.
         found = Findings(
             count,
             self._whole,
@@ -133,7 +137,7 @@ class _Study:
             policy.scaling.action_centre + policy.scaling.action_scale * output[:, spec.choices :]
         )
         misses = self._actions[rows, len(spec.branches) :] - values.clip(spec.low, spec.high)
-        return _Errors(misses[:, self._varying] / self._spread, wrong)
+        return _Errors(misses[:, self._varying] / self._spread, wrong, float(surprise))
 
     def _with_variety(self, found: Findings, misses: Array) -> Findings:
         aside, in_turn, aside_x, _ = self._described(self._aside)

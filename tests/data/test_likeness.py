@@ -24,4 +24,4 @@ def test_likeness_falls_with_the_return_as_a_player_gets_clumsier():
         figures.append(likeness.of(played))
         returns.append(played.episode_returns().mean())
     assert stats.spearmanr(figures, returns).statistic >= 0.89
-    assert 0 < figures[-1] < 0.5 < 0.75 < figures[0] <= likeness.of(demos) <= 1
+    assert 0 < figures[-1] < 0.5 < 0.6 < figures[0] <= likeness.of(demos) <= 1

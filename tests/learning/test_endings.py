@@ -4,9 +4,11 @@ from gymnasium import spaces
 
 from GAIL.data.record import End
 from GAIL.learning.rewards.endings import Endings
+from GAIL.learning.rewards.goal import goal_term
+from GAIL.learning.stores import LatestRound
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
-from tests.toys import setup_of, stored
+from tests.toys import batch_of, setup_of, stored
 
 SPACES = Spaces.of(spaces.Box(-9, 9, (2,)), spaces.Discrete(2))
 LANDED, CRASHED = [0.0, 0.0], [0.0, -3.0]
@@ -29,7 +31,7 @@ def judged(expert, agent):
 @pytest.mark.parametrize("end", [End.TERMINATED, End.CUT])
 def test_a_landing_is_good_and_a_crash_is_not_though_both_come_as_often(end):
     agent = descents([LANDED, CRASHED, CRASHED], 50, End.TERMINATED)
-    assert judged(descents([LANDED] * 4, 50, end), agent) == pytest.approx([1, -1], abs=0.01)
+    assert judged(descents([LANDED] * 4, 50, end), agent) == pytest.approx([3, -1], abs=0.05)
 
 
 def test_where_the_expert_survives_every_ending_is_bad():
@@ -41,3 +43,17 @@ def test_hurrying_to_the_experts_ending_does_not_pay_but_beats_any_other():
     expert = descents([LANDED] * 4, 50, End.TERMINATED)
     margins = judged(expert, descents([LANDED] * 4, 10, End.TERMINATED))
     assert margins == pytest.approx([-1, -2], abs=0.01)
+
+
+def test_where_the_expert_stays_at_a_goal_nearing_it_pays():
+    def term(finals, end):
+        return goal_term(setup_of(random_policy(SPACES), descents(finals, 50, end)))
+
+    assert term([LANDED] * 4, End.TERMINATED) is None
+    gait = stored([(np.tile([[0, 1], [1, 0], [1, 1]], (9, 1)), np.zeros((26, 1)))] * 4, End.TIMEOUT)
+    assert goal_term(setup_of(random_policy(SPACES), gait)) is None
+    setup = setup_of(random_policy(SPACES), round_steps=8)
+    batch = batch_of(LatestRound(setup), descents([LANDED], 8, End.TERMINATED))
+    rewards = term([LANDED] * 4, End.TIMEOUT)[1].label(batch, None)
+    assert (np.diff(rewards.rows) > 0).all()
+    assert rewards.absorbing[-1] == pytest.approx(1, abs=0.01)

@@ -41,11 +41,12 @@ def test_a_ruined_run_hands_over_its_clone_whatever_the_rewards_say(gail, cartpo
     assert other.summary["earlier_policy"] == earlier
 
 
-def test_a_run_that_improves_hands_over_its_latest_policy(gail, cartpole_run):
+def test_a_sound_run_hands_over_its_latest_policy(gail, cartpole_run):
     figures = [
         row["likeness"] for row in read_metrics(cartpole_run / "metrics.csv") if "likeness" in row
     ]
-    assert 0 < figures[0] < figures[-1] <= 1
+    assert 0 < min(figures) <= figures[-1] <= 1
+    assert figures[-1] > 0.8
     _, out, progress = gail("train", "--out", cartpole_run, "--resume", "--steps", 33_000)
     assert "Its latest policy has a likeness" in out
     assert "likeness 0." in progress

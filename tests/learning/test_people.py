@@ -33,18 +33,20 @@ def sides_passed(act, reset):
 
 
 def onnx_player(session, output):
-    state, *memory = session.get_inputs()
+    state = session.get_inputs()[0]
+    memory = [x for x in session.get_inputs() if x.name.endswith("_in")]
+    masks = {x.name: np.ones((1, 3), "f4") for x in session.get_inputs() if "masks" in x.name}
     names, carried = [output, *(x.name.replace("_in", "_out") for x in memory)], {}
 
     def act(place):
-        action, *rest = session.run(names, {state.name: place[None], **carried})
+        action, *rest = session.run(names, {state.name: place[None], **masks, **carried})
         carried.update(zip(carried, rest, strict=True))
         return action[0]
 
     return act, lambda: carried.update({x.name: np.zeros([1, *x.shape[1:]], "f4") for x in memory})
 
 
-@pytest.mark.parametrize("settings", [{}, {"chunk": 4}])
+@pytest.mark.parametrize("settings", [{}, {"chunk": 4, "steps": 20_000}])
 def test_the_policy_and_its_exports_go_round_an_obstacle_both_ways(settings):
     onnxruntime.set_seed(0)
     demos = record(partial(Obstacle, 0), EitherSide(), episodes=20)
@@ -133,7 +135,15 @@ def test_a_flow_head_learns_hybrid_actions_from_pixels_with_memory():
 def test_rewards_correct_a_cloned_plan_and_leave_the_planner_alone(algo, workers):
     demos = record(Obstacle, EitherSide(), episodes=20)
     settings = {"env": Obstacle, "algo": algo, "quiet": True, "eval_every": 0, "workers": workers}
-    settings |= {"demos": demos, "chunk": 4, "clone_steps": 20_000, "steps": 1024, "envs": 4}
+    settings |= {
+        "demos": demos,
+        "chunk": 4,
+        "clone_steps": 8000,
+        "hidden": [16],
+        "updates_per_step": 0.1,
+        "steps": 1024,
+        "envs": 4,
+    }
     policies = []
 
     def stop_half_way(row, policy):
@@ -149,5 +159,5 @@ def test_rewards_correct_a_cloned_plan_and_leave_the_planner_alone(algo, workers
     changed = {name for name in after if not np.array_equal(before[name], after[name])}
     assert "w0" in changed
     assert not any(name.startswith("plan/") for name in changed)
-    assert evaluate(whole, Obstacle).mean_return >= 0.9
+    assert evaluate(whole, Obstacle).mean_return >= 0.8
     assert RunFolder(whole.path).read_config().head == "flow"

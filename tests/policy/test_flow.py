@@ -114,3 +114,11 @@ def unity_step(session, feed, memory):
         memory = np.zeros((1, *shape[1:]), "f4")
     names = ["deterministic_discrete_actions", "deterministic_continuous_actions", "recurrent_out"]
     return session.run(names, feed | {"recurrent_in": memory})
+
+
+def test_a_plan_that_leads_nowhere_gives_way_to_random_pushes():
+    data = dataclasses.replace(flow_policy(noise=0), patience=4)
+    policy, plan = Policy(data), planned(data, np.ones(2))
+    actions = np.array([policy.act(np.ones(2)) for _ in range(20)])
+    np.testing.assert_allclose(actions[:5], np.r_[plan, plan[:2]], atol=1e-4)
+    assert actions[10:].std(axis=0).min() > 0.1 * data.scaling.action_scale.min()

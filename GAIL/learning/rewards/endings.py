@@ -7,13 +7,15 @@ import numpy as np
 from GAIL.arrays import Array, Columns, take, under_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.data.yardstick import distances, usual_gap
+from GAIL.data.yardstick import ENOUGH_FINALS, Finals
 from GAIL.learning.setup import Setup
 
 RARE = 0.001
 """Rates of ending well below this count as alike."""
 GAIN = 15.0
 LIMIT = 1.0
+BEST = 3.0
+"""A good ending's margin lies between minus the first and the second."""
 SOONER = 1.1
 """Ending this much more often than the expert is still as good."""
 MEMORY = 10_000
@@ -29,7 +31,7 @@ def good_margin(expert_rate: float, agent_rate: float) -> float:
     does not pay. The gain lets a gap of a few percent tell.
     """
     ratio = (SOONER * expert_rate + RARE) / (agent_rate + RARE)
-    return min(max(GAIN * math.log(ratio), -LIMIT), LIMIT)
+    return min(max(GAIN * math.log(ratio), -LIMIT), BEST)
 
 
 class Endings:
@@ -41,23 +43,24 @@ class Endings:
         self._frames = setup.config.frames
         self._state = state
         self._reach = setup.parts.keep_growing("endings")
-        meant = yardstick.ends == End.TERMINATED
-        self._terminates = bool(meant.any())
-        if not self._terminates and self._stops_at_a_goal():
-            meant = yardstick.ends == End.CUT
-        self._finals = yardstick.finals[meant]
-        self._rate = float(meant.mean() / setup.experts.demos.episodes.episode_lengths().mean())
-        self._radius = 1e-3
-        if meant.any():
-            gaps = self._way_to(self._finals) / 2, 2 * usual_gap(self._finals)
-            self._radius = max(self._radius, *gaps)
+        self._finals = finals = Finals(yardstick, yardstick.ends == End.TERMINATED)
+        self._terminates = bool(finals.count)
+        if (
+            not self._terminates
+            and (cut := Finals(yardstick, yardstick.ends == End.CUT)).are_a_goal
+        ):
+            self._finals = finals = cut
+        length = setup.experts.demos.episodes.episode_lengths().mean()
+        self._rate = float(finals.count / len(yardstick.ends) / length)
+        share = 0.2 if finals.count >= ENOUGH_FINALS else 0.5
+        self._radius = max(share * finals.way, finals.usual_gap, 1e-3)
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
         endings = rollout.endings()
         finals = under_prefix("final_", take(endings, endings["ends"] == End.TERMINATED))
         weight = min(len(steps) / min(steps.stop, MEMORY), 1)
         good = 0.0
-        if len(finals["states"]) and len(self._finals):
+        if len(finals["states"]) and self._finals.count:
             gaps = self._gaps(self._yardstick.shrunk(finals))
             if self._terminates:  # A few of the expert's endings do not show how widely they vary.
                 nearest = np.quantile(gaps, NEAREST_SHARE)
@@ -70,29 +73,21 @@ class Endings:
     def margins(self) -> tuple[float, float]:
         """Return those of a good ending and of a bad one, which is always the lower."""
         rate = float(self._state["termination_rate"])
-        good = good_margin(self._rate, rate) if len(self._finals) else 0.0
+        good = good_margin(self._rate, rate) if self._finals.count else 0.0
         return good, min(good, 0) - LIMIT
 
     def goodness(self, following: Columns, terminated: Array) -> Array:
         """Return from 0 to 1 for each row, given what followed it as the networks take it."""
         goodness = np.zeros(len(terminated), np.float32)
-        if terminated.any() and len(self._finals):
+        if terminated.any() and self._finals.count:
             finals = take(following, terminated)
             finals = {k: x[:, -1] if self._frames > 1 else x for k, x in finals.items()}
             goodness[terminated] = self._nearness(self._gaps(finals))
         return goodness
 
     def _gaps(self, finals: Columns) -> Array:
-        return np.asarray(distances(self._yardstick.place(finals), self._finals).min(axis=1))
+        return self._finals.gaps(self._yardstick.place(finals))
 
     def _nearness(self, gaps: Array) -> Array:
         radius = max(self._radius, 2 * float(self._reach.get("nearest", 0)))
         return np.asarray(1 / (1 + (gaps / radius) ** 4))
-
-    def _way_to(self, finals: Array) -> float:
-        return float(np.median(distances(self._yardstick.states, finals).min(axis=1)))
-
-    def _stops_at_a_goal(self) -> bool:
-        """Tell whether recordings stop in states that are alike, and unlike the rest."""
-        finals = self._yardstick.finals[self._yardstick.ends == End.CUT]
-        return len(finals) >= 3 and usual_gap(finals) < self._way_to(finals) / 2

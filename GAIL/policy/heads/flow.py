@@ -26,6 +26,9 @@ JUMP = 9.0
 LOG_STD = -3.0
 EXPLORING_LOG_STD = -1.5
 """Of the correction. The plan is random already."""
+PUSH = 0.25
+HOTTEST_PUSH = 4.0
+"""In the plan's units, for each degree of impatience, up to this many."""
 _MOST_LINEAR = 1024
 
 
@@ -95,6 +98,9 @@ class FlowHead(GaussianHead):
             weights["plan/unit"][:] = np.maximum((y - x @ linear).std(axis=0), 1e-4)
         return weights
 
+    def may_stick(self, spec: ActionSpec, player_pauses: bool) -> bool:
+        return player_pauses or self.chunk > 1
+
     def exploring(self, weights: Columns) -> Columns:
         return weights | {"log_std": np.maximum(weights["log_std"], np.float32(EXPLORING_LOG_STD))}
 
@@ -146,11 +152,14 @@ class FlowHead(GaussianHead):
         noise = at.draw.normal(
             g.join(key), self.features(weights) + len(key) - 1, len(plan["unit"])
         )
-        now = _drawn(g, plan, x, g.op("Mul", noise, self.noise))
+        now = _drawn(g, plan, x, g.op("Mul", noise, float(self.noise)))
         if self.chunk > 1:
             now = self._followed(at, plan, x, now)
-        indices, correction = self._layers(at, weights, g.join([x, now]))
         unit = plan["unit"][: at.spec.continuous]
+        if heat := at.draw.temperature:  # It is stuck, so push it some other way.
+            push = g.op("Mul", g.columns(noise, slice(0, len(unit))), PUSH * unit)
+            now = g.op("Add", now, g.op("Mul", push, g.op("Clip", heat, min=0.0, max=HOTTEST_PUSH)))
+        indices, correction = self._layers(at, weights, g.join([x, now]))
         mean = g.op("Add", now, g.op("Mul", correction, unit))
         return Action(indices, at.draw.around(mean, weights["log_std"] + np.log(unit)), now)
 
@@ -158,6 +167,7 @@ class FlowHead(GaussianHead):
         """Return this step of the carried plan, or of the fresh one if that is spent or outdated.
 
         A jump in what it sees outdates it, as does an episode's start that it was not told of.
+        So does being stuck.
         """
         g, spec, _, _, carried = at
         left = self.chunk - 1
@@ -165,6 +175,7 @@ class FlowHead(GaussianHead):
         flags = carried.take(left)
         step = g.op("Sub", x, carried.take(len(plan["jump"])))
         jump = g.op("MatMul", g.op("Mul", step, step), plan["jump"])
+        jump = g.op("Add", jump, at.draw.temperature or 0.0)
         calm = g.op("Sub", 1.0, g.op("Clip", g.op("Floor", jump), min=0.0, max=1.0))
         keep = g.op("Mul", g.columns(flags, slice(0, 1)), calm)
         zero = g.op("Mul", keep, 0.0)

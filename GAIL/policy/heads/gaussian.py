@@ -91,6 +91,10 @@ class GaussianHead:
         """Return the weights with all that is measured and not trained, before cloning or after."""
         return weights
 
+    def may_stick(self, spec: ActionSpec, player_pauses: bool) -> bool:
+        """Tell whether to count repeats, which gives even a plain policy a memory to carry."""
+        return player_pauses and bool(spec.branches)
+
     def exploring(self, weights: Columns) -> Columns:
         """Return a clone's weights as they are when rewards take over."""
         return weights
