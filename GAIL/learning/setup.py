@@ -3,8 +3,6 @@
 import dataclasses
 from typing import NamedTuple
 
-import numpy as np
-
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.learning.expert_rows import ExpertRows
@@ -58,11 +56,10 @@ def calibrated(
     def examples() -> Examples:
         rows, follows, x, _ = experts.in_order(policy, Stream.STUDY.of(0))
         x = x[:, : encoder.seen_size]
-        following = np.where(np.roll(follows, -1)[:, None], np.roll(x, -1, axis=0), x)
         chunks = experts.demos.chunks(rows, policy.head.steps_ahead)
         values = chunks[:, :, len(policy.spaces.action.branches) :] - policy.scaling.action_centre
         values = values / policy.scaling.action_scale
-        return Examples(x, following, encoder.plain_size, values, len(experts.demos.kept))
+        return Examples(x, follows, encoder.plain_size, values, len(experts.demos.kept))
 
     weights = policy.head.calibrated(policy.weights, examples, first)
     return dataclasses.replace(policy, weights=weights)

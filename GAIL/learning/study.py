@@ -132,7 +132,12 @@ class _Study:
         output = mlp(policy.weights, x, np.tanh)
         logits = np.where(masks, output[:, : spec.choices], -np.inf)
         choices = np.array([logits[:, at].argmax(axis=1) for at in spec.branch_columns()])
-        wrong = spec.indices(self._actions[rows]) != choices.reshape(-1, len(x)).T
+        played = spec.indices(self._actions[rows]).astype(int)
+        wrong = played != choices.reshape(-1, len(x)).T
+        surprise = 0.0
+        for at, index in zip(spec.branch_columns(), played.T, strict=True):
+            taken = logits[np.arange(len(x)), at.start + index]
+            surprise += np.mean(np.logaddexp.reduce(logits[:, at], axis=1) - taken)
         values = (
             policy.scaling.action_centre + policy.scaling.action_scale * output[:, spec.choices :]
         )

@@ -8,10 +8,12 @@ from gymnasium import spaces
 from scipy import special
 
 from GAIL import Collector
+from GAIL.arrays import under_prefix
 from GAIL.learning.backend import tf
 from GAIL.learning.networks.encoder import Encoder
 from GAIL.learning.stores import LatestRound
 from GAIL.policy.acting import Policy
+from GAIL.policy.heads import pace
 from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces import Spaces
 from tests.policy.test_export import exported, unity_feed
@@ -33,14 +35,18 @@ def flow_policy(of=LINE, chunk=3, noise=1.0, **encoding):
 def planned(data, state):
     """The chunk that no noise gives, worked out step by step."""
     w = {name.removeprefix("plan/"): x for name, x in data.weights.items() if "plan/" in name}
-    x, z = (state - data.scaling.state_mean) / data.scaling.state_scale, np.zeros(6)
+    x, z = (
+        (state - data.scaling.state_mean) / data.scaling.state_scale,
+        np.zeros(2 * data.head.chunk),
+    )
     for time in np.arange(10) / 10:
         h = np.r_[x, z, 2 * time - 1]
         for i in range(4):
             y = h @ w[f"w{i}"] + w[f"b{i}"]
             h = y * special.expit(y) + (h if i else 0)
-        z += 0.1 * (h @ w["w4"] + w["b4"] - z) / (1 - time)
-    chunk = (x @ w["linear"] + w["centre"] + z * w["unit"]).reshape(3, 2)
+        output = h @ w["w4"] + w["b4"]
+        z += 0.1 * (output if len(z) <= 64 else (output - z) / (1 - time))
+    chunk = (x @ w["linear"] + w["centre"] + z * w["unit"]).reshape(-1, 2)
     return data.scaling.action_centre + data.scaling.action_scale * chunk
 
 
@@ -54,6 +60,13 @@ def test_a_plan_is_played_out_unless_the_episode_ends_or_the_world_jumps():
     np.testing.assert_allclose(policy.act(states[4]), planned(data, states[4])[0], atol=1e-4)
     np.testing.assert_allclose(
         policy.act(states[4] + 4), planned(data, states[4] + 4)[0], atol=1e-4
+    )
+
+
+def test_a_large_chunk_is_predicted_whole():
+    data = flow_policy(chunk=40, noise=0)
+    np.testing.assert_allclose(
+        Policy(data).act(np.ones(2)), planned(data, np.ones(2))[0], atol=1e-4
     )
 
 
@@ -122,3 +135,14 @@ def test_a_plan_that_leads_nowhere_gives_way_to_random_pushes():
     actions = np.array([policy.act(np.ones(2)) for _ in range(20)])
     np.testing.assert_allclose(actions[:5], np.r_[plan, plan[:2]], atol=1e-4)
     assert actions[10:].std(axis=0).min() > 0.1 * data.scaling.action_scale.min()
+
+
+def test_at_a_crawl_it_plans_for_a_state_nearby():
+    data = flow_policy(noise=0)
+    walk = np.c_[np.arange(99) / 10, np.arange(99) / 10]
+    pace.measure(under_prefix("plan/", data.weights), walk, np.arange(99) > 0)
+    assert data.weights["plan/jump"].ravel() == pytest.approx(1 / (9 * 0.02))
+    policy, state = Policy(data), np.full(2, 5.0)
+    firsts = np.array([policy.act(state) for _ in range(150)])[::3]
+    np.testing.assert_allclose(firsts[:5], [planned(data, state)[0]] * 5, atol=1e-4)
+    assert firsts[-15:].std(axis=0).min() > 0.05

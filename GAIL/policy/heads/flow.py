@@ -10,6 +10,7 @@ from GAIL.arrays import Columns, Tensor, Tensors, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.config.groups import MAX_CHUNK
 from GAIL.data.transitions import Seen, Transitions
+from GAIL.policy.heads import pace
 from GAIL.policy.heads.distribution import Distribution
 from GAIL.policy.heads.gaussian import Action, Examples, GaussianHead, Site
 from GAIL.policy.layers import mlp
@@ -19,12 +20,11 @@ from GAIL.spaces import ActionSpec
 WIDTH = 256
 DEPTH = 4
 EULER_STEPS = 10
-LEAST_NOISE = 0.3
-"""An error counts as if at least this share of the noise were left, or late ones would rule."""
-JUMP = 9.0
-"""A plan is dropped if the features' squared step is this many times a large one of the expert."""
+SMALL_CHUNK = WIDTH // 4
+"""For up to this many values the network predicts the velocity, which keeps its plans varied where
+it is unsure. The noise of more would crowd its layers, so then it predicts the chunk itself."""
 LOG_STD = -3.0
-EXPLORING_LOG_STD = -1.5
+EXPLORING_LOG_STD = -1.0
 """Of the correction. The plan is random already."""
 PUSH = 0.25
 HOTTEST_PUSH = 4.0
@@ -62,9 +62,9 @@ class FlowHead(GaussianHead):
         return len(weights["plan/linear"])
 
     def carried_size(self, spec: ActionSpec, weights: Columns) -> int:
-        """A clock, the rest of the plan, a flag for each of its steps, and the last features."""
+        """A clock, two sets of features for the pace, and the rest of the plan with its flags."""
         rest = (self.chunk - 1) * (spec.continuous + 1)
-        return rest and 1 + rest + self.features(weights)
+        return rest and 1 + rest + 2 * self.features(weights)
 
     def initial(self, spec: ActionSpec, sizes: list[int], rng: np.random.Generator) -> Columns:
         weights = super().initial(spec, [sizes[0] + spec.continuous, *sizes[1:]], rng)
@@ -72,7 +72,7 @@ class FlowHead(GaussianHead):
         weights["log_std"][:] = LOG_STD
         size = self.chunk * spec.continuous
         inputs = [sizes[0] + size + 1, *[WIDTH] * DEPTH]
-        plan: Columns = {"linear": np.zeros((sizes[0], size)), "jump": np.zeros((sizes[0], 1))}
+        plan = pace.initial(sizes[0]) | {"linear": np.zeros((sizes[0], size))}
         plan |= {"centre": np.zeros(size), "unit": np.ones(size)}
         for i, shape in enumerate(zip(inputs, [*inputs[1:], size], strict=True)):
             plan[f"w{i}"] = rng.normal(0, (0.1 if i == DEPTH else 1) / shape[0] ** 0.5, shape)
@@ -82,10 +82,9 @@ class FlowHead(GaussianHead):
     def calibrated(
         self, weights: Columns, examples: Callable[[], Examples], first: bool
     ) -> Columns:
-        x, following_x, plain, chunks, rows = examples()
+        x, follows, plain, chunks, rows = examples()
         weights = {name: weight.copy() for name, weight in weights.items()}
-        large_step = np.quantile(np.square(following_x - x).sum(axis=1), 0.95)
-        weights["plan/jump"][: x.shape[1]] = 1 / max(JUMP * large_step, 1e-6)
+        pace.measure(under_prefix("plan/", weights), x, follows)
         if first:
             x = x[:, : min(plain, _MOST_LINEAR)].astype(np.float64)
             y = chunks.reshape(len(x), -1)
@@ -117,7 +116,7 @@ class FlowHead(GaussianHead):
         rows: Transitions,
         noise: Tensor,
     ) -> tuple[Tensor, Tensors]:
-        """From a mixture of noise and the chunk, at a random time, it predicts the chunk."""
+        """It sees a mixture of noise and the chunk, at a random time between the two."""
         plan = under_prefix("plan/", weights)
         chunks = tf.reshape(rows.chunks, [x.shape[0], -1])
         target = tf.stop_gradient((chunks - x @ plan["linear"] - plan["centre"]) / plan["unit"])
@@ -128,7 +127,7 @@ class FlowHead(GaussianHead):
             change = tf.nn.silu(hidden @ plan[f"w{i}"] + plan[f"b{i}"])
             hidden = hidden + change if i else change
         error = hidden @ plan[f"w{DEPTH}"] + plan[f"b{DEPTH}"] - target
-        loss = tf.reduce_mean(tf.square(error / tf.maximum(1 - time, LEAST_NOISE)))
+        loss = tf.reduce_mean(tf.square(error + noise if target.shape[1] <= SMALL_CHUNK else error))
         if spec.branches:
             policy = self.distribution(tf, spec, weights, x, rows.seen)
             loss -= tf.reduce_mean(policy.discrete_log_prob(rows.samples))
@@ -145,16 +144,19 @@ class FlowHead(GaussianHead):
     def graph(self, at: Site, weights: Columns, x: str) -> Action:
         g = at.g
         plan = under_prefix("plan/", weights)
-        key = [x]
-        if self.chunk > 1:
-            key.append(at.carried.take(1))
-            at.carried.put(g.fraction(g.op("Add", key[1], 0.618034)))
-        noise = at.draw.normal(
-            g.join(key), self.features(weights) + len(key) - 1, len(plan["unit"])
-        )
-        now = _drawn(g, plan, x, g.op("Mul", noise, float(self.noise)))
-        if self.chunk > 1:
-            now = self._followed(at, plan, x, now)
+        size = len(plan["unit"])
+        features = self.features(weights)
+        if self.chunk == 1:
+            noise = at.draw.normal(x, features, size)
+            now = _drawn(g, plan, x, g.op("Mul", noise, float(self.noise)))
+        else:
+            clock = at.carried.take(1)
+            at.carried.put(g.fraction(g.op("Add", clock, 0.618034)))
+            noise = at.draw.normal(g.join([x, clock]), features + 1, size + features)
+            aside = g.columns(noise, slice(size, size + features))
+            start = g.op("Mul", g.columns(noise, slice(0, size)), float(self.noise))
+            fresh = _drawn(g, plan, pace.to_plan_for(g, plan, x, aside, at.carried), start)
+            now = self._followed(at, plan, x, fresh)
         unit = plan["unit"][: at.spec.continuous]
         if heat := at.draw.temperature:  # It is stuck, so push it some other way.
             push = g.op("Mul", g.columns(noise, slice(0, len(unit))), PUSH * unit)
@@ -171,11 +173,9 @@ class FlowHead(GaussianHead):
         """
         g, spec, _, _, carried = at
         left = self.chunk - 1
+        jump = g.op("Add", pace.jumped(g, plan, x, carried), at.draw.temperature or 0.0)
         rest = carried.take(left * spec.continuous)
         flags = carried.take(left)
-        step = g.op("Sub", x, carried.take(len(plan["jump"])))
-        jump = g.op("MatMul", g.op("Mul", step, step), plan["jump"])
-        jump = g.op("Add", jump, at.draw.temperature or 0.0)
         calm = g.op("Sub", 1.0, g.op("Clip", g.op("Floor", jump), min=0.0, max=1.0))
         keep = g.op("Mul", g.columns(flags, slice(0, 1)), calm)
         zero = g.op("Mul", keep, 0.0)
@@ -187,12 +187,12 @@ class FlowHead(GaussianHead):
         chunk = kept_or(fresh, rest, spec.continuous)
         flags = kept_or(np.ones(self.chunk), flags, 1)
         later = slice(spec.continuous, self.chunk * spec.continuous)
-        carried.put(g.columns(chunk, later), g.columns(flags, slice(1, self.chunk)), x)
+        carried.put(g.columns(chunk, later), g.columns(flags, slice(1, self.chunk)))
         return g.columns(chunk, slice(0, spec.continuous))
 
 
 def _drawn(g: Graph, plan: Columns, x: str, chunk: str) -> str:
-    """Move the noise towards the predicted chunk, in equal steps."""
+    """Follow the flow from noise to a chunk, in equal steps."""
     of_x, of_chunk, of_time = np.split(plan["w0"], [len(plan["linear"]), -1])
     given = g.op("Gemm", x, of_x, plan["b0"])
     for step in range(EULER_STEPS):
@@ -201,8 +201,12 @@ def _drawn(g: Graph, plan: Columns, x: str, chunk: str) -> str:
         for i in range(1, DEPTH):
             change = _silu(g, g.op("Gemm", hidden, plan[f"w{i}"], plan[f"b{i}"]))
             hidden = g.op("Add", hidden, change)
-        gap = g.op("Sub", g.op("Gemm", hidden, plan[f"w{DEPTH}"], plan[f"b{DEPTH}"]), chunk)
-        chunk = g.op("Add", chunk, g.op("Mul", gap, 1 / (EULER_STEPS - step)))
+        output = g.op("Gemm", hidden, plan[f"w{DEPTH}"], plan[f"b{DEPTH}"])
+        if len(of_chunk) <= SMALL_CHUNK:
+            move = g.op("Mul", output, 1 / EULER_STEPS)
+        else:
+            move = g.op("Mul", g.op("Sub", output, chunk), 1 / (EULER_STEPS - step))
+        chunk = g.op("Add", chunk, move)
     linear = g.op("Gemm", x, plan["linear"], plan["centre"])
     return g.op("Add", linear, g.op("Mul", chunk, plan["unit"]))
 

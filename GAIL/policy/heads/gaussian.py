@@ -26,8 +26,8 @@ class Examples(NamedTuple):
     """Some of the expert's rows, as the encoder now sees them."""
 
     x: Array
-    following_x: Array
-    """Both leave the memory out."""
+    """In order, and without the memory."""
+    follows: Array
     plain: int
     """How many of the first features no training changes."""
     chunks: Array
