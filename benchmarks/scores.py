@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import tyro
+from scipy import stats
 
 from benchmarks.common import DOCS, GAIL, WORK, Task, load_tasks, publish, remembered, table
 from GAIL import evaluate, record
@@ -20,8 +21,12 @@ from GAIL.reports.plots import smoothed
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
 
+EPISODES = 50
+LONGEST_BARE = 300_000
+"""Tasks with more steps are not also run without cloning."""
 VARIANTS = {"gail": [], "no-cloning": ["--bc-weight", "0"], "bc": ["--algo", "bc"]}
 # Tasks that no default was tuned on, with our scripted experts: episodes, subsample and steps.
+HARD = "LunarLanderContinuous-v3, hard"
 CHECKS = {
     "Pendulum-v1": (4, 5, 200_000),
     "LunarLanderContinuous-v3": (4, 5, 300_000),
@@ -46,10 +51,12 @@ class Flags:
 
 def main(flags: Flags) -> None:
     tasks = load_tasks(flags.data)
+    tasks[HARD] = load_tasks(flags.data / "hard")["LunarLanderContinuous-v3"]
     tasks |= {env: scripted_task(env, *budget, flags.work) for env, budget in CHECKS.items()}
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
     runs = [(name, "gail", seed) for seed in range(flags.seeds) for name in tasks]
-    runs += [(name, variant, 0) for variant in ("bc", "no-cloning") for name in tasks]
+    runs += [(name, "bc", 0) for name in tasks]
+    runs += [(name, "no-cloning", 0) for name in tasks if tasks[name].steps <= LONGEST_BARE]
 
     def measure(run: tuple[str, str, int]) -> Any:
         folder = flags.work / "-".join(map(str, run)).replace("/", "-")
@@ -62,7 +69,7 @@ def main(flags: Flags) -> None:
 
     with ThreadPoolExecutor(flags.jobs) as pool:
         results = dict(zip(runs, pool.map(measure, runs), strict=True))
-    header = ["task", "pairs", "steps", "GAIL", "each seed", "no cloning loss", "cloning alone"]
+    header = ["task", "pairs", "steps", "GAIL", "each seed", "cloning alone", "no cloning", "ρ"]
     for block, checks in (("scores", False), ("checks", True)):
         rows = [
             _row(n, t, results, flags.seeds) for n, t in tasks.items() if (n in CHECKS) == checks
@@ -70,7 +77,9 @@ def main(flags: Flags) -> None:
         publish(block, table(header, rows), write=not flags.tasks)
     if not flags.tasks:
         _plot(
-            {name: task for name, task in tasks.items() if name not in CHECKS}, results, flags.seeds
+            {name: task for name, task in tasks.items() if name not in (*CHECKS, HARD)},
+            results,
+            flags.seeds,
         )
 
 
@@ -81,7 +90,9 @@ def scripted_task(env: str, episodes: int, subsample: int, steps: int, work: Pat
         shutil.rmtree(folder, ignore_errors=True)
         record(env, episodes=episodes, out=folder)
         # From the evaluation's own seeds, as some starts are much harder than others.
-        played = (record(env, who, episodes=20, seed=1_000_000) for who in ("scripted", "random"))
+        played = (
+            record(env, who, episodes=EPISODES, seed=1_000_000) for who in ("scripted", "random")
+        )
         return [float(memory.episode_returns().mean()) for memory in played]
 
     return Task(
@@ -95,26 +106,46 @@ def train_and_score(task: Task, folder: Path, extra: list[str]) -> dict[str, Any
     started = time.monotonic()
     subprocess.run([*command, "--quiet"], check=True, stdout=subprocess.DEVNULL)
     seconds = time.monotonic() - started
-    mean_return = evaluate(folder).mean_return
-    steps, returns = series(read_metrics(folder / "metrics.csv"), "mean_return")
+    mean_return = evaluate(folder, episodes=EPISODES).mean_return
+    rows = read_metrics(folder / "metrics.csv")
+    steps, returns = series(rows, "mean_return")
     return {
         "seconds": seconds,
         "return": mean_return,
         "score": task.score(mean_return),
         "pairs": RunFolder(folder).read_summary()["demo_rows"],
+        "rank_correlation": _rank_correlation(rows),
         "curve": [steps.tolist(), task.score(returns).tolist()],
     }
 
 
+def _rank_correlation(rows: list[dict[str, float]]) -> float | None:
+    """Return that of likeness and return, over the run's twentieths."""
+    pairs = [
+        (row["likeness"], row["mean_return"])
+        for row in rows
+        if {"likeness", "mean_return"} <= row.keys()
+    ]
+    if len(pairs) < 20:
+        return None
+    means = np.array([part.mean(axis=0) for part in np.array_split(pairs, 20)])
+    return float(stats.spearmanr(*means.T).statistic)
+
+
 def _row(name: str, task: Task, results: dict[Any, Any], seeds: int) -> list[str]:
     scores = [results[name, "gail", seed]["score"] for seed in range(seeds)]
+    bare = results.get((name, "no-cloning", 0))
     return [
         name,
         f"{results[name, 'gail', 0]['pairs']:,}",
         f"{task.steps:,}",
         f"**{np.mean(scores):.3f}**",
         ", ".join(f"{score:.2f}" for score in scores),
-        *(f"{results[name, variant, 0]['score']:.2f}" for variant in ("no-cloning", "bc")),
+        f"{results[name, 'bc', 0]['score']:.2f}",
+        *(
+            f"{bare[key]:.2f}" if bare and bare[key] is not None else ""
+            for key in ("score", "rank_correlation")
+        ),
     ]
 
 
