@@ -61,6 +61,9 @@ class Network:
     plan_noise: float | None = _within(None, 0, 2)
     """How widely the flow head draws its plans. 1 is as the player did. By default, less if their
     hand shook."""
+    patience: int | None = _within(None, 0, 10**6)
+    """Steps for which the policy may see the same things, before it tries something at random.
+    0 is for ever. By default, twice as long as a player who pauses did."""
     hidden: tuple[int, ...] = _within(None, None)
     """Layer sizes of the actor and the critic."""
     memory: int = _within(0, 0, 4096)

@@ -14,7 +14,8 @@ from GAIL.learning.setup import Setup
 from GAIL.policy.file import PolicyData
 
 EPISODES = 24
-"""A policy is judged on at least this many."""
+FEWEST = 3
+"""A policy is judged on at least the first, or at a run's start and end on the second."""
 SURE = 3.0
 """The latest policy is passed over only for one that is better by this many standard errors.
 
@@ -112,22 +113,26 @@ class Handover:
     def _is_due(self, steps: range) -> bool:
         count = len(self._state["window"])
         if steps.stop == self._config.steps:
-            return count >= EPISODES / 2
+            return count >= FEWEST
         covered = steps.stop - int(self._state["opened"])
         return count >= EPISODES and covered >= SHARE * self._config.steps
 
     def _close(self, trained_for: int, now: int, policy: PolicyData | None) -> None:
         state = self._state
         scores = state["window"]
-        if len(scores) >= EPISODES / 2:
-            # The latest is judged on two windows, as one unlucky one would cost it its place.
+        if len(scores) >= FEWEST:
+            judged = _judged(scores, trained_for)
+            # The latest gets the better of one window and two, as chance would cost it its place.
             state["latest"] = _judged(np.append(state["before"], scores), trained_for)
+            state["latest"][0] = max(state["latest"][0], judged[0])
             state["before"] = scores if policy else np.zeros(0)
-            if scores.mean() > state["best"][0]:
-                state["best"] = _judged(scores, trained_for)
+            if judged[0] - judged[1] > state["best"][0] - state["best"][1]:
+                state["best"] = judged
                 state |= with_prefix("weights/", policy.weights) if policy else {}
         state |= {"window": np.zeros(0), "opened": np.array(now)}
 
 
 def _judged(scores: Array, trained_for: int) -> Array:
-    return np.array([scores.mean(), scores.std() / len(scores) ** 0.5, trained_for])
+    """Return the mean, its standard error, and the steps. Few episodes hide their spread."""
+    spread = max(scores.std(), 0.2) if len(scores) < EPISODES / 2 else scores.std()
+    return np.array([scores.mean(), spread / len(scores) ** 0.5, trained_for])

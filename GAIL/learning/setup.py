@@ -39,9 +39,8 @@ def set_up(
         start = PolicyData(spaces, scaling, weights | encoder.initial(rng), encoding, head)
         if experts:
             start = calibrated(start, experts, encoder, first=True)
-    if demos and start.head.may_stick(spaces.action, bool(demos.paused)):
-        start = dataclasses.replace(start, patience=max(demos.patience(), start.patience))
-    start = dataclasses.replace(start, spaces=spaces)  # The env's bounds hold from now on.
+    # The env's bounds hold from now on.
+    start = dataclasses.replace(start, spaces=spaces, patience=config.patience or 0)
     if config.needs.env:
         start = dataclasses.replace(start, weights=start.head.exploring(start.weights))
     parts = Parts()

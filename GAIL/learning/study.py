@@ -9,6 +9,7 @@ from GAIL.config import Config
 from GAIL.data import variety
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
+from GAIL.errors import RunError
 from GAIL.learning.learners.cloning import Cloning
 from GAIL.learning.setup import set_up
 from GAIL.learning.streams import Stream
@@ -96,6 +97,8 @@ class _Study:
         with_half = min(errors.total for errors in self._trial(pieces[count::2]))
         trial = self._trial(pieces[count:])
         totals = np.array([errors.total for errors in trial])
+        if not np.isfinite([*totals, with_half]).all():
+            raise RunError("The loss diverged in the trial network. Lower --learning-rate.")
         best = trial[totals.argmin()]
         allowed = OVERFITTED * totals.min()
         if best.wrong.size and trial[-1].surprise > OVERFITTED * min(x.surprise for x in trial):

@@ -36,6 +36,8 @@ class Policy:
         options.enable_mem_pattern = False  # It plans anew for each batch size, and Unity's vary.
         # A session lives for one round, too short for optimising its graph to pay.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if deterministic and data.head.steps_ahead:  # Or each Euler step gets a copy of the layers.
+            options.add_session_config_entry("session.disable_prepacking", "1")
         self._session = onnxruntime.InferenceSession(
             collecting_graph(data), options, ["CPUExecutionProvider"]
         )

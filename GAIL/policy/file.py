@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.config.groups import MAX_FRAMES
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
@@ -88,6 +90,10 @@ def read_policy(path: Path) -> PolicyData:
         action = policy.spaces.action
         if policy.layer_sizes[-1] != action.choices + action.continuous:
             raise ValueError("the network does not fit the action space")
+        if not all(np.isfinite(weight).all() for weight in policy.weights.values()):
+            raise ValueError("a weight is not a number")
+        if any((w <= 0).any() for name, w in policy.weights.items() if name.endswith("/unit")):
+            raise ValueError("a unit is not positive")
         if not 1 <= policy.encoding.frames <= MAX_FRAMES:
             raise ValueError("the number of frames is out of range")
         return policy

@@ -31,7 +31,9 @@ class Sampler:
     def normal(self, key: str, key_size: int, size: int) -> str:
         """Return [N, size] of noise. `key` differs from step to step."""
         g = self._g
-        return g.op("RandomNormalLike", g.op("MatMul", key, np.zeros((key_size, size))))
+        return g.op(
+            "RandomNormalLike", g.op("MatMul", g.columns(key, slice(0, 1)), np.zeros((1, size)))
+        )
 
 
 class Hashing(Sampler):
@@ -39,7 +41,9 @@ class Hashing(Sampler):
 
     def normal(self, key: str, key_size: int, size: int) -> str:
         g = self._g
-        x = g.op("MatMul", key, np.random.default_rng(0).normal(0, 9, (key_size, size)))
+        rng = np.random.default_rng(0)
+        few = g.fraction(g.op("MatMul", key, rng.normal(0, 3, (key_size, 8))))
+        x = g.op("MatMul", few, rng.normal(0, 3, (8, size)))
         return g.op("Mul", g.op("Sub", g.fraction(x), 0.5), 12**0.5)
 
 

@@ -1,11 +1,13 @@
 """Lets the demonstrations choose the head, its chunk and the amount of cloning, and says why."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.errors import InputError
+from GAIL.policy.heads import HEADS
 from GAIL.training.preparation import Job
 
 if TYPE_CHECKING:
@@ -14,10 +16,7 @@ if TYPE_CHECKING:
 FEWEST_ROWS = 100
 """Less than this cannot be split."""
 FEWEST_FLOW_ROWS = 300
-LASTING = 0.05
-UNLEARNED = 0.05
 FORKING = 0.15
-"""Above the first two, or the third, the player has several ways. See `Findings`."""
 CHUNK = 8
 STEADY_STEPS = 7
 FLOW_BATCH = 128
@@ -39,24 +38,71 @@ def chosen(job: Job) -> Job:
         head, reason = _head(job, found)
         config = config.replace(head=head)
         notes += [f"Chose --head {head}: {reason}."] if reason else []
-    changes: dict[str, Any] = {}
-    if config.head == "flow":
-        changes = _for_flow(config, job, found)
-    elif found and found.enough_steps and found.carried_over < 0.5 and not config.needs.env:
-        changes = {"steps": 2 * found.enough_steps}  # Its rate falls, so on average it is half.
-    changes = {name: value for name, value in changes.items() if name not in config.chosen()}
-    if changes:
-        flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in changes.items())
-        why = (
-            "for this many rows" if config.head == "flow" else "as more would learn slips by heart"
-        )
-        notes.append(f"Chose {flags}, {why}.")
-    if config.needs.env:
-        changes |= {
-            k: v for k, v in _for_the_start(config, job).items() if k not in config.chosen()
-        }
+    _check_flags(config, job)
+    for changes, why in _changes(config, job, found):
+        if changes := {k: value for k, value in changes.items() if k not in config.chosen()}:
+            config = config.replace(**changes)
+            flags = " ".join(f"--{k.replace('_', '-')} {value}" for k, value in changes.items())
+            notes += [f"Chose {flags}, {why}."] if why else []
+    if patience := _patience(config, job):
+        config = config.replace(patience=patience)
     about = {"notes": notes} | (found._asdict() if found else {})
-    return dataclasses.replace(job, config=config.replace(**changes), study=about)
+    return dataclasses.replace(job, config=config, study=about)
+
+
+def _check_flags(config: Config, job: Job) -> None:
+    """Refuse what would have no effect, or would leave the planner untrained."""
+    flow = config.head == "flow"
+    can_clone = bool(job.demos and job.demos.has_actions)
+    if not flow and (config.chunk or config.plan_noise is not None):
+        raise InputError(
+            "--chunk and --plan-noise belong to the flow head, which needs continuous actions to "
+            "clone. This run has the gaussian head, so leave them out."
+        )
+    if config.clone_steps and not (can_clone and config.needs.env):
+        fix = "Use --steps." if can_clone else "These demonstrations have no actions."
+        raise InputError(f"--clone-steps is for the cloning before ppo or dac. {fix}")
+    if flow and not job.start and not (can_clone and job.spaces.action.continuous):
+        raise InputError(
+            "--head flow plans continuous actions, and learns them from demonstrations. This run "
+            "has none, so leave --head out."
+        )
+    skips = config.needs.env and (config.clone_steps == 0 or not config.bc_weight)
+    if flow and not job.start and skips:
+        raise InputError(
+            "The flow head learns to plan only by cloning. Leave out --bc-weight 0 and "
+            "--clone-steps 0, or give --head gaussian."
+        )
+    clones = not (job.start and config.needs.env) or config.clone_steps
+    if flow and clones and config.subsample > 1 and config.chunk > 1:
+        raise InputError("A chunk is learned from consecutive steps. Leave --subsample out.")
+
+
+def _changes(
+    config: Config, job: Job, found: "Findings | None"
+) -> Iterator[tuple[dict[str, Any], str | None]]:
+    """Yield settings, each with the reason to give for them."""
+    if not (job.demos and job.demos.has_actions):
+        return
+    if config.head == "flow" and not job.start:
+        yield _shape_of_plans(found, job.demos), "from how long actions and errors last"
+    if config.needs.env:
+        yield _for_the_start(config, job, job.demos), None
+    elif config.head == "flow":
+        steps = _flow_steps(config, job, job.demos)
+        yield {"batch_size": FLOW_BATCH, "steps": steps}, "for this many rows"
+    elif found and found.enough_steps and found.carried_over < 0.5:
+        # Its rate falls, so on average it is half of the trial's.
+        yield {"steps": 2 * found.enough_steps}, "as more would learn slips by heart"
+
+
+def _patience(config: Config, job: Job) -> int:
+    if config.patience is not None:
+        return config.patience
+    head = HEADS[config.head].of(config)
+    demos = job.demos
+    own = demos.patience() if demos and head.may_stick(job.spaces.action, bool(demos.paused)) else 0
+    return max(own, job.start.patience if job.start else 0)
 
 
 def cloning_config(config: Config, steps: int) -> Config:
@@ -86,11 +132,11 @@ def _studied(job: Job) -> "Findings | None":
 def _head(job: Job, found: "Findings | None") -> tuple[str, str | None]:
     if not (job.demos and job.demos.has_actions and job.spaces.action.continuous):
         return "gaussian", None
-    if job.config.needs.env and not job.config.bc_weight:
+    if job.config.needs.env and (job.config.clone_steps == 0 or not job.config.bc_weight):
         return "gaussian", None
-    if job.config.chunk:
-        return "flow", "--chunk was given"
-    if found and _lasts(found) and _plentiful(job.demos):
+    if job.config.chunk or job.config.plan_noise is not None:
+        return "flow", "you gave a setting of its own"
+    if found and _lasts(found, job.demos) and _plentiful(job.demos):
         return "flow", "what the observation does not explain lasts for several steps"
     if found and found.forking > FORKING:
         return "flow", "from the same places, the play goes on in different ways"
@@ -104,33 +150,25 @@ def _plentiful(demos: Demonstrations) -> bool:
     return len(demos.kept) >= FEWEST_FLOW_ROWS * (1 if demos.episodes.dones.sum() > 2 else 10)
 
 
-def _lasts(found: "Findings") -> bool:
-    """A player of quick, ever-changing actions is seldom a person, so that needs more evidence."""
-    least = LASTING if found.steady_steps >= STEADY_STEPS else 3 * LASTING
-    return found.lasting > least and found.unlearned > UNLEARNED
+def _lasts(found: "Findings", demos: Demonstrations) -> bool:
+    """Tell whether the errors look like a person's intentions. docs/algorithm.md has the figures.
+
+    Missing a person costs far more than mistaking a script for one, so doubt counts for them.
+    """
+    if found.carried_over < 0.2:  # Mere noise, which the mean takes out.
+        return False
+    if found.steady_steps >= STEADY_STEPS:
+        return found.unlearned > 0.03 or bool(demos.paused)
+    return found.unlearned > 0.1 and (found.lasting > 0.15 or found.carried_over > 0.7)
 
 
-def _for_flow(config: Config, job: Job, found: "Findings | None") -> dict[str, Any]:
-    demos = job.demos
-    if not (demos and demos.has_actions and job.spaces.action.continuous):
-        raise InputError(
-            "--head flow plans continuous actions, and learns them from demonstrations. This run "
-            "has none, so leave --head out."
-        )
-    if config.subsample > 1 and config.chunk > 1:
-        raise InputError("--chunk learns from consecutive steps. Leave --subsample out.")
-    changes: dict[str, Any] = {}
-    if not job.start:
-        changes["chunk"] = 1
-        if found and _lasts(found):
-            # Quickly changing actions answer a body that needs them at every step.
-            steady = found.steady_steps
-            changes["chunk"] = CHUNK if steady >= STEADY_STEPS else max(steady // 2, 1)
-            if found.carried_over < 0.8:
-                changes["plan_noise"] = round(max(found.carried_over, 0.25) ** 0.5, 2)
-    if not config.needs.env:
-        changes |= {"batch_size": FLOW_BATCH, "steps": _flow_steps(config, job, demos)}
-    return changes
+def _shape_of_plans(found: "Findings | None", demos: Demonstrations) -> dict[str, Any]:
+    if not (found and _lasts(found, demos)):
+        return {"chunk": 1}
+    # Quickly changing actions answer a body that needs them at every step.
+    chunk = CHUNK if found.steady_steps >= STEADY_STEPS else max(found.steady_steps // 2, 1)
+    noise = round(max(found.carried_over, 0.25) ** 0.5, 2)
+    return {"chunk": chunk} | ({"plan_noise": noise} if found.carried_over < 0.8 else {})
 
 
 def _flow_steps(config: Config, job: Job, demos: Demonstrations) -> int:
@@ -140,13 +178,8 @@ def _flow_steps(config: Config, job: Job, demos: Demonstrations) -> int:
     return max(updates * FLOW_BATCH // config.epochs, 1)
 
 
-def _for_the_start(config: Config, job: Job) -> dict[str, Any]:
+def _for_the_start(config: Config, job: Job, demos: Demonstrations) -> dict[str, Any]:
     """Say how much is cloned before the env's first step."""
-    demos = job.demos
-    if not (demos and demos.has_actions):
-        if config.clone_steps:
-            raise InputError("There are no actions to clone. Leave --clone-steps out.")
-        return {}
     if config.head == "flow" and not job.start:  # Rewards alone cannot teach it to plan.
         steps = _flow_steps(config, job, demos)
     elif job.start or not config.bc_weight:
@@ -172,7 +205,7 @@ def _about_fit(found: "Findings") -> list[str]:
     if found.wrong_choices is not None:
         parts.append(f"makes {1 - found.wrong_choices:.0%} of the choices as the player did")
     if not parts:
-        return ["The actions never change, so the policy will always do the same."]
+        return ["The actions are the same in 98% of the rows or more."]
     what = (
         ("episode" if found.set_aside == 1 else "episodes") if found.whole_episodes else "stretches"
     )

@@ -104,6 +104,8 @@ def train(
         if job.source:
             trust.remember(job.config.env, job.config.env_kwargs, job.config.ray_address)
         run.write_config(job.config.replace(out=None))
+        if job.study:  # It must outlast a stop during the first cloning.
+            run.write_summary({"study": job.study})
         if job.episodes and not any(run.demos.glob("*.npz")):
             job.episodes.saveMemtoFile(run.demos)
         _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), quiet, on_round)
@@ -134,8 +136,11 @@ def _train(
             journal.follow(algorithm, parts)
             run_rounds(config, algorithm, workers, journal, interrupts)
     except Interrupted:
-        raise Interrupted(f"Stopped and saved. {advice}") from None
+        stopped = "Stopped and saved." if run.policy.exists() else "Stopped before the first round."
+        raise Interrupted(f"{stopped} {advice}") from None
     except RunError as error:
+        if not run.policy.exists():
+            raise
         raise RunError(f"{error}\nThe last good checkpoint is kept in {run.path}.") from error
 
 

@@ -57,3 +57,8 @@ def test_where_the_expert_stays_at_a_goal_nearing_it_pays():
     rewards = term([LANDED] * 4, End.TIMEOUT)[1].label(batch, None)
     assert (np.diff(rewards.rows) > 0).all()
     assert rewards.absorbing[-1] == pytest.approx(1, abs=0.01)
+
+
+def test_an_agent_that_only_crashes_is_not_paid_for_it():
+    agent = descents([CRASHED] * 3, 90, End.TERMINATED)
+    assert judged(descents([LANDED] * 4, 50, End.TERMINATED), agent)[1] < -0.9

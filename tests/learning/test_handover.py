@@ -3,9 +3,11 @@ import numpy as np
 import pytest
 
 from GAIL import evaluate, load_demos, train
+from GAIL.learning.handover import Handover
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.metrics import read_metrics
-from tests.toys import same_weights
+from tests.policy.test_policy import random_policy
+from tests.toys import same_weights, setup_of, stored
 
 # Nothing holds the policy to the expert, and the critic is wild, so it only gets worse.
 RUINOUS = {"learning_rate": 0.05, "entropy_weight": 5.0, "bc_weight": 1e-6, "steps": 30_000}
@@ -64,3 +66,17 @@ def test_init_from_takes_over_the_critic_and_a_discriminator_that_fits(
     assert np.array_equal(ours["ppo/critic/weights"], theirs["ppo/critic/weights"])
     name = "discriminator/network/weights"
     assert np.array_equal(ours[name], theirs[name]) == taken
+
+
+@pytest.mark.parametrize(("later", "earlier"), [(0.1, True), (0.9, False), (1.0, False)])
+def test_the_start_is_a_candidate_with_four_envs_too(cartpole_demos, later, earlier):
+    demos = load_demos(cartpole_demos)
+    start = random_policy(demos.record.spaces)
+    handover, play = (
+        Handover(setup_of(start, demos, steps=300)),
+        stored([(np.zeros((2, 4)), [[0]])] * 4),
+    )
+    for step, score in enumerate([0.9, *[later] * 30]):
+        handover._likeness.score = lambda *_, score=score: score
+        handover.watch(play, start, range(4 * step, 4 * step + 4))
+    assert (handover.choice() or {}).get("steps") == (0 if earlier else None)

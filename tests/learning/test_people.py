@@ -119,9 +119,28 @@ def test_one_short_episode_or_nothing_but_pauses_gives_a_policy(rows, moving, he
     np.testing.assert_allclose(policy.act([0, 0]), 0.5, atol=0.1)
 
 
-def test_the_flow_head_says_when_it_has_nothing_to_plan(cartpole_demos):
-    with pytest.raises(GailError, match="plans continuous actions"):
-        train(demos=cartpole_demos, head="flow", **BC)
+@pytest.mark.parametrize(
+    ("env", "settings", "message"),
+    [
+        (Crossing, {"head": "flow"}, "plans continuous actions"),
+        (Crossing, {"chunk": 2}, "belong to the flow head"),
+        (Obstacle, {"head": "flow", "bc_weight": 0}, "only by cloning"),
+        (Obstacle, {"chunk": 2, "subsample": 2}, "consecutive steps"),
+        (Obstacle, {"algo": "bc", "clone_steps": 9}, "Use --steps"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(env, settings, message):
+    with pytest.raises(GailError, match=message):
+        train(env=env, demos=record(env, "random", episodes=1, max_steps=20), **settings)
+
+
+def test_the_envs_reward_can_tune_a_flow_policy_which_stays_impatient_across_a_resume():
+    demos = record(Obstacle, EitherSide(), episodes=2)
+    clone = train(demos=demos, chunk=2, steps=100, **BC)
+    settings = {"env": Obstacle, "quiet": True, "eval_every": 0, "workers": 0, "out": "tuned"}
+    train(init_from=clone, gail_weight=0, env_weight=1, steps=200, **settings)
+    tuned = train(resume=True, steps=400, **settings)
+    assert tuned.policy.data.patience == clone.policy.data.patience > 0
 
 
 def test_a_flow_head_learns_hybrid_actions_from_pixels_with_memory():

@@ -13,6 +13,7 @@ from GAIL.learning.backend import tf
 from GAIL.learning.networks.encoder import Encoder
 from GAIL.learning.stores import LatestRound
 from GAIL.policy.acting import Policy
+from GAIL.policy.export import unity_graph
 from GAIL.policy.heads import pace
 from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces import Spaces
@@ -146,3 +147,8 @@ def test_at_a_crawl_it_plans_for_a_state_nearby():
     firsts = np.array([policy.act(state) for _ in range(150)])[::3]
     np.testing.assert_allclose(firsts[:5], [planned(data, state)[0]] * 5, atol=1e-4)
     assert firsts[-15:].std(axis=0).min() > 0.05
+
+
+def test_an_export_grows_only_in_proportion_to_the_observation():
+    wide = flow_policy(Spaces.of(spaces.Box(0, 1, (2000,)), LINE.action.space))
+    assert len(unity_graph(wide)) < 1.2 * sum(weight.nbytes for weight in wide.weights.values())

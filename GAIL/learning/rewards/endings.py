@@ -52,7 +52,8 @@ class Endings:
             self._finals = finals = cut
         length = setup.experts.demos.episodes.episode_lengths().mean()
         self._rate = float(finals.count / len(yardstick.ends) / length)
-        share = 0.2 if finals.count >= ENOUGH_FINALS else 0.5
+        share, most = (0.2, 0.5) if finals.count >= ENOUGH_FINALS else (0.5, 2.0)
+        self._widest = most * finals.way  # Or an agent that only crashes would be paid for it.
         self._radius = max(share * finals.way, finals.usual_gap, 1e-3)
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
@@ -89,5 +90,5 @@ class Endings:
         return self._finals.gaps(self._yardstick.place(finals))
 
     def _nearness(self, gaps: Array) -> Array:
-        radius = max(self._radius, 2 * float(self._reach.get("nearest", 0)))
+        radius = max(self._radius, min(2 * float(self._reach.get("nearest", 0)), self._widest))
         return np.asarray(1 / (1 + (gaps / radius) ** 4))

@@ -47,8 +47,8 @@ class FlowHead(GaussianHead):
     noise: float = 1.0
 
     def __post_init__(self) -> None:
-        if not 1 <= self.chunk <= MAX_CHUNK:
-            raise ValueError("the chunk's length is out of range")
+        if not (1 <= self.chunk <= MAX_CHUNK and 0 <= self.noise <= 2):
+            raise ValueError("the chunk's length or its noise is out of range")
 
     @classmethod
     def of(cls, config: Config) -> Self:
