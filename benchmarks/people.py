@@ -134,7 +134,7 @@ def played(task: dict[str, Any], run: Path, episodes: int) -> dict[str, Any]:
         measures.append(max(rewards) if task["measure"] == "best_reward" else sum(rewards))
         frozen += still >= FROZEN_STEPS
     score = (np.mean(measures) - task["random"]) / (task["expert"] - task["random"])
-    return {"score": float(score), "frozen": frozen, "act": 1e3 * statistics.median(times)}
+    return {"score": float(score), "frozen": frozen, "act": 1e3 * statistics.mean(times)}
 
 
 def _scores(results: list[Any]) -> list[str]:

@@ -30,17 +30,11 @@ class Policy:
         self.deterministic = deterministic
         self._rng = np.random.default_rng(0 if seed is None and deterministic else seed)
         self._share = share
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        options.enable_mem_pattern = False  # It plans anew for each batch size, and Unity's vary.
-        # A session lives for one round, too short for optimising its graph to pay.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        if deterministic and data.head.steps_ahead:  # Or each Euler step gets a copy of the layers.
-            options.add_session_config_entry("session.disable_prepacking", "1")
-        self._session = onnxruntime.InferenceSession(
-            collecting_graph(data), options, ["CPUExecutionProvider"]
-        )
+        self._session = _session(collecting_graph(data))
+        self._quick = None
+        """Most steps follow an earlier plan, and need no planner."""
+        if deterministic and data.head.steps_ahead > 1:
+            self._quick = _session(collecting_graph(data, plans=False))
         self.carried: dict[int, Array] = {}
         """For each agent in mid-episode, its memory, earlier frames and plan."""
         self._widths = {x.name: x.shape[-1] for x in self._session.get_inputs()}
@@ -87,7 +81,7 @@ class Policy:
             feed["memory_in"] = np.stack(
                 [self.carried.get(a, self._blank) for a in decisions.agents]
             )
-        columns = dict(zip(self._outputs, self._session.run(None, feed), strict=True))
+        columns = dict(zip(self._outputs, self._run(feed), strict=True))
         chances = np.exp(columns["log_probs"]) / self._units
         columns["actorProbs"] = np.ones_like(chances) if greedy else chances
         if self._blank.size:
@@ -98,12 +92,29 @@ class Policy:
             columns["next_memory"] = carried[:, :units].copy()
         return columns
 
+    def _run(self, feed: Columns) -> list[Array]:
+        if self._quick:
+            *outputs, followed = self._quick.run(None, feed)
+            if followed.all():
+                return outputs
+        return list(self._session.run(None, feed))
+
     def _noise(self, draw: Any, rows: int, width: int, zero: bool) -> Array:
         if zero:
             return np.zeros((rows, width), np.float32)
         # Drawing for all the run's envs makes each one's noise the same in any worker.
         first, _, total = self._share or (0, rows, rows)
         return np.asarray(draw(size=(total, width))[first : first + rows], np.float32)
+
+
+def _session(graph: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # It plans anew for each batch size, and Unity's vary.
+    # A session lives for one round, too short for optimising its graph to pay.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def load_policy(run: PathLike, deterministic: bool = True, seed: int | None = None) -> Policy:

@@ -11,7 +11,7 @@ from GAIL.policy.onnx_builder import FLOAT, Graph
 from GAIL.policy.samplers import Fed, Sampler
 
 
-def collecting_graph(policy: PolicyData) -> bytes:
+def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     """Build the graph that samples with noise from outside. Zero noise gives the best action.
 
     Inputs: the observation's arrays; `masks` and Gumbel noise `gumbel` for each discrete choice;
@@ -22,12 +22,15 @@ def collecting_graph(policy: PolicyData) -> bytes:
     g = Graph()
     spec = policy.spaces.action
     draw = Fed(g, spec.choices)
+    draw.plans = plans
     action = add_policy(g, policy, "masks", draw)
     samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
     g.output("samples", g.join([*samples, *filter(None, [action.values])]), ["batch", spec.size])
     g.output("log_probs", g.join(draw.log_probs), ["batch", spec.size])
     if action.plan:
         g.output("plans", action.plan, ["batch", spec.continuous])
+    if action.followed and not plans:
+        g.output("followed", action.followed, ["batch", 1])
     return g.serialize()
 
 

@@ -12,6 +12,8 @@ class Sampler:
     """Takes the likeliest action, unless the policy is stuck. A plan is always drawn."""
 
     coolest = 1e-4
+    plans = True
+    """Off for a quick graph, which is right only where a head follows the plan that it has."""
 
     def __init__(self, g: Graph) -> None:
         self._g = g

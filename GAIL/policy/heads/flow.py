@@ -146,6 +146,7 @@ class FlowHead(GaussianHead):
         plan = under_prefix("plan/", weights)
         size = len(plan["unit"])
         features = self.features(weights)
+        followed = None
         if self.chunk == 1:
             noise = at.draw.normal(x, features, size)
             now = _drawn(g, plan, x, g.op("Mul", noise, float(self.noise)))
@@ -155,17 +156,20 @@ class FlowHead(GaussianHead):
             noise = at.draw.normal(g.join([x, clock]), features + 1, size + features)
             aside = g.columns(noise, slice(size, size + features))
             start = g.op("Mul", g.columns(noise, slice(0, size)), float(self.noise))
-            fresh = _drawn(g, plan, pace.to_plan_for(g, plan, x, aside, at.carried), start)
-            now = self._followed(at, plan, x, fresh)
+            state = pace.to_plan_for(g, plan, x, aside, at.carried)
+            fresh = _drawn(g, plan, state, start) if at.draw.plans else start
+            now, followed = self._followed(at, plan, x, fresh)
         unit = plan["unit"][: at.spec.continuous]
         if heat := at.draw.temperature:  # It is stuck, so push it some other way.
             push = g.op("Mul", g.columns(noise, slice(0, len(unit))), PUSH * unit)
             now = g.op("Add", now, g.op("Mul", push, g.op("Clip", heat, min=0.0, max=HOTTEST_PUSH)))
         indices, correction = self._layers(at, weights, g.join([x, now]))
         mean = g.op("Add", now, g.op("Mul", correction, unit))
-        return Action(indices, at.draw.around(mean, weights["log_std"] + np.log(unit)), now)
+        return Action(
+            indices, at.draw.around(mean, weights["log_std"] + np.log(unit)), now, followed
+        )
 
-    def _followed(self, at: Site, plan: Columns, x: str, fresh: str) -> str:
+    def _followed(self, at: Site, plan: Columns, x: str, fresh: str) -> tuple[str, str]:
         """Return this step of the carried plan, or of the fresh one if that is spent or outdated.
 
         A jump in what it sees outdates it, as does an episode's start that it was not told of.
@@ -188,7 +192,7 @@ class FlowHead(GaussianHead):
         flags = kept_or(np.ones(self.chunk), flags, 1)
         later = slice(spec.continuous, self.chunk * spec.continuous)
         carried.put(g.columns(chunk, later), g.columns(flags, slice(1, self.chunk)))
-        return g.columns(chunk, slice(0, spec.continuous))
+        return g.columns(chunk, slice(0, spec.continuous)), keep
 
 
 def _drawn(g: Graph, plan: Columns, x: str, chunk: str) -> str:

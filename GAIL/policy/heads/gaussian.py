@@ -52,6 +52,8 @@ class Action(NamedTuple):
     indices: list[str]
     values: str | None
     plan: str | None = None
+    followed: str | None = None
+    """1 where the plan is an earlier step's."""
 
 
 @dataclass(frozen=True)
