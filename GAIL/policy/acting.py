@@ -96,7 +96,7 @@ class Policy:
         if self._quick:
             *outputs, followed = self._quick.run(None, feed)
             if followed.all():
-                return outputs
+                return list(outputs)
         return list(self._session.run(None, feed))
 
     def _noise(self, draw: Any, rows: int, width: int, zero: bool) -> Array:

@@ -50,7 +50,7 @@ def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpo
             wait_for((run / "config.toml").exists)
         else:
             wait_for(lambda done=done: len(read_metrics(run / "metrics.csv")) > done)
-        kill_at_random(process, run, rng, kill % 2)
+        kill_at_random(process, run / "checkpoints", rng, kill % 2)
         done = len(read_metrics(run / "metrics.csv"))
         if (run / "policy.npz").exists():
             assert load_policy(run).act(np.zeros(4)) in (0, 1)
