@@ -43,6 +43,8 @@ class Flags:
     tasks: tuple[str, ...] = ()
     """Only these. The docs are then left alone."""
     seeds: int = 3
+    once: tuple[str, ...] = ()
+    """These get only the first seed."""
     jobs: int = 1
     """Runs at a time. The scores do not depend on it."""
     work: Path = WORK / "scores"
@@ -55,6 +57,7 @@ def main(flags: Flags) -> None:
     tasks |= {env: scripted_task(env, *budget, flags.work) for env, budget in CHECKS.items()}
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
     runs = [(name, "gail", seed) for seed in range(flags.seeds) for name in tasks]
+    runs = [run for run in runs if not (run[2] and run[0] in flags.once)]
     runs += [(name, "bc", 0) for name in tasks]
     runs += [(name, "no-cloning", 0) for name in tasks if tasks[name].steps <= LONGEST_BARE]
 
@@ -71,15 +74,12 @@ def main(flags: Flags) -> None:
         results = dict(zip(runs, pool.map(measure, runs), strict=True))
     header = ["task", "pairs", "steps", "GAIL", "each seed", "cloning alone", "no cloning", "ρ"]
     for block, checks in (("scores", False), ("checks", True)):
-        rows = [
-            _row(n, t, results, flags.seeds) for n, t in tasks.items() if (n in CHECKS) == checks
-        ]
+        rows = [_row(n, t, results) for n, t in tasks.items() if (n in CHECKS) == checks]
         publish(block, table(header, rows), write=not flags.tasks)
     if not flags.tasks:
         _plot(
             {name: task for name, task in tasks.items() if name not in (*CHECKS, HARD)},
             results,
-            flags.seeds,
         )
 
 
@@ -132,8 +132,12 @@ def _rank_correlation(rows: list[dict[str, float]]) -> float | None:
     return float(stats.spearmanr(*means.T).statistic)
 
 
-def _row(name: str, task: Task, results: dict[Any, Any], seeds: int) -> list[str]:
-    scores = [results[name, "gail", seed]["score"] for seed in range(seeds)]
+def _seeds(name: str, results: dict[Any, Any]) -> list[int]:
+    return [seed for task, variant, seed in results if (task, variant) == (name, "gail")]
+
+
+def _row(name: str, task: Task, results: dict[Any, Any]) -> list[str]:
+    scores = [results[name, "gail", seed]["score"] for seed in _seeds(name, results)]
     bare = results.get((name, "no-cloning", 0))
     return [
         name,
@@ -149,11 +153,11 @@ def _row(name: str, task: Task, results: dict[Any, Any], seeds: int) -> list[str
     ]
 
 
-def _plot(tasks: dict[str, Task], results: dict[Any, Any], seeds: int) -> None:
+def _plot(tasks: dict[str, Task], results: dict[Any, Any]) -> None:
     with charts.grid(len(tasks), 4, (2.5, 1.9)) as (figure, axes):
         for ax, (name, task) in zip(axes, tasks.items(), strict=True):
             ax.axhline(1, color=charts.EXPERT, linestyle="--", linewidth=1, label="expert")
-            for seed in range(seeds):
+            for seed in _seeds(name, results):
                 result = results[name, "gail", seed]
                 steps, scores = np.array(result["curve"])
                 line, dot = (
