@@ -88,11 +88,12 @@ def main(flags: Flags) -> None:
         rows = [_row(name, task, results(name, None, "bc")) for name, task in tasks.items()]
         header = ["task", "played with", "episodes", "head", "score", "each seed", "frozen"]
         publish("people", table([*header, "seconds", "`act`, ms"], rows), write=not flags.tasks)
-    if flags.few and {"bc", "ppo"} <= set(flags.algos):
+    if {"bc", "ppo"} <= set(flags.algos):
         rows = [
             [name, kept or tasks[name]["episodes"], f"{tasks[name]['steps']:,}"]
             + [cell for algo in ("bc", "ppo") for cell in _scores(results(name, kept, algo))]
             for name, kept in runs
+            if flags.few or not kept
         ]
         header = ["task", "episodes", "steps", "`bc`", "each seed", "default", "each seed"]
         publish("people-default", table(header, rows), write=not flags.tasks)

@@ -21,7 +21,9 @@ def test_with_no_arguments_train_learns_cartpole_and_says_what_is_next(gail):
     assert 'gail evaluate "runs/CartPole-v1"' in done.stdout
     first, *progress = done.stderr.splitlines()
     assert first.startswith("Training CartPole-v1")
-    assert all(re.match(r"[\d,]+/300,000 steps", line) for line in progress), "log noise"
+    assert all(re.match(r"cloning first|[\d,]+/300,000 steps", line) for line in progress), (
+        "log noise"
+    )
     assert re.search(r"steps/s .* left .* \(expert 500.0\)", progress[-1])
     assert json.loads(gail("evaluate", "runs/CartPole-v1", "--json")[1])["mean_return"] >= 475
 
@@ -95,7 +97,7 @@ def test_mistakes_get_a_short_message_before_tensorflow_loads_and_leave_nothing(
         f"train --env Acrobot-v1 {demos}": r"does not fit Acrobot-v1.*\(4,\).*\(6,\)",
         f"train --env CartPol-v1 {demos}": "Unknown env.*CartPole",
         f"train {demos} --env-kwargs wind=1": "wind",
-        f"train {demos} --env nowhere.py:make": "no file nowhere.py",
+        f"train {demos} --env nowhere.py:make": "no file .*nowhere.py",
         f"train {demos} --demo-episodes 3": "has only 2",
         f"train {demos} --init-from nowhere": "does not exist",
         f"train {demos} --gail-weight 0": "no reward",

@@ -79,7 +79,7 @@ def test_masks_are_obeyed_and_stored():
 
 
 def test_the_native_vector_gives_only_real_transitions():
-    memory = Collector(find_env("CartPole-v1").open_native(4)).collect(steps=500)
+    memory = Collector(find_env("CartPole-v1").open(4, native=True)).collect(steps=500)
     following = np.roll(memory.states, -1, axis=0)
     following[memory.dones] = memory.endings()["final_states"]
     assert np.allclose(following[:, 0], memory.states[:, 0] + 0.02 * memory.states[:, 1], atol=1e-6)

@@ -62,3 +62,8 @@ def test_where_the_expert_stays_at_a_goal_nearing_it_pays():
 def test_an_agent_that_only_crashes_is_not_paid_for_it():
     agent = descents([CRASHED] * 3, 90, End.TERMINATED)
     assert judged(descents([LANDED] * 4, 50, End.TERMINATED), agent)[1] < -0.9
+
+
+def test_where_a_clock_ends_every_episode_ending_earns_nothing():
+    both = descents([LANDED] * 4, 50, End.TERMINATED)
+    assert judged(both, both)[0] == pytest.approx(0, abs=1e-3)

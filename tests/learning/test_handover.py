@@ -1,3 +1,5 @@
+import re
+
 import gymnasium
 import numpy as np
 import pytest
@@ -51,7 +53,7 @@ def test_a_sound_run_hands_over_its_latest_policy(gail, cartpole_run):
     assert figures[-1] > 0.8
     _, out, progress = gail("train", "--out", cartpole_run, "--resume", "--steps", 33_000)
     assert "Its latest policy has a likeness" in out
-    assert "likeness 0." in progress
+    assert re.search(r"likeness [01]\.\d\d", progress)
 
 
 @pytest.mark.parametrize(("settings", "taken"), [({}, True), ({"disc_hidden": [8]}, False)])

@@ -113,8 +113,8 @@ def test_adam_matches_keras():
 
 
 def test_a_good_ending_pays_until_it_comes_more_often_than_the_experts():
-    assert good_margin(0.01, 0.011) == pytest.approx(0)
-    assert good_margin(0.01, 0.0108) == pytest.approx(15 * np.log(120 / 118))
+    assert good_margin(0.01, 0.01) == pytest.approx(0)
+    assert good_margin(0.011, 0.0108) == pytest.approx(15 * np.log(120 / 118))
     assert (good_margin(0.001, 0.1), good_margin(0.1, 0)) == (-1, 3)
     rewards = imitation_rewards(np.array([-5.0, -3]), (1, -1), np.array([1, 0.5, 0]), "logit")
     assert rewards.absorbing.tolist() == [-3, -4, -5]

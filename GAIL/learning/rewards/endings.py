@@ -30,7 +30,7 @@ def good_margin(expert_rate: float, agent_rate: float) -> float:
     more often the expert gets there. So where the expert's endings are deaths, hurrying to one
     does not pay. The gain lets a gap of a few percent tell.
     """
-    ratio = (SOONER * expert_rate + RARE) / (agent_rate + RARE)
+    ratio = (expert_rate + RARE) / (agent_rate + RARE)
     return min(max(GAIN * math.log(ratio), -LIMIT), BEST)
 
 
@@ -50,11 +50,16 @@ class Endings:
             and (cut := Finals(yardstick, yardstick.ends == End.CUT)).are_a_goal
         ):
             self._finals = finals = cut
-        length = setup.experts.demos.episodes.episode_lengths().mean()
-        self._rate = float(finals.count / len(yardstick.ends) / length)
-        share, most = (0.2, 0.5) if finals.count >= ENOUGH_FINALS else (0.5, 2.0)
-        self._widest = most * finals.way  # Or an agent that only crashes would be paid for it.
-        self._radius = max(share * finals.way, finals.usual_gap, 1e-3)
+        lengths = setup.experts.demos.episodes.episode_lengths()
+        self._rate = float(finals.count / len(yardstick.ends) / lengths.mean())
+        # Where a clock ends every episode, a standing bonus would only drown the other rewards.
+        if len(lengths) < ENOUGH_FINALS or np.ptp(lengths):
+            self._rate *= SOONER
+        # A distance of 1 is how the expert's own endings differ, where enough of them show it.
+        enough = finals.count >= ENOUGH_FINALS
+        least = max(finals.way / 5, 1) if enough else max(finals.way / 2, 0.25)
+        self._radius = max(least, finals.usual_gap)
+        self._widest = finals.way * (0.5 if enough else 2)  # Or crashes alone would be paid for.
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
         endings = rollout.endings()
