@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from GAIL.arrays import Array, take, under_prefix
+from GAIL.arrays import Array, take
 from GAIL.data.memory import GAILMem
 from GAIL.data.yardstick import Finals, Yardstick, distances, usual_gap
 
@@ -33,7 +33,7 @@ class Likeness:
         sums = np.add.reduceat(
             distances(x, yardstick.states).min(axis=1), np.cumsum(counts) - counts
         )
-        finals = yardstick.place(yardstick.shrunk(under_prefix("final_", play.endings())))
+        finals = yardstick.place(yardstick.lasts(play))
         return sums / counts, self._finals.gaps(finals)
 
     def score(self, on_the_way: float, at_the_end: float, length: float) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.memory import GAILMem
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 
@@ -41,14 +42,17 @@ class Yardstick:
             self.episode_of
         ]
         """For each of `states`: its episode, and how far through that it is."""
+        self.sees_finals = bool(episodes.endings()["final_known"].all())
+        """Without the expert's last observations, both sides are judged by their last rows."""
         some = np.unique(np.linspace(0, episodes.dones.sum() - 1, MOST_ROWS).astype(int))
-        endings = take(episodes.endings(), some)
-        lasts = take(episodes.observations(), np.flatnonzero(episodes.dones)[some])
-        known = endings["final_known"]
-        for name, last in lasts.items():
-            last[known] = under_prefix("final_", endings)[name][known]
-        self.finals = self.place(self.shrunk(lasts))
-        self.ends = endings["ends"]
+        self.finals = self.place(self.lasts(episodes, some))
+        self.ends = episodes.endings()["ends"][some]
+
+    def lasts(self, play: GAILMem, chosen: Array | slice = slice(None)) -> Columns:
+        """Return the `shrunk` observations by which these episodes' endings are judged."""
+        if self.sees_finals:
+            return self.shrunk(take(under_prefix("final_", play.endings()), chosen))
+        return self.shrunk(take(play.observations(), np.flatnonzero(play.dones)[chosen]))
 
     def shrunk(self, observations: Columns) -> Columns:
         return observations | {

@@ -19,13 +19,14 @@ def descents(finals, steps, end):
     return stored([(np.linspace([1, -1], x, steps + 1), np.zeros((steps, 1))) for x in finals], end)
 
 
-def judged(expert, agent):
+def judged(expert, agent, steps=50):
     """Return the margin after a landing, and after a crash."""
     endings = Endings(setup_of(random_policy(SPACES), expert), {"termination_rate": np.zeros(())})
     endings.watch(agent, range(len(agent)))
     good, bad = endings.margins()
-    following = {"states": np.float32([LANDED, CRASHED])}
-    return bad + (good - bad) * endings.goodness(following, np.ones(2, bool))
+    store = LatestRound(setup_of(random_policy(SPACES), round_steps=100))
+    both = descents([LANDED, CRASHED], steps, End.TERMINATED)
+    return bad + (good - bad) * endings.goodness(batch_of(store, both))[both.dones]
 
 
 @pytest.mark.parametrize("end", [End.TERMINATED, End.CUT])
@@ -67,3 +68,10 @@ def test_an_agent_that_only_crashes_is_not_paid_for_it():
 def test_where_a_clock_ends_every_episode_ending_earns_nothing():
     both = descents([LANDED] * 4, 50, End.TERMINATED)
     assert judged(both, both)[0] == pytest.approx(0, abs=1e-3)
+
+
+def test_without_the_experts_last_observations_the_last_rows_are_compared():
+    expert, agent = (descents([LANDED] * 4, 3, End.TERMINATED) for _ in range(2))
+    expert.endings()["final_known"][:] = False
+    landed, crashed = judged(expert, agent, steps=3)
+    assert (landed, crashed) == pytest.approx((0, -1), abs=0.01)

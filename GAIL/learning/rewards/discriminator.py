@@ -114,7 +114,7 @@ class Discriminator(RewardSource):
         logits = np.concatenate([self._logits(weights, _view(lesson.policy), c) for c in chunks])
         assert batch.rows.outcomes
         terminated = batch.rows.outcomes.discounts == 0
-        goodness = self._endings.goodness(batch.rows.outcomes.following.observations, terminated)
+        goodness = self._endings.goodness(batch)
         margins = self._endings.margins()
         rewards = imitation_rewards(logits[batch.picks], margins, goodness, self._config.reward)
         mean = rewards.rows.mean()

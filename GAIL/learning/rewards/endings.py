@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from GAIL.arrays import Array, Columns, take, under_prefix
+from GAIL.arrays import Array, Columns, take
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.data.yardstick import ENOUGH_FINALS, Finals
+from GAIL.learning.lessons import Batch
 from GAIL.learning.setup import Setup
 
 RARE = 0.001
@@ -62,12 +63,11 @@ class Endings:
         self._widest = finals.way * (0.5 if enough else 2)  # Or crashes alone would be paid for.
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
-        endings = rollout.endings()
-        finals = under_prefix("final_", take(endings, endings["ends"] == End.TERMINATED))
+        terminated = rollout.endings()["ends"] == End.TERMINATED
         weight = min(len(steps) / min(steps.stop, MEMORY), 1)
         good = 0.0
-        if len(finals["states"]) and self._finals.count:
-            gaps = self._gaps(self._yardstick.shrunk(finals))
+        if terminated.any() and self._finals.count:
+            gaps = self._gaps(self._yardstick.lasts(rollout, terminated))
             if self._terminates:  # A few of the expert's endings do not show how widely they vary.
                 nearest = np.quantile(gaps, NEAREST_SHARE)
                 old = self._reach.get("nearest", nearest)
@@ -82,11 +82,17 @@ class Endings:
         good = good_margin(self._rate, rate) if self._finals.count else 0.0
         return good, min(good, 0) - LIMIT
 
-    def goodness(self, following: Columns, terminated: Array) -> Array:
-        """Return from 0 to 1 for each row, given what followed it as the networks take it."""
+    def goodness(self, batch: Batch) -> Array:
+        """Return from 0 to 1 for each row, and 0 where it leads to no termination."""
+        outcomes = batch.rows.outcomes
+        assert outcomes
+        terminated = outcomes.discounts == 0
         goodness = np.zeros(len(terminated), np.float32)
         if terminated.any() and self._finals.count:
-            finals = take(following, terminated)
+            finals = take(outcomes.following.observations, terminated)
+            if not self._yardstick.sees_finals:
+                lasts = np.cumsum((outcomes.valid > 0).sum(axis=1))[terminated] - 1
+                finals = take(batch.steps.seen.observations, batch.picks[lasts])
             finals = {k: x[:, -1] if self._frames > 1 else x for k, x in finals.items()}
             goodness[terminated] = self._nearness(self._gaps(finals))
         return goodness
