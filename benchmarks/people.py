@@ -88,6 +88,8 @@ def main(flags: Flags) -> None:
         rows = [_row(name, task, results(name, None, "bc")) for name, task in tasks.items()]
         header = ["task", "played with", "episodes", "head", "score", "each seed", "frozen"]
         publish("people", table([*header, "seconds", "`act`, ms"], rows), write=not flags.tasks)
+        short = table(header[:5], [row[:5] for row in rows])
+        publish("people", short, write=not flags.tasks, page_name="../README.md")
     if {"bc", "ppo"} <= set(flags.algos):
         rows = [
             [name, kept or tasks[name]["episodes"], f"{tasks[name]['steps']:,}"]
