@@ -7,6 +7,7 @@ import numpy as np
 from GAIL.arrays import Array, Columns, take
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
+from GAIL.data.transitions import latest_frame
 from GAIL.data.yardstick import ENOUGH_FINALS, Finals
 from GAIL.learning.lessons import Batch
 from GAIL.learning.setup import Setup
@@ -93,7 +94,7 @@ class Endings:
             if not self._yardstick.sees_finals:
                 lasts = np.cumsum((outcomes.valid > 0).sum(axis=1))[terminated] - 1
                 finals = take(batch.steps.seen.observations, batch.picks[lasts])
-            finals = {k: x[:, -1] if self._frames > 1 else x for k, x in finals.items()}
+            finals = latest_frame(finals, self._frames)
             goodness[terminated] = self._nearness(self._gaps(finals))
         return goodness
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.record import End
-from GAIL.data.transitions import Seen
+from GAIL.data.transitions import Seen, latest_frame
 from GAIL.data.yardstick import Finals, Yardstick
 from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.rewards.source import RewardSource, Term
@@ -18,8 +18,10 @@ def goal_term(setup: Setup) -> Term:
     if not (setup.experts and setup.config.gail_weight):
         return None
     yardstick = setup.experts.yardstick
+    if (yardstick.ends == End.TERMINATED).any():
+        return None
     finals = Finals(yardstick)
-    if (yardstick.ends == End.TERMINATED).any() or not finals.are_a_goal:
+    if not finals.are_a_goal:
         return None
     return WEIGHT * setup.config.gail_weight, Goal(yardstick, finals, setup.config.frames)
 
@@ -37,6 +39,6 @@ class Goal(RewardSource):
         return Rewards(now, self._nearness(batch.rows.outcomes.following))
 
     def _nearness(self, seen: Seen) -> Array:
-        latest = {k: x[:, -1] if self._frames > 1 else x for k, x in seen.observations.items()}
+        latest = latest_frame(seen.observations, self._frames)
         gaps = self._finals.gaps(self._yardstick.place(latest))
         return np.asarray(1 / (1 + 2 * gaps / self._finals.way), np.float32)
