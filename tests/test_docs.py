@@ -37,7 +37,8 @@ def test_the_readmes_commands_run(gail):
     for line in commands.splitlines():
         _, command, *flags = shlex.split(line, comments=True)
         shorter = {"train": ["--steps", 2048], "evaluate": ["--episodes", 1]}.get(command, [])
-        assert gail(command, *flags, *shorter)[0] == 0, line
+        code, _, errors = gail(command, *flags, *shorter)
+        assert code == 0, (line, errors)
     assert Path("lander.onnx").exists()
 
 
