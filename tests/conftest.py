@@ -60,8 +60,8 @@ def launch():
     """Start a command in a process of its own."""
     started = []
 
-    def start(*arguments, **options):
-        command = [sys.executable, "-m", "GAIL", *map(str, arguments)]
+    def start(*arguments, through=(), **options):
+        command = [*through, sys.executable, "-m", "GAIL", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, **pipes | options))
         return started[-1]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -27,6 +28,8 @@ def write_video(path: Path, frames: Iterable[Array], fps: float) -> None:
     """Stream frames to ffmpeg. Each is fitted to the first one's size."""
     check_video_path(path)
     ffmpeg = require("imageio_ffmpeg", "views", "Writing a video")
+    # Or it starts ffmpeg with a full fork, which gRPC's threads now and then crash.
+    os.environ.setdefault("IMAGEIO_FFMPEG_NO_PREVENT_SIGINT", "1")
     frames = iter(frames)
     first = next(frames)
     height, width = first.shape[:2]

@@ -1,6 +1,4 @@
-import resource
 import shutil
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,7 +10,7 @@ from tests.toys import Faulty, pool_of
 
 def disk_of(size):
     """The system then refuses any write that takes a file past this size."""
-    return {"preexec_fn": partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))}
+    return {"through": ["prlimit", f"--fsize={size}"]}
 
 
 def test_a_full_disk_leaves_the_run_as_it_was(launch, cartpole_run):
