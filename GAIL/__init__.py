@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from GAIL.errors import GailError as GailError
     from GAIL.policy.acting import load_policy as load_policy
     from GAIL.policy.export import export as export
+    from GAIL.reports.comparison import compare as compare
     from GAIL.reports.inspection import inspect as inspect
     from GAIL.reports.reporting import report as report
+    from GAIL.runs.reward import LearnedReward as LearnedReward
+    from GAIL.runs.reward import load_reward as load_reward
     from GAIL.training.run import train as train
     from GAIL.window.record_command import record as record
     from GAIL.window.replay_command import replay as replay
+    from GAIL.window.watch_command import watch as watch
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it loads.
 
@@ -29,17 +33,21 @@ _HOMES = {
     "Config": "config",
     "GAILMem": "data.memory",
     "GailError": "errors",
+    "LearnedReward": "runs.reward",
     "ReplayBuffer": "data.replay_buffer",
+    "compare": "reports.comparison",
     "convert": "data.conversion",
     "evaluate": "collecting.evaluation",
     "export": "policy.export",
     "inspect": "reports.inspection",
     "load_demos": "data.loading",
     "load_policy": "policy.acting",
+    "load_reward": "runs.reward",
     "record": "window.record_command",
     "replay": "window.replay_command",
     "report": "reports.reporting",
     "train": "training.run",
+    "watch": "window.watch_command",
 }
 __all__ = list(_HOMES)
 

@@ -67,6 +67,18 @@ def as_path(path: PathLike) -> Path:
     return Path(path)
 
 
+def runs_in(folder: Path) -> list[Path]:
+    return sorted(file.parent for file in folder.glob("*/policy.npz"))
+
+
+def which_run(path: Path) -> str:
+    """Return the sentence that says what to give in place of a path that is no run."""
+    if not (runs := runs_in(path)):
+        return "Give a folder that `gail train --out` wrote."
+    more = f" and {len(runs) - 10} more" if runs[10:] else ""
+    return f"Give one of the runs in it: {', '.join(map(str, runs[:10]))}{more}."
+
+
 def check_writable(folder: Path) -> None:
     """Create the folder, and fail now if writing to it would fail later."""
     with writing(folder):

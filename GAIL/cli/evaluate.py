@@ -1,54 +1,65 @@
 """`gail evaluate`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import only_json, parse, print_json
-from GAIL.collecting.evaluation import DEFAULT_SEED, env_of_run, evaluate
+from GAIL.cli.flags import EnvFlags, only_json, parse, print_json
+from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
+from GAIL.collecting.run_env import env_of_run
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.figures import as_return
-from GAIL.policy.acting import load_policy
+from GAIL.files import check_writable
 from GAIL.reports.film import policy_clip
 from GAIL.reports.video import check_video_path, write_video
+from GAIL.reports.worst import Worst
 from GAIL.terminal import say
 
+_WORST_SHOWN = 3
 
-@dataclass(frozen=True)
-class Flags:
-    """Score a run's policy.
 
-    For example: gail evaluate runs/hopper --episodes 50
-    """
-
+@dataclass(frozen=True, kw_only=True)
+class _Own:
     run: Positional[str]
-    """The run folder."""
+    """The run folder, or an .onnx file together with --env."""
     episodes: int = 20
     """How many episodes to play."""
     seed: int = DEFAULT_SEED
     """The first episode's seed. The others count up from it."""
+    success_above: float | None = None
+    """Count an episode with a greater return as a success. By default, the env's flag counts."""
     json: bool = False
     """Print JSON, and nothing else."""
     video: str | None = None
     """Also film the first few episodes, to this .mp4 or .gif file."""
+    worst: str | None = None
+    """Also film the worst few, into this folder."""
     video_episodes: int = 3
     """How many to film."""
-    env: str | None = None
-    """By default, the env that the run was trained in."""
-    env_kwargs: dict[str, Any] = field(default_factory=dict)
-    """Arguments for the env, as JSON or as key=value pairs."""
+    demos: tuple[str, ...] = ()
+    """What to measure likeness to. By default, the run's own demonstrations."""
     stochastic: bool = False
     """Sample actions as in training, instead of taking the most likely."""
     max_steps: int = DEFAULT_MAX_STEPS
     """The step at which an episode is cut short."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Flags(EnvFlags, _Own):
+    """Score a run's policy.
+
+    For example: gail evaluate runs/hopper --episodes 50
+    """
+
+
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "evaluate", arguments)
     if flags.video:
         check_video_path(Path(flags.video))
+    if flags.worst:
+        check_writable(Path(flags.worst))
+    worst = Worst(max(flags.video_episodes, 1))
     with only_json(flags.json):
         result = evaluate(
             flags.run,
@@ -58,28 +69,46 @@ def run(arguments: list[str]) -> None:
             deterministic=not flags.stochastic,
             max_steps=flags.max_steps,
             env_kwargs=flags.env_kwargs,
+            success_above=flags.success_above,
+            demos=flags.demos or None,
+            on_play=worst.add if flags.worst else None,
+            **flags.adapters(),
         )
-        if flags.video:
-            _film(flags, Path(flags.video))
+        if not flags.json:
+            _tell(result, flags)
+        _film(flags, worst)
     if flags.json:
         print_json(result.to_json())
-        return
+
+
+def _tell(result: Evaluation, flags: Flags) -> None:
+    returns = result.returns
     say(
         f"Mean return {as_return(result.mean_return)} +/- {as_return(result.std_return)} over "
-        f"{len(result.returns)} episodes (from {as_return(min(result.returns))} to "
-        f"{as_return(max(result.returns))})"
+        f"{len(returns)} episodes (from {as_return(min(returns))} to {as_return(max(returns))})"
     )
     if result.expert_return is not None:
         say(f"The expert's: {as_return(result.expert_return)}")
+    if result.interval and result.std_return:
+        say(f"With 95% confidence, the true mean is {' to '.join(map(as_return, result.interval))}")
+    if result.successes is not None:
+        say(f"Succeeded in {sum(result.successes)} of {len(returns)} ({result.success_rate:.0%})")
+    if result.likeness is not None:
+        say(f"Likeness to the expert: {result.likeness:.2f}")
+    if result.std_return and None not in result.seeds:
+        lowest = sorted(zip(returns, result.seeds, strict=True))[:_WORST_SHOWN]
+        say("The worst: " + ", ".join(f"{as_return(x)} with seed {seed}" for x, seed in lowest))
     if result.capped:
         say(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")
 
 
-def _film(flags: Flags, path: Path) -> None:
-    policy = load_policy(flags.run, not flags.stochastic, flags.seed)
-    seeds = range(flags.seed, flags.seed + min(flags.episodes, max(flags.video_episodes, 1)))
-    clip = policy_clip(
-        policy, env_of_run(flags.run, flags.env, flags.env_kwargs), seeds, flags.max_steps
-    )
-    write_video(path, clip.frames, clip.fps)
-    say(f"Filmed {len(seeds)} episodes to {path}")
+def _film(flags: Flags, worst: Worst) -> None:
+    source = env_of_run(flags.run, flags.env, flags.env_kwargs, flags.adapters())
+    if flags.video:
+        player = player_of(flags.run, not flags.stochastic, flags.seed)
+        seeds = range(flags.seed, flags.seed + min(flags.episodes, max(flags.video_episodes, 1)))
+        clip = policy_clip(player, source, seeds, flags.max_steps)
+        write_video(Path(flags.video), clip.frames, clip.fps)
+        say(f"Filmed {len(seeds)} episodes to {flags.video}")
+    for path, total in worst.film(source, Path(flags.worst)) if flags.worst else []:
+        say(f"Filmed the episode with return {as_return(total)} to {path}")

@@ -5,14 +5,30 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
+from GAIL.config.adapters import Adapters
 from GAIL.terminal import say
 
 Flags = TypeVar("Flags")
+_REPEATABLE = ("--wrapper", "--ignore", "--agents", "--others", "--columns", "--demos")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _EnvFlags:
+    env: str | None = None
+    """By default, the env that the run or the data names."""
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the env, as JSON or as key=value pairs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvFlags(Adapters, _EnvFlags):
+    pass
 
 
 def parse(flags: Callable[..., Flags], command: str, arguments: list[str], **options: Any) -> Flags:
@@ -21,9 +37,32 @@ def parse(flags: Callable[..., Flags], command: str, arguments: list[str], **opt
     registry.primitive_rule(_keywords_rule)
     markers = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
     parsed: Flags = tyro.cli(
-        flags, prog=f"gail {command}", args=arguments, registry=registry, config=markers, **options
+        flags,
+        prog=f"gail {command}",
+        args=_gathered(arguments),
+        registry=registry,
+        config=markers,
+        **options,
     )
     return parsed
+
+
+def _gathered(arguments: list[str]) -> list[str]:
+    """Join the values of a flag that is repeated, where the parser would keep only the last."""
+    current: list[str] = []
+    parts = [current]
+    for word in arguments:
+        flag, sign, value = word.partition("=")
+        if not word.startswith("--"):
+            current.append(word)
+        elif flag in _REPEATABLE:
+            current = next((part for part in parts if part[:1] == [flag]), [])
+            if not current:
+                parts.append(current := [flag])
+            current += [value] if sign else []
+        else:
+            parts.append(current := [word])
+    return [word for part in parts for word in part]
 
 
 @contextmanager

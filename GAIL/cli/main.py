@@ -8,6 +8,8 @@ COMMANDS = {
     "record": "Record demonstrations, by hand or from a script or a trained run.",
     "train": "Train a policy. With no flags, learn CartPole.",
     "evaluate": "Score a run's policy.",
+    "watch": "Watch a policy play, take over, and keep your corrections.",
+    "compare": "Say whether one run plays better than another.",
     "inspect": "Show what is in a dataset, and what would hurt training.",
     "replay": "Watch a dataset, film it, or verify it against its env.",
     "convert": "Merge and select episodes, and write packs, CSV or Minari.",

@@ -5,30 +5,31 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.cli.flags import parse
+from GAIL.cli.next_steps import training_command
 from GAIL.collecting.collector import Episode
+from GAIL.collecting.run_env import env_of_run
+from GAIL.config.adapters import Adapters
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
 from GAIL.figures import as_return
-from GAIL.terminal import quoted, say
+from GAIL.terminal import say
 from GAIL.window.record_command import record
 
 
-@dataclass(frozen=True)
-class Flags:
-    """Record demonstrations. Each episode is saved as soon as it ends.
-
-    For example: gail record --env LunarLander-v3 --expert scripted --out demos/lander
-    """
-
-    env: str = "CartPole-v1"
-    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor."""
+@dataclass(frozen=True, kw_only=True)
+class _Own:
+    env: str | None = None
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. By default, that
+    of --policy, or else CartPole-v1."""
     expert: str = "scripted"
-    """human, scripted, random, a run folder, module:function or file.py:function."""
+    """human, scripted, random, a run folder, an .onnx file, module:function or file.py:function."""
+    policy: str | None = None
+    """Let this run play, and store what the expert would do in each state, as corrections."""
     episodes: int = 10
     """How many episodes to record."""
     seed: int = 0
     """The first episode's seed. Seeds that --out already holds are skipped."""
     out: str | None = None
-    """The folder to add the episodes to. By default, demos/ENV."""
+    """The folder to add the episodes to. By default, demos/ENV, or demos/ENV-corrections."""
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     """Arguments for the env, as JSON or as key=value pairs."""
     max_steps: int = DEFAULT_MAX_STEPS
@@ -43,9 +44,19 @@ class Flags:
     """By hand: seconds before each episode starts."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Flags(Adapters, _Own):
+    """Record demonstrations. Each episode is saved as soon as it ends.
+
+    For example: gail record --env LunarLander-v3 --expert scripted --out demos/lander
+    """
+
+
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "record", arguments)
-    out = Path(flags.out or Path("demos", short_name(flags.env)))
+    env = flags.env or (None if flags.policy else "CartPole-v1")
+    name = short_name(env or env_of_run(flags.policy, None, {}, flags.adapters()).name or "")
+    out = Path(flags.out or Path("demos", f"{name}-corrections" if flags.policy else name))
     saved: list[Episode] = []
 
     def show(episode: Episode, path: Path | None) -> None:
@@ -57,7 +68,7 @@ def run(arguments: list[str]) -> None:
 
     by_hand = ("controls", "speed", "step_on_input", "countdown") * (flags.expert == "human")
     kept = record(
-        flags.env,
+        env,
         flags.expert,
         episodes=flags.episodes,
         seed=flags.seed,
@@ -65,12 +76,14 @@ def run(arguments: list[str]) -> None:
         env_kwargs=flags.env_kwargs,
         max_steps=flags.max_steps,
         on_episode=show,
+        policy=flags.policy,
+        **flags.adapters(),
         **{name: getattr(flags, name) for name in by_hand},
     )
     if not kept:
         say("No episode was finished, so nothing was saved.")
         return
     returns = kept.episode_returns()
-    env = f" --env {quoted(flags.env)}" if ":" in flags.env else ""
-    say(f"Saved {len(returns)} episodes with a mean return of {as_return(returns.mean())}. Next:")
-    say(f"  gail train --demos {quoted(out)}{env}")
+    who = "The policy played" if flags.policy else "Saved"
+    say(f"{who} {len(returns)} episodes with a mean return of {as_return(returns.mean())}. Next:")
+    say(f"  {training_command(kept.record, out, flags.policy)}")

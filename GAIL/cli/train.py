@@ -82,7 +82,8 @@ def run(arguments: list[str]) -> None:
     unity = " --unity" if (config.env or "").startswith("unity:") else ""
     folder = quoted(path)
     say(
-        f"\nNext:\n  gail evaluate {folder}\n  gail report {folder} --out report.html\n"
+        f"\nNext:\n  gail evaluate {folder}\n  gail watch {folder}\n"
+        f"  gail report {folder} --out report.html\n"
         f"  gail export {folder} --onnx policy.onnx{unity}\n  tensorboard --logdir {folder}"
     )
     if not (flags.resume or settings.keys() & {"env", "demos"}):

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from GAIL.arrays import Columns
-from GAIL.collecting.actors import Actor, Explore, Exploring, RandomActor, Script, ScriptActor
 from GAIL.collecting.trails import Trail, Trails
+from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End, Record
 from GAIL.envs.finding import EnvLike, find_env
-from GAIL.envs.interface import Env, Step
+from GAIL.envs.interface import Env, Step, look_into
 from GAIL.errors import InputError, RunError
 from GAIL.policy.acting import Policy
+from GAIL.policy.actors import Actor, Explore, Exploring, RandomActor, Script, ScriptActor
 
 
 class Episode(NamedTuple):
@@ -33,7 +34,7 @@ class Collector:
     the ending `End.CUT`, and the episode goes on in the next batch.
 
     Args:
-        env: a Gymnasium id, or a function that makes an env.
+        env: a Gymnasium id, an env, or a function that makes one.
         actor: a policy, or a function from one observation to one action. None plays at random.
         envs: how many copies of the env to step.
         seed: episodes are reset with `seed`, `seed + 1` and so on.
@@ -49,24 +50,27 @@ class Collector:
         seed: int = 0,
         explore: Explore | None = None,
         env_kwargs: dict[str, Any] | None = None,
+        **adapters: Names,
     ) -> None:
         if envs < 1:
             raise InputError(f"envs is {envs}. Give 1 or more.")
         check_episodes(1, seed, 1)
         self.record = Record()
         if isinstance(env, str) or callable(env) or not hasattr(env, "spaces"):
-            source = find_env(env, env_kwargs)  # type: ignore[arg-type]
-            self.record = Record(source.name, source.kwargs)
+            source = find_env(env, env_kwargs, adapters)
             env = source.open(envs, seed=seed, repeatable=True)
+            self.record = source.record(env.spaces)
         self.env: Env = env
         self.record.spaces = spaces = env.spaces
         if actor is None:
             actor = RandomActor(spaces, seed)
         elif not isinstance(actor, Actor):
-            actor = ScriptActor(actor, spaces)
+            actor = ScriptActor(actor, spaces, look_into(env))
         self.actor: Actor = Exploring(actor, explore, spaces) if explore else actor
         self.episodes: list[Episode] = []
         """The episodes that ended in the rows of the latest `collect` or `batches`."""
+        self.successes: list[bool | None] = []
+        """For each of those, the env's flag at its end."""
         self.on_step: Callable[[], None] = lambda: None
         self._seed = seed
         self._started = 0
@@ -88,6 +92,7 @@ class Collector:
         if amount < 1 or (size is not None and size < 1):
             raise InputError("The number of steps or episodes, and the size, must be 1 or more.")
         self.episodes = []
+        self.successes = []
         size = size or amount
         take = self._take_episodes if steps is None else self._take_steps
         return (take(min(size, amount - done)) for done in range(0, amount, size))
@@ -140,6 +145,7 @@ class Collector:
             for t, _ in parts
             if t.end and not t.rewards
         ]
+        self.successes += [t.success for t, _ in parts if t.end and not t.rewards]
         return GAILMem.from_pack(pack)
 
     def _advance(self) -> None:
@@ -160,17 +166,18 @@ class Collector:
         first = self._trails.choices.add(choice, rows)
         for number, agent in enumerate(decisions.agents, first):
             self._playing[agent].chosen.append(number)
-        self._observe(self.env.step(choice["actions"]))
+        self._observe(self.env.step(choice.get("taken_actions", choice["actions"])))
 
     def _observe(self, step: Step) -> None:
         self._step = step
         trails = self._trails
-        for agent, observation, reward, timed_out in step.endings:
+        for agent, observation, reward, timed_out, success in step.endings:
             if trail := self._playing.pop(agent, None):
                 _check_finite(observation, reward)
                 trail.seen.append(trails.observations.add(observation, 1))
                 trail.rewards.append(reward)
                 trail.end = End.TIMEOUT if timed_out else End.TERMINATED
+                trail.success = success
                 trails.complete_steps += 1
                 if isinstance(self.actor, Policy):  # In Unity, this id never comes again.
                     self.actor.reset([agent])

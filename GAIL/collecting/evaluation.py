@@ -1,19 +1,29 @@
 """Scores a policy."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from GAIL.collecting.collector import Collector, Episode, check_episodes
-from GAIL.envs import trust
-from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, absolute, find_env
+from GAIL.collecting import chance
+from GAIL.collecting.collector import Collector, check_episodes
+from GAIL.collecting.run_env import env_of_run, folder_of
+from GAIL.config.adapters import Names
+from GAIL.data.corrections import experts_return
+from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.data.likeness import Likeness
+from GAIL.data.loading import Demos, load_demos
+from GAIL.data.memory import GAILMem
+from GAIL.data.yardstick import Yardstick
+from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
+from GAIL.envs.interface import Env, look_into
+from GAIL.envs.players import PlayerLike, find_player, names_code
 from GAIL.envs.source import EnvSource
-from GAIL.errors import InputError
-from GAIL.files import PathLike
 from GAIL.policy.acting import Policy, load_policy
-from GAIL.runs.folder import RunFolder
+from GAIL.policy.foreign import is_onnx
+from GAIL.spaces.encoding import Encoding
 from GAIL.spaces.fitting import check_policy_fits
 
 DEFAULT_SEED = 1_000_000
@@ -23,13 +33,17 @@ _ENVS = 10
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Each episode's return and length, in the order of their seeds."""
+    """Each episode's figures, in the order of their seeds."""
 
     returns: list[float]
     lengths: list[int]
     capped: int
     """How many episodes were cut short at `max_steps`."""
     expert_return: float | None = None
+    seeds: list[int | None] = field(default_factory=list)
+    """None where the env takes no seed for each episode."""
+    successes: list[bool] | None = None
+    likeness: float | None = None
 
     @property
     def mean_return(self) -> float:
@@ -39,18 +53,29 @@ class Evaluation:
     def std_return(self) -> float:
         return float(np.std(self.returns))
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Where the mean over all episodes lies, with 95% confidence."""
+        return chance.interval(self.returns)
+
+    @property
+    def success_rate(self) -> float | None:
+        return None if self.successes is None else float(np.mean(self.successes))
+
     def to_json(self) -> dict[str, Any]:
         return {
             "episodes": len(self.returns),
             "mean_return": self.mean_return,
             "std_return": self.std_return,
+            "interval": self.interval,
+            "success_rate": self.success_rate,
             "mean_length": float(np.mean(self.lengths)),
             **vars(self),
         }
 
 
 def evaluate(
-    run: PathLike | Policy,
+    run: PlayerLike,
     env: EnvLike | None = None,
     *,
     episodes: int = 20,
@@ -58,44 +83,71 @@ def evaluate(
     deterministic: bool = True,
     max_steps: int = DEFAULT_MAX_STEPS,
     env_kwargs: dict[str, Any] | None = None,
+    success_above: float | None = None,
+    demos: Demos | None = None,
+    on_play: Callable[[GAILMem], object] | None = None,
+    **adapters: Names,
 ) -> Evaluation:
-    """Play a run's policy from `seed`, `seed + 1` and so on, by default in its own env."""
+    """Play from `seed`, `seed + 1` and so on, by default in the run's own env.
+
+    Args:
+        run: a run folder, an .onnx file, a policy, or a function from an observation to an action.
+        success_above: count an episode with a greater return as a success, whatever the env says.
+        demos: what to measure likeness to. By default, the run's own.
+        on_play: called with each few episodes' rows.
+    """
     check_episodes(episodes, seed, max_steps)
-    data = (run if isinstance(run, Policy) else load_policy(run)).data
-    source = env_of_run(run, env, env_kwargs)
-    opened = source.open(min(episodes, _ENVS), seed=seed, max_steps=max_steps)
-    played: list[Episode] = []
-    with Collector(opened, Policy(data, deterministic, seed), seed=seed) as collector:
-        check_policy_fits(data.spaces, opened.spaces, run, source)
-        for _ in collector.batches(episodes=episodes, size=_ENVS):
-            played = collector.episodes
-    folder = _folder(run)
+    player = player_of(run, deterministic, seed)
+    source = env_of_run(run, env, env_kwargs, adapters)
+    # A function may remember things, and would mix up the copies.
+    copies = min(episodes, _ENVS) if isinstance(player, Policy) or is_onnx(player) else 1
+    opened = source.open(copies, seed=seed, max_steps=max_steps, repeatable=True)
+    folder = folder_of(run)
+    alike = []
+    with Collector(opened, seed=seed) as collector:
+        if isinstance(player, Policy):
+            check_policy_fits(player.spaces, opened.spaces, run, source)
+        collector.actor = find_player(player, opened.spaces, source, look_into(opened), seed)[0]
+        collector.record = source.record(opened.spaces, "policy")
+        own = folder and demos is None and any(folder.demos.glob("*.npz"))
+        shown = _fitted(folder.demos if folder and own else demos, opened, source)
+        encoding = player.data.encoding if isinstance(player, Policy) else Encoding()
+        likeness = shown and Likeness(Yardstick(Demonstrations.of(shown), opened.spaces, encoding))
+        for rows in collector.batches(episodes=episodes, size=_ENVS):
+            alike += likeness.of(rows) if likeness else []
+            if on_play:
+                on_play(rows)
+    played = collector.episodes
+    returns = [episode.total_reward for episode in played]
+    stated = folder.read_summary().get("expert_return") if folder else None
+    successes = None
+    if success_above is not None:
+        successes = [value > success_above for value in returns]
+    elif any(flag is not None for flag in collector.successes):
+        successes = list(map(bool, collector.successes))
     return Evaluation(
-        [episode.total_reward for episode in played],
+        returns,
         [episode.length for episode in played],
         sum(episode.timed_out and episode.length == max_steps for episode in played),
-        folder.read_summary().get("expert_return") if folder else None,
+        experts_return(shown) if shown else stated,
+        [episode.seed for episode in played],
+        successes,
+        float(np.mean(alike)) if alike else None,
     )
 
 
-def env_of_run(
-    run: PathLike | Policy, env: EnvLike | None, kwargs: dict[str, Any] | None = None
-) -> EnvSource:
-    """Return the env that was given, or else the one that the run was trained in."""
-    folder = _folder(run)
-    config = folder.read_config() if folder else None
-    if (
-        config
-        and config.env
-        and (env is None or (isinstance(env, str) and absolute(env) == config.env))
-    ):
-        name = env or trust.env_named_by(run, config.env, config.env_kwargs)
-        return find_env(name, config.env_kwargs | (kwargs or {}))
-    if env is None:
-        raise InputError(f"{run} does not name its env. Give it with --env, or env= in Python.")
-    return find_env(env, kwargs)
+def player_of(run: PlayerLike, deterministic: bool, seed: int) -> PlayerLike:
+    """Give a policy of ours a fresh memory, and the seed for its noise."""
+    if isinstance(run, Policy):
+        return Policy(run.data, deterministic, seed)
+    if not isinstance(run, str | os.PathLike):
+        return run
+    other = run == "random" or is_onnx(run) or names_code(str(run))
+    return run if other and not os.path.isdir(run) else load_policy(run, deterministic, seed)
 
 
-def _folder(run: PathLike | Policy) -> RunFolder | None:
-    folder = None if isinstance(run, Policy) else RunFolder(Path(run))
-    return folder if folder and folder.is_run() else None
+def _fitted(demos: Demos | None, env: Env, source: EnvSource) -> GAILMem | None:
+    if demos is None:
+        return None
+    memory = demos if isinstance(demos, GAILMem) else load_demos(demos)
+    return fit(memory, env.spaces, env.step_limit, "The demonstrations", str(source))

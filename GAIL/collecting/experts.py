@@ -1,6 +1,7 @@
 """Scripted experts for the classic tasks, and the lookup of what `--expert` names."""
 
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,13 @@ from typing import Any
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.collecting.actors import Actor, RandomActor, Script, ScriptActor
-from GAIL.envs import aim_game, user_code
-from GAIL.errors import InputError, RunError, describe
-from GAIL.files import PathLike
-from GAIL.policy.acting import Policy, load_policy
+from GAIL.envs import aim_game
+from GAIL.envs.interface import Env, look_into
+from GAIL.envs.players import PlayerLike, find_player
+from GAIL.envs.source import EnvSource
+from GAIL.errors import InputError
+from GAIL.policy.actors import Actor, Script, ScriptActor
 from GAIL.spaces import Spaces
-from GAIL.spaces.fitting import check_policy_fits
-
-ExpertLike = PathLike | Actor | Script
-"""`scripted`, `random`, a run folder, `module:function`, a policy or a function."""
 
 
 def cart_pole(state: Array) -> int:
@@ -82,31 +80,21 @@ SCRIPTS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def find_expert(
-    expert: ExpertLike, env: str | None, spaces: Spaces, seed: int
-) -> tuple[Actor, str]:
+def find_expert(expert: PlayerLike, source: EnvSource, env: Env, seed: int) -> tuple[Actor, str]:
     """Return the actor, and the kind of expert to note in its packs."""
-    if isinstance(expert, Policy):
-        check_policy_fits(expert.spaces, spaces, "The policy", env)
-    if isinstance(expert, Actor):
-        return expert, "policy"
-    if callable(expert):
-        return ScriptActor(expert, spaces), "function"
-    name = str(expert)
-    if name == "random":
-        return RandomActor(spaces, seed), name
-    if name == "scripted":
-        return ScriptActor(_script_for(env, spaces), spaces), name
-    if Path(name).exists():
-        policy = load_policy(name)
-        check_policy_fits(policy.spaces, spaces, name, env)
-        return policy, "policy"
-    if ":" in name:
-        return ScriptActor(_reporting(user_code.load_function(name), name), spaces), "function"
-    raise InputError(
-        f"Unknown expert {name!r}. Give human, scripted, random, a run folder, module:function "
-        "or file.py:function."
-    )
+    if isinstance(expert, str) and expert == "scripted":
+        return ScriptActor(_script_for(source.name, env.spaces), env.spaces), expert
+    if (
+        isinstance(expert, str)
+        and re.fullmatch(r"\w+", expert)
+        and expert != "random"
+        and not Path(expert).exists()
+    ):
+        raise InputError(
+            f"Unknown expert {expert!r}. Give human, scripted, random, a run folder, an .onnx "
+            "file, module:function or file.py:function."
+        )
+    return find_player(expert, env.spaces, source.name, look_into(env), seed)
 
 
 def _script_for(env: str | None, spaces: Spaces) -> Script:
@@ -119,16 +107,3 @@ def _script_for(env: str | None, spaces: Spaces) -> Script:
             "Use --expert human, a run folder, or a function of your own as file.py:function."
         )
     return SCRIPTS[task]
-
-
-def _reporting(script: Script, name: str) -> Script:
-    def act(observation: Any) -> Any:
-        try:
-            return script(observation)
-        except Exception as error:
-            raise RunError(
-                f"The expert {name} failed with {describe(error)}. "
-                "It must take one observation and return one action."
-            ) from error
-
-    return act

@@ -6,15 +6,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from GAIL.collecting.actors import Actor
 from GAIL.collecting.collector import Collector, Episode, check_episodes
-from GAIL.collecting.experts import ExpertLike, find_expert
+from GAIL.collecting.experts import find_expert
+from GAIL.collecting.run_env import env_of_run
 from GAIL.collecting.seeds import fresh_seeds, launch_seed
+from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
-from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, find_env
+from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.interface import Env
+from GAIL.envs.players import PlayerLike
+from GAIL.envs.source import EnvSource
 from GAIL.files import PathLike
+from GAIL.policy.actors import Actor, Advised
 from GAIL.terminal import logger
 
 log = logger(__name__)
@@ -23,8 +27,8 @@ OnEpisode = Callable[[Episode, Path | None], object]
 
 
 def record(
-    env: EnvLike,
-    expert: ExpertLike = "scripted",
+    env: EnvLike | None,
+    expert: PlayerLike = "scripted",
     *,
     episodes: int = 10,
     seed: int = 0,
@@ -32,20 +36,26 @@ def record(
     env_kwargs: dict[str, Any] | None = None,
     max_steps: int = DEFAULT_MAX_STEPS,
     on_episode: OnEpisode | None = None,
+    policy: PlayerLike | None = None,
+    **adapters: Names,
 ) -> GAILMem:
     """Record episodes, and return them.
 
     With `out`, each is saved there as a pack as soon as it ends. Episodes are reset with `seed`,
-    `seed + 1` and so on, or with the first such seeds that `out` does not hold yet.
+    `seed + 1` and so on, or with the first such seeds that `out` does not hold yet. With a
+    `policy`, that plays, and the expert's choices are stored as corrections.
     """
     check_episodes(episodes, seed, max_steps)
-    source = find_env(env, env_kwargs)
+    source = env_of_run(policy, env, env_kwargs, adapters)
     with ExitStack() as stack:
         opened = source.open(seed=launch_seed(out, seed), max_steps=max_steps, repeatable=True)
         stack.callback(opened.close)
-        about = Record(source.name, source.kwargs, opened.spaces)
+        tell_notices(source, opened)
+        about = source.record(opened.spaces)
         seed = stack.enter_context(fresh_seeds(out, about, seed, episodes))
-        actor, about.expert = find_expert(expert, source.name, opened.spaces, seed)
+        actor, about.expert = find_expert(expert, source, opened, seed)
+        if policy is not None:
+            actor = Advised(find_expert(policy, source, opened, seed)[0], actor)
         parts = []
         for rows, episode in play(opened, actor, about, seed, episodes, max_steps):
             path = None if out is None else rows.saveMemtoFile(out)
@@ -53,6 +63,11 @@ def record(
             if on_episode:
                 on_episode(episode, path)
     return GAILMem.join(parts)
+
+
+def tell_notices(source: EnvSource, opened: Env) -> None:
+    for notice in source.notices(opened):
+        log.warning("%s", notice)
 
 
 def play(

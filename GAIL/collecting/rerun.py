@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix
+from GAIL.data.corrections import corrected_rows, taken_actions
 from GAIL.data.demonstrations import fit
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End
-from GAIL.envs.gym.group import GymEnv, env_failed, render_frame
+from GAIL.envs.gym.group import GymEnv, failures_reported, render_frame
 from GAIL.envs.source import EnvSource
-from GAIL.errors import GailError, InputError
+from GAIL.errors import InputError
 
 _TOLERANCE = 1e-5
 
@@ -79,22 +80,23 @@ class Rerun:
 
     def _play(self, env: GymEnv, episode: int) -> Iterator[tuple[Any, float, bool, bool]]:
         seed = self._memory.endings()["seeds"][episode]
-        actions = self._memory.actions
+        actions = taken_actions(self._memory)
+        if seed == NO_SEED and corrected_rows(self._memory)[self._slices[episode].start]:
+            raise InputError(
+                f"Episode {episode} of {self._label} is a correction that began in the middle of "
+                "a policy's episode, so it cannot be run again. Leave out --verify to see it."
+            )
         if seed == NO_SEED or not actions.size:
             raise InputError(
                 f"Episode {episode} of {self._label} has no "
                 f"{'seed' if actions.size else 'actions'}, "
                 "so it cannot be run again. `gail record` stores what that needs."
             )
-        try:
+        with failures_reported():
             yield env.reset(seed=int(seed))[0], 0.0, False, False
             for action in self._spaces.action.decode(actions[self._slices[episode]]):
                 observation, reward, terminated, truncated, _ = env.step(action)
                 yield observation, np.asarray(reward).item(), terminated, truncated
-        except GailError:
-            raise
-        except Exception as error:
-            raise env_failed(error) from error
 
 
 def _compare_observations(stored: Columns, seen: Columns, which: str = "") -> str | None:

@@ -16,10 +16,10 @@ from GAIL.files import PathLike, as_path, check_writable, create_file
 _CLAIM = ".seeds-"
 
 
-def launch_seed(out: PathLike | None, seed: int) -> int:
+def launch_seed(out: PathLike | None, seed: int, apart: int = 1) -> int:
     """Return a seed for an env that takes only one, which differs when a folder is added to."""
     names = os.listdir(out) if out and as_path(out).is_dir() else []
-    return seed + sum(name.endswith(".npz") for name in names)
+    return seed + apart * sum(name.endswith(".npz") for name in names)
 
 
 @contextmanager
@@ -86,7 +86,9 @@ def _check_mixable(out: Path, theirs: Record, ours: Record) -> None:
             f"{out} already holds episodes of {theirs.env or 'another env'} ({theirs.spaces}), "
             f"which cannot be mixed with these ({ours.spaces}). Choose another --out."
         )
-    if (theirs.env or theirs.env_kwargs) and theirs.game_settings() != ours.game_settings():
+    if (
+        theirs.env or theirs.env_kwargs or theirs.adapters
+    ) and theirs.game_settings() != ours.game_settings():
         raise InputError(
             f"{out} already holds episodes with --env-kwargs {theirs.game_settings()}, and these "
             f"have {ours.game_settings()}. Give the same, or choose another --out."

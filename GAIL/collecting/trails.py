@@ -23,6 +23,7 @@ class Trail:
     rewards: list[float] = field(default_factory=list)
     """A step is complete once it has its reward, and with it the observation that followed."""
     end: End | None = None
+    success: bool | None = None
     earlier_steps: int = 0
     earlier_return: float = 0.0
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tomli_w
 
+from GAIL.config.adapters import Adapters
 from GAIL.config.algorithms import ALGORITHMS, Needs
 from GAIL.config.groups import (
     Dac,
@@ -34,7 +35,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(Monitoring, Workers, Dac, Ppo, Learning, Discriminator, Reward, Network, Data, Main):
+class Config(
+    Monitoring, Workers, Dac, Ppo, Learning, Discriminator, Reward, Network, Data, Adapters, Main
+):
     """Train a policy from demonstrations."""
 
     def __post_init__(self) -> None:

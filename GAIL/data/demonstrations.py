@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from gymnasium import spaces as gym_spaces
@@ -10,6 +11,7 @@ from gymnasium import spaces as gym_spaces
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.data import habits
 from GAIL.data.column_order import in_order
+from GAIL.data.corrections import corrected_rows, taken_actions
 from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
@@ -19,6 +21,7 @@ from GAIL.spaces import Space, Spaces
 from GAIL.spaces.fitting import check_rows_fit
 from GAIL.spaces.observations import is_image
 
+_LEARNED = ("action", "dones", "corrections")
 USUAL_PAUSES = 0.005
 """Below this share of the rows, pauses are no habit."""
 
@@ -42,12 +45,14 @@ class Demonstrations:
         paused = 0
         if pauses != "ignore" and episodes.actions.size:
             marked = habits.pauses(episodes)
+            if "taken_actions" in episodes.columns():  # There it was a policy that stood still.
+                marked &= (taken_actions(episodes) == episodes.actions).all(axis=1)
             if marked.mean() >= USUAL_PAUSES:
                 paused = int(marked.sum())
                 episodes = habits.without(episodes, marked) if pauses == "drop" else episodes
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
         rows, endings, record = episodes.pack()
-        rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(("action", "dones"))}
+        rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(_LEARNED)}
         rows["rewards"] = np.zeros(len(episodes))
         endings["returns"] = np.full(len(parts), np.nan)
         if record.spaces and rows["actions"].size:
@@ -55,13 +60,24 @@ class Demonstrations:
         blanked = GAILMem.from_pack(Pack(rows, endings, record))
         return cls(blanked, np.concatenate(parts), paused)
 
+    @cached_property
+    def whole(self) -> "Demonstrations":
+        """Leave out the corrections, which do not show how the expert's own episodes go."""
+        marked = corrected_rows(self.episodes)
+        if marked.all() or not marked.any():
+            return self
+        episodes = self.episodes.select_episodes(np.flatnonzero(~marked[self.episodes.dones]))
+        kept = (np.cumsum(~marked) - 1)[self.kept[~marked[self.kept]]]
+        return Demonstrations(episodes, kept, self.paused)
+
     def column(self, name: str) -> Array:
         """Return the kept rows of one column."""
         return np.asarray(self.episodes.columns()[name][self.kept])
 
     def patience(self) -> int:
         """Say for how long a policy may see the same things: twice as long as the player did."""
-        brisk = habits.without(self.episodes, habits.pauses(self.episodes))
+        episodes = self.whole.episodes
+        brisk = habits.without(episodes, habits.pauses(episodes))
         return 2 * habits.longest_repetition(brisk) + 2
 
     def chunks(self, rows: Array, length: int) -> Array:
@@ -79,6 +95,8 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     """Return the episodes in the spaces' shapes and types, each with a known kind of end."""
     if not memory.memNum:
         raise InputError(f"{source} has no rows. Record some episodes with: gail record")
+    if spaces.ignored:
+        memory = _narrowed(memory, spaces, source)
     shapes = {name: column.shape[1:] for name, column in memory.observations().items()}
     shapes["actions"] = memory.actions.shape[1:]
     check_rows_fit(shapes, memory.record.spaces, spaces, source, env, memory.record.env)
@@ -93,6 +111,31 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     ends = np.where(endings["ends"] == End.UNKNOWN, guessed, endings["ends"]).astype(np.int8)
     endings = endings | with_prefix("final_", finals) | {"ends": ends}
     return GAILMem.from_pack(Pack(rows, endings, dataclasses.replace(record, spaces=spaces)))
+
+
+def _narrowed(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
+    """Take the ignored keys out of episodes that have them."""
+    assert spaces.whole is not None
+    whole = Spaces.of(spaces.whole, spaces.action.space)
+    stored = memory.record.spaces
+    in_parts = stored and len(stored.observation.leaves) > 1
+    have = stored if stored and in_parts else whole
+    sizes = {name: math.prod(shape) for name, shape in have.observation.shapes.items()}
+    if sizes != {name: column[0].size for name, column in memory.observations().items()}:
+        return memory
+    if not all(leaf in have.observation.layout for leaf in spaces.observation.layout):
+        return memory
+    rows, endings, record = in_order(memory.pack(), have)
+    seen, finals = (
+        spaces.observation.from_tree(have.observation.to_tree(_as_observations(part, have, source)))
+        for part in (rows, under_prefix("final_", endings))
+    )
+    rows = {name: column for name, column in rows.items() if not is_observation(name)} | seen
+    endings = {k: x for k, x in endings.items() if not is_observation(k.removeprefix("final_"))}
+    narrow = dataclasses.replace(stored or spaces, observation=spaces.observation)
+    adapters = record.adapters | {"ignore": list(spaces.ignored)}
+    record = dataclasses.replace(record, spaces=narrow, adapters=adapters)
+    return GAILMem.from_pack(Pack(rows, endings | with_prefix("final_", finals), record))
 
 
 def guess_spaces(memory: GAILMem) -> Spaces:

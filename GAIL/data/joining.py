@@ -70,7 +70,7 @@ def _check_alike(first: Pack, first_name: object, other: Pack, other_name: objec
 
 
 def _same_columns(batches: list[Columns]) -> list[Columns]:
-    """Fill masks and probabilities with ones, which say nothing. Drop other partial columns."""
+    """Fill masks and probabilities with ones, which say nothing. Drop unknown partial columns."""
     batches = [dict(batch) for batch in batches]
     for name in ("action_masks", "actorProbs"):
         present = [batch[name] for batch in batches if name in batch]
@@ -82,6 +82,13 @@ def _same_columns(batches: list[Columns]) -> list[Columns]:
             column = batch.get(name, np.ones((rows, 0), bool))
             column = column.reshape(rows, column[0].size)
             batch[name] = np.pad(column, ((0, 0), (0, width - column.shape[1])), constant_values=1)
+    if any("corrections" in batch for batch in batches):
+        advised = any("taken_actions" in batch for batch in batches)
+        for batch in batches:
+            batch.setdefault("corrections", np.zeros((len(batch["dones"]), 1), bool))
+            batch |= (
+                {"taken_actions": batch.get("taken_actions", batch["actions"])} if advised else {}
+            )
     shared = [name for name in batches[0] if all(name in batch for batch in batches)]
     return [{name: batch[name] for name in shared} for batch in batches]
 

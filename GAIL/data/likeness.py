@@ -18,11 +18,10 @@ class Likeness:
     Each is 1 where the episode is as close to the demonstrations as they are to each other.
     """
 
-    def __init__(self, yardstick: Yardstick, lengths: Array) -> None:
+    def __init__(self, yardstick: Yardstick) -> None:
         self._yardstick = yardstick
         self._finals = Finals(yardstick)
         self._usual = usual_gap(yardstick.states, yardstick.episode_of), self._finals.usual_gap
-        self.shortest, self.longest = np.quantile(lengths, [0.1, 0.9]) * [0.8, 1.1]
 
     def measure(self, play: GAILMem) -> tuple[Array, Array]:
         """Return, for each stretch of play, the mean distance of its states, and its last one's."""
@@ -39,10 +38,10 @@ class Likeness:
     def score(self, on_the_way: float, at_the_end: float, length: float) -> float:
         gaps = zip(self._usual, (on_the_way, at_the_end), strict=True)
         shares = [(usual + NEAR) / (gap + NEAR) for usual, gap in gaps]
-        shares.append(min(length / self.shortest, self.longest / length))
+        shares.append(min(length / self._yardstick.shortest, self._yardstick.longest / length))
         return float(np.prod(np.minimum(shares, 1)) ** (1 / 3))
 
-    def of(self, episodes: GAILMem) -> float:
-        """Return the mean over whole episodes."""
+    def of(self, episodes: GAILMem) -> list[float]:
+        """Return that of each whole episode."""
         figures = zip(*self.measure(episodes), episodes.episode_lengths(), strict=True)
-        return float(np.mean([self.score(*episode) for episode in figures]))
+        return [self.score(*episode) for episode in figures]

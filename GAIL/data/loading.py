@@ -11,6 +11,8 @@ from GAIL.data.pack import natural_order
 from GAIL.errors import GailError, InputError, MissingFileError, describe
 from GAIL.files import PathLike, as_path
 
+Demos = GAILMem | PathLike | Sequence[PathLike]
+
 _DATA = (".npz", ".h5", ".hdf5", ".pkl", ".pickle", ".demo")
 
 

@@ -73,6 +73,8 @@ class GAILMem:
         for name, column in self._rows.columns().items():
             if name == "action_masks" or (name == "actorProbs" and actorProb is None):
                 row[name] = np.ones((1, *column.shape[1:]), column.dtype)
+            elif name in ("corrections", "taken_actions"):
+                row[name] = row["actions"] if name == "taken_actions" else np.zeros((1, 1), bool)
             elif name not in row:
                 raise InputError(
                     f"saveMems: the rows in this store also have {name!r}. "

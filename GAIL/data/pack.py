@@ -20,7 +20,8 @@ from GAIL.terminal import logger, quoted
 
 log = logger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Written only for packs with corrections or adapters, which version 1 would misread."""
 
 
 class Pack(NamedTuple):
@@ -45,9 +46,8 @@ def write_pack(path: Path, pack: Pack) -> Path:
     record = dataclasses.replace(
         pack.record, created=time.time(), versions=pack.record.versions or _versions()
     )
-    arrays["record"] = json_array(
-        {"format_version": FORMAT_VERSION, **record.to_json(), "seeds": seeds}
-    )
+    version = FORMAT_VERSION if record.adapters or "corrections" in arrays else 1
+    arrays["record"] = json_array({"format_version": version, **record.to_json(), "seeds": seeds})
     read_pack(path, Archive(arrays, []))  # What could not be loaded is not written.
     check_size(path, "what it holds", sum(array.nbytes for array in arrays.values()))
     return create_file(path, lambda file: write_npz(file, arrays))
@@ -65,6 +65,10 @@ def read_pack(path: Path, archive: Archive | None = None) -> Pack:
                 f"A pack has the arrays {', '.join(FIVE)}."
             )
     rows = standard_columns({k: v for k, v in arrays.items() if _is_stored(k)}, path)
+    if rows.get("taken_actions", rows["actions"]).shape != rows["actions"].shape:
+        raise InputError(f"{path}: 'taken_actions' and 'actions' differ in shape. Save them alike.")
+    if "corrections" in rows and rows["corrections"].shape[1:] != (1,):
+        raise InputError(f"{path}: 'corrections' must be one 0 or 1 for each step. Save it so.")
     if "actorProbs" not in rows:  # Programs that saved None made it a pickled array.
         rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
     if "record" not in arrays:
@@ -121,7 +125,7 @@ def natural_order(path: Path) -> list[int | str]:
 
 
 def _is_stored(name: str) -> bool:
-    return name in FIVE or name == "action_masks" or is_observation(name)
+    return name in (*FIVE, "action_masks", "corrections", "taken_actions") or is_observation(name)
 
 
 def _file_name(ending: str) -> str:

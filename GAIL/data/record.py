@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from GAIL.arrays import Array, Columns
+from GAIL.config.adapters import adapters_of
 from GAIL.spaces import Spaces
 
 FIVE = ("states", "actorProbs", "actions", "rewards", "dones")
@@ -47,12 +48,15 @@ class Record:
     created: float | None = None
     """Seconds since 1970. It orders the packs of a folder."""
     versions: dict[str, str] = field(default_factory=dict)
+    adapters: dict[str, list[str]] = field(default_factory=dict)
 
     def game_settings(self) -> str:
         """Return the env's arguments as text to compare, less those that change no episode."""
         unity = (self.env or "").startswith("unity:")
         ignored = _PRESENTATION + (_UNITY_PRESENTATION if unity else ())
         kept = {name: self.env_kwargs[name] for name in sorted(self.env_kwargs.keys() - ignored)}
+        if wrappers := self.adapters.get("wrapper"):
+            kept["--wrapper"] = wrappers
         return re.sub(r" at 0x\w+", "", json.dumps(kept, default=repr))
 
     def to_json(self) -> dict[str, Any]:
@@ -74,6 +78,7 @@ class Record:
         for name, kind in kinds.items():
             if not isinstance(getattr(record, name), kind):
                 raise TypeError(f"{name!r} has the wrong type")
+        record.adapters = adapters_of(record.adapters).adapters()
         return record
 
 

@@ -23,6 +23,7 @@ class Yardstick:
     def __init__(self, demos: Demonstrations, spaces: Spaces, encoding: Encoding) -> None:
         self._plan = spaces.observation.feature_plan()
         self._images = encoding.images(spaces)
+        demos = demos.whole
         episodes = demos.episodes
         rows = np.unique(demos.kept[np.linspace(0, len(demos.kept) - 1, MOST_ROWS).astype(int)])
         parts = self._parts(self.shrunk(take(episodes.observations(), rows)))
@@ -37,11 +38,12 @@ class Yardstick:
         """The distance that one standard deviation in one value makes."""
         self.states = self._scaled(parts)
         self.episode_of = np.flatnonzero(episodes.dones).searchsorted(rows)
-        starts = np.array([at.start for at in episodes.episode_slices()])
-        self.progress = (rows - starts[self.episode_of]) / episodes.episode_lengths()[
-            self.episode_of
-        ]
-        """For each of `states`: its episode, and how far through that it is."""
+        self.lengths = episodes.episode_lengths()
+        self.steps_left = np.flatnonzero(episodes.dones)[self.episode_of] + 1 - rows
+        self.progress = 1 - self.steps_left / self.lengths[self.episode_of]
+        """For each of `states`: its episode, what remains of that, and how far through it is."""
+        self.shortest, self.longest = np.quantile(self.lengths, [0.1, 0.9]) * [0.8, 1.1]
+        """An episode between these is as long as the expert's."""
         self.sees_finals = bool(episodes.endings()["final_known"].all())
         """Without the expert's last observations, both sides are judged by their last rows."""
         some = np.unique(np.linspace(0, episodes.dones.sum() - 1, MOST_ROWS).astype(int))

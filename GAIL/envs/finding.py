@@ -1,36 +1,51 @@
 """Turns what the user gives as ENV into something that makes envs, in any process."""
 
+import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from GAIL.config.adapters import Adapters, adapters_of
 from GAIL.data.record import Record
 from GAIL.envs import aim_game as aim_game  # Importing it registers it.
 from GAIL.envs import trust
-from GAIL.envs.gym.group import GymEnv
 from GAIL.envs.gym.source import GymSource
+from GAIL.envs.gym.wrappers import split
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR, UnitySource
+from GAIL.envs.zoo.casting import parts_of
 from GAIL.errors import InputError
 
-EnvLike = str | Callable[..., GymEnv]
-"""A Gymnasium id, `module:Id`, `file.py:function`, `unity:...`, or a function that makes one."""
+EnvLike = Any
+"""A Gymnasium id, `module:Id`, `file.py:function`, `unity:...`, an env, or a function for one."""
 
 DEFAULT_MAX_STEPS = 10_000
 KINDS: list[type[EnvSource]] = [UnitySource, GymSource]
 """The first that knows an env makes it."""
 
 
-def find_env(env: EnvLike, kwargs: dict[str, Any] | None = None) -> EnvSource:
+def find_env(
+    env: EnvLike, kwargs: dict[str, Any] | None = None, adapters: Mapping[str, Any] | None = None
+) -> EnvSource:
     """Look the env up, without making it."""
     for kind in KINDS:
         if source := kind.find(absolute(env) if isinstance(env, str) else env, dict(kwargs or {})):
-            return source
+            return dataclasses.replace(source, adapters=absolute_adapters(adapters or {}))
     raise InputError(
-        f"The env is {env!r:.60}. Pass a Gymnasium id, or a function that makes the env, "
-        "since several copies are needed."
+        f"The env is {env!r:.60}. Pass a Gymnasium id, a function that makes the env, or a "
+        "gymnasium.Env, a VectorEnv or a PettingZoo env."
     )
+
+
+def absolute_adapters(given: Mapping[str, Any]) -> Adapters:
+    adapters = adapters_of(given)
+    wrappers = (absolute(name) + brackets for name, brackets in map(split, adapters.wrapper))
+    others = []
+    for pattern, who in map(parts_of, adapters.others):
+        who = str(Path(who).resolve()) if who != "random" and Path(who).exists() else absolute(who)
+        others.append(who if pattern == "*" else f"{pattern}={who}")
+    return dataclasses.replace(adapters, wrapper=tuple(wrappers), others=tuple(others))
 
 
 def absolute(env: str) -> str:
@@ -48,11 +63,27 @@ def short_name(env: str) -> str:
     return re.sub(r"[^\w.-]", "_", path.stem if place.endswith((".py", "unity")) else name)
 
 
-def named_env(env: EnvLike | None, kwargs: dict[str, Any], record: Record) -> EnvSource | None:
-    """Return the env that the user gave, or else the one that the demonstrations name."""
-    if not env and record.env:
-        env = trust.env_named_by("The data", record.env, record.env_kwargs, ask_again=True)
-    if not env:
+def named_env(
+    env: EnvLike | None,
+    kwargs: dict[str, Any] | None,
+    record: Record,
+    adapters: Mapping[str, Any] | None = None,
+    run: object = None,
+) -> EnvSource | None:
+    """Return the env that the user gave, or else the one that demonstrations or a `run` name.
+
+    For that same env, their arguments and adapters hold, unless the user gives others.
+    """
+    file = run or "The data"
+    if env is None and record.env:
+        env = trust.env_named_by(file, record.env, record.env_kwargs, ask_again=not run)
+    if env is None:
         return None
     same = isinstance(env, str) and absolute(env) == record.env
-    return find_env(env, record.env_kwargs | kwargs if same else kwargs)
+    given = adapters_of(adapters or {}).adapters()
+    stored = record.adapters if same or not record.env else {}
+    taken = {key: names for key, names in stored.items() if key not in given}
+    trust.check_adapters(file, adapters_of(taken), ask_again=not run)
+    ignore = list(dict.fromkeys([*record.adapters.get("ignore", []), *given.get("ignore", [])]))
+    kwargs = (record.env_kwargs if same else {}) | (kwargs or {})
+    return find_env(env, kwargs, taken | given | {"ignore": ignore})

@@ -1,13 +1,14 @@
 """The environment interface. It is per agent, as agents may decide at different times."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from GAIL.arrays import Array, Columns
 from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Decisions
+from GAIL.spaces.agents import Backstage, Decisions
 
 
 class Ending(NamedTuple):
@@ -18,6 +19,13 @@ class Ending(NamedTuple):
     """The true last observation, as a batch of one row."""
     reward: float
     timed_out: bool
+    success: bool | None = None
+    """The env's own flag, if it has one. It is only ever shown."""
+
+
+def success_in(info: Any) -> bool | None:
+    flag = info.get("is_success", info.get("success")) if isinstance(info, dict) else None
+    return None if flag is None else bool(np.all(flag))
 
 
 @dataclass
@@ -55,6 +63,11 @@ class Env(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+def look_into(env: Env) -> Callable[[int], Backstage] | None:
+    """Return the `backstage` method of an env that is written in Python."""
+    return getattr(env, "backstage", None)
 
 
 class Trace(NamedTuple):

@@ -1,9 +1,7 @@
 """Shows one of a scene's agents, for a person to drive or a camera to follow."""
 
-import numpy as np
-
 from GAIL.arrays import Array, take
-from GAIL.envs.interface import Env, Step
+from GAIL.envs.interface import Env, Step, look_into
 from GAIL.spaces.agents import Decisions
 
 
@@ -19,27 +17,21 @@ class OneAgent:
         self.fps = env.fps
         self.render = env.render
         self.close = env.close
+        self.backstage = look_into(env)
 
     def reset(self, seed: int) -> Step:
         self._followed: int | None = None
+        self._seed = seed
         return self._narrow(self._env.reset(seed))
 
     def step(self, actions: Array) -> Step:
-        rows = self._idle(self._all)
+        rows = self.spaces.action.idle(len(self._all.agents), self._all.masks)
         if len(actions):
             rows[self._all.agents.index(self._followed or 0)] = actions[0]
         step = self._narrow(self._env.step(rows))
         if step.endings:
-            step.decisions = self.reset(0).decisions
+            step.decisions = self.reset(self._seed + 1).decisions
         return step
-
-    def _idle(self, decisions: Decisions) -> Array:
-        spec = self.spaces.action
-        rows = np.zeros((len(decisions.agents), spec.size), np.float32)
-        for i, at in enumerate(spec.branch_columns()):
-            first_allowed = 0 if decisions.masks is None else decisions.masks[:, at].argmax(axis=1)
-            rows[:, i] = spec.starts[i] + first_allowed
-        return rows
 
     def _narrow(self, step: Step) -> Step:
         self._all = agents, observations, rewards, masks = step.decisions

@@ -1,13 +1,17 @@
 """A recipe for an env, which says what its kind can do. It can be sent to a worker."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 
+from GAIL.config.adapters import Adapters
+from GAIL.data.record import Record
 from GAIL.envs.interface import Env
 from GAIL.errors import InputError
+from GAIL.policy.acting import Policy
+from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Share
 
 
@@ -21,6 +25,8 @@ class Opening(NamedTuple):
     watched: bool = False
     """For a person or a film, who see one agent."""
     native: bool = False
+    company: Policy | None = None
+    """Where one agent is watched, this may play the others of its kind."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,8 @@ class EnvSource(ABC):
     """What the user typed. None for a function passed from Python."""
     kwargs: dict[str, Any]
 
-    in_step: ClassVar[bool] = False
+    adapters: Adapters = field(default=Adapters(), kw_only=True)
+    in_step: bool = field(default=False, kw_only=True)
     """It opens any number of copies, which decide together, and can be put back after a restart.
     Otherwise it opens one scene, which has its own agents, time-outs and `max_steps`."""
 
@@ -43,6 +50,15 @@ class EnvSource(ABC):
 
     def open(self, count: int = 1, **how: Any) -> Env:
         return self.open_as(count, Opening(**how))
+
+    def record(self, spaces: Spaces, expert: str | None = None) -> Record:
+        """Return what a pack must say for its env to be made again."""
+        return Record(self.name, self.kwargs, spaces, expert, adapters=self.adapters.adapters())
+
+    def notices(self, opened: Env) -> list[str]:
+        """Return what the user should know of how their env is played."""
+        text = ", ".join(map(repr, opened.spaces.text))
+        return [f"The observation's {text} is text, and is left out."] if text else []
 
     def make(self, render_mode: str | None = None) -> gymnasium.Env[Any, Any]:
         """Make one Gymnasium env, whose episodes repeat from their seeds."""
@@ -64,4 +80,4 @@ class EnvSource(ABC):
         return self
 
     def __str__(self) -> str:
-        return self.name or "(a function passed from Python)"
+        return self.name or "(an env passed from Python)"

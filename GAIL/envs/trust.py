@@ -7,7 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from GAIL.config.adapters import Adapters
+from GAIL.envs.players import names_code
 from GAIL.envs.unity.source import EDITOR
+from GAIL.envs.zoo.casting import parts_of
 from GAIL.errors import InputError
 from GAIL.terminal import quoted
 
@@ -26,6 +29,16 @@ def env_named_by(file: object, env: str, kwargs: dict[str, Any], ask_again: bool
     return env
 
 
+def check_adapters(file: object, adapters: Adapters, ask_again: bool = False) -> None:
+    for flag, name in code_in(adapters):
+        if ask_again or not _marker([flag, name]).exists():
+            names = " ".join(map(quoted, getattr(adapters, flag)))
+            raise InputError(
+                f"{file} names --{flag} {name}, which means running that code. "
+                f"If you trust it, say so with: --{flag} {names}"
+            )
+
+
 def check_cluster(run: object, address: str | None) -> None:
     """A cluster's answers are unpickled."""
     if _is_cluster(address) and not _marker([address]).exists():
@@ -35,9 +48,11 @@ def check_cluster(run: object, address: str | None) -> None:
         )
 
 
-def remember(env: str | None, kwargs: dict[str, Any], ray_address: str | None) -> None:
+def remember(
+    env: str | None, kwargs: dict[str, Any], adapters: Adapters, ray_address: str | None
+) -> None:
     """Note what the user has named."""
-    markers = []
+    markers = [_marker([flag, name]) for flag, name in code_in(adapters)]
     if _runs_code(env):
         markers.append(_marker([env, kwargs]))
     if _is_cluster(ray_address):
@@ -46,6 +61,12 @@ def remember(env: str | None, kwargs: dict[str, Any], ray_address: str | None) -
         with suppress(OSError):  # Then the user is only asked again.
             marker.parent.mkdir(parents=True, exist_ok=True)
             marker.touch()
+
+
+def code_in(adapters: Adapters) -> list[tuple[str, str]]:
+    """With arguments, even one of Gymnasium's own wrappers can be made to write files."""
+    wrappers = [("wrapper", name) for name in adapters.wrapper if not name.isidentifier()]
+    return wrappers + [("others", x) for x in adapters.others if names_code(parts_of(x)[1])]
 
 
 def _runs_code(env: str | None) -> bool:

@@ -8,7 +8,9 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.config import Config
+from GAIL.data.corrections import chances, corrected_rows
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.goal import Goal
 from GAIL.data.linked_rows import LinkedRows
 from GAIL.data.transitions import Transitions
 from GAIL.data.yardstick import Yardstick
@@ -36,10 +38,15 @@ class ExpertRows:
         self._linked = LinkedRows.of(shrunk(encoder.images, demos.episodes), with_last=False)
         self._follows = ~np.roll(demos.episodes.dones, 1)
         self._rows = self._pool = demos.kept
+        self._corrected = corrected_rows(demos.episodes)
 
     @cached_property
     def yardstick(self) -> Yardstick:
         return Yardstick(self.demos, self._encoder.spaces, self._encoder.encoding)
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.yardstick)
 
     def only(self, rows: Array) -> "ExpertRows":
         part = copy.copy(self)
@@ -62,15 +69,19 @@ class ExpertRows:
         return Described(rows, read.seen.follows, x, read.seen.masks)
 
     def sample(
-        self, count: int, rng: np.random.Generator, in_runs: bool = False, ahead: int = 0
+        self, count: int, rng: np.random.Generator, for_cloning: bool = False, ahead: int = 0
     ) -> Transitions:
-        """Draw rows. `in_runs` gives consecutive ones, if there is a memory to train on them.
+        """Draw rows. Those `for_cloning` favour corrections, and with a memory are consecutive.
 
         `ahead` is the length of their `chunks`.
         """
-        at = rng.integers(len(self._pool), size=count)
+        weights = chances(self._corrected[self._pool]) if for_cloning else None
+        if weights is None:
+            at = rng.integers(len(self._pool), size=count)
+        else:
+            at = rng.choice(len(self._pool), count, p=weights)
         follows = None
-        if in_runs and self._config.memory:
+        if for_cloning and self._config.memory:
             step = np.arange(count) % self._config.memory_window
             at = (at[np.arange(count) - step] + step) % len(self._pool)
             follows = (step > 0) & self._follows[self._pool[at]]

@@ -6,6 +6,7 @@ from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
 from GAIL.learning.averaging import Average
 from GAIL.learning.handover import Handover
+from GAIL.learning.learners.practice import Practice
 from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.rewards.source import RewardSource
 from GAIL.learning.setup import Setup
@@ -27,6 +28,7 @@ class Gail:
         self._learner = learner
         self._average = Average(setup)
         self._handover = Handover(setup) if setup.experts else None
+        self._practice = Practice.of(setup)
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
         metrics = (
@@ -42,6 +44,8 @@ class Gail:
             rewards = self._reward.label(batch, lesson)
             metrics |= self._learner.update(batch, rewards, lesson)
             metrics |= self._reward.metrics()
+        if self._practice:
+            metrics |= self._practice.learn(rollout, self.policy(), steps)
         self._average.follow(self._learner.weights(), rollout, steps)
         return metrics
 

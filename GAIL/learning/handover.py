@@ -43,8 +43,9 @@ class Handover:
     def __init__(self, setup: Setup) -> None:
         assert setup.experts
         self._config = setup.config
-        lengths = setup.experts.demos.episodes.episode_lengths()
-        self._likeness = Likeness(setup.experts.yardstick, lengths)
+        self._likeness = Likeness(setup.experts.yardstick)
+        self._longest = 10 * setup.experts.yardstick.longest
+        """An episode that goes on for longer is judged there."""
         self._state = setup.parts.keep_growing("handover")
 
     def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:
@@ -101,7 +102,7 @@ class Handover:
             tally.distance += on_the_way * length
             tally.length += length
             tally.idle_rounds = 0
-            if endings["ends"][i] != End.CUT or tally.length > 10 * self._likeness.longest:
+            if endings["ends"][i] != End.CUT or tally.length > self._longest:
                 del tallies[agent]
                 mean = tally.distance / tally.length
                 scores.append(self._likeness.score(mean, at_the_end, tally.length))

@@ -9,6 +9,7 @@ import numpy as np
 from GAIL.arrays import Array
 from GAIL.data.linked_rows import LinkedRows
 from GAIL.data.memory import GAILMem
+from GAIL.data.pack import Pack
 from GAIL.data.replay_buffer import Draw, ReplayBuffer
 from GAIL.data.transitions import Transitions
 from GAIL.learning.backend import each
@@ -72,7 +73,9 @@ class Replay:
         self._updates = self._per_lesson
 
     def add(self, rollout: GAILMem) -> None:
-        self.buffer.add(shrunk(self._encoder.images, rollout))
+        rows, endings, record = shrunk(self._encoder.images, rollout).pack()
+        rows = {name: column for name, column in rows.items() if name not in ("features", "drafts")}
+        self.buffer.add(GAILMem.from_pack(Pack(rows, endings, record)))
 
     def lessons(self, steps: range, policy: Callable[[], PolicyData]) -> Iterator[Lesson]:
         rng = Stream.ROUND.of(self._config.seed, steps.start)

@@ -11,6 +11,7 @@ class Stream(IntEnum):
     CRITIC = 3
     ROUND = 4
     STUDY = 5
+    PRACTICE = 6
 
     def of(self, *seed: int) -> np.random.Generator:
         """Start the stream of a run's seed, and for a round also of its first step."""

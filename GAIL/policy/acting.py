@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from GAIL.arrays import Array, Columns
+from GAIL.arrays import Array, Columns, concatenate
 from GAIL.errors import InputError, MissingFileError, describe
-from GAIL.files import PathLike, as_path
+from GAIL.files import PathLike, as_path, which_run
 from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.graph import collecting_graph
 from GAIL.spaces.agents import Decisions, Share
+from GAIL.spaces.leaving_out import keys_of
 
 onnxruntime.disable_telemetry_events()
 
@@ -30,11 +31,11 @@ class Policy:
         self.deterministic = deterministic
         self._rng = np.random.default_rng(0 if seed is None and deterministic else seed)
         self._share = share
-        self._session = _session(collecting_graph(data))
+        self._session = onnx_session(collecting_graph(data))
         self._quick = None
         """Most steps follow an earlier plan, and need no planner."""
         if deterministic and data.head.steps_ahead > 1:
-            self._quick = _session(collecting_graph(data, plans=False))
+            self._quick = onnx_session(collecting_graph(data, plans=False))
         self.carried: dict[int, Array] = {}
         """For each agent in mid-episode, its memory, earlier frames and plan."""
         self._widths = {x.name: x.shape[-1] for x in self._session.get_inputs()}
@@ -48,11 +49,35 @@ class Policy:
     ) -> Any:
         """Return one action of the env's space for one raw observation."""
         batch = self.spaces.observation.encode(observation)
-        if not np.isfinite(batch["states"]).all():
-            raise InputError("The observation has NaN or infinity. Fix the env that produced it.")
-        masks = None if action_mask is None else self.spaces.action.encode_mask(action_mask)[None]
-        columns = self.decide(Decisions([0], batch, [0.0], masks), deterministic)
-        return self.spaces.action.decode(columns["actions"])[0]
+        mask = self._mask_in(observation) if action_mask is None else action_mask
+        actions = self._acted(batch, None if mask is None else [mask], deterministic)
+        return self.spaces.action.decode(actions)[0]
+
+    def act_batch(
+        self,
+        observations: Any,
+        deterministic: bool | None = None,
+        action_masks: Any = None,
+        starts: Any = None,
+    ) -> Any:
+        """Return an action for each of many envs, stacked as a vector env takes them.
+
+        `observations` are a list, or stacked as a vector env gives them. Each place has its own
+        memory, which is cleared where `starts` is true, or by `reset` with those places.
+        """
+        spec = self.spaces.observation
+        if isinstance(observations, list):
+            batch = concatenate([spec.empty(0), *map(spec.encode, observations)])
+            if action_masks is None and observations and self._mask_in(observations[0]) is not None:
+                action_masks = list(map(self._mask_in, observations))
+        else:
+            batch = spec.encode_stacked(observations)
+        count = len(batch["states"])
+        if not count or any(x is not None and len(x) != count for x in (action_masks, starts)):
+            raise InputError("Give one observation or more, and as many masks and starts, if any.")
+        if starts is not None:
+            self.reset(np.flatnonzero(starts).tolist())
+        return self.spaces.action.to_tree(self._acted(batch, action_masks, deterministic))
 
     def reset(self, agents: list[int] | None = None) -> None:
         """Call at an episode's start. It forgets its memory, and drops its plan."""
@@ -92,6 +117,23 @@ class Policy:
             columns["next_memory"] = carried[:, :units].copy()
         return columns
 
+    def _acted(self, batch: Columns, masks: Any, deterministic: bool | None) -> Array:
+        if not np.isfinite(batch["states"]).all():
+            raise InputError("The observation has NaN or infinity. Fix the env that produced it.")
+        count = len(batch["states"])
+        if masks is not None:
+            masks = np.stack([self.spaces.action.encode_mask(mask) for mask in masks])
+        decisions = Decisions(list(range(count)), batch, [0.0] * count, masks)
+        return self.decide(decisions, deterministic)["actions"]
+
+    def _mask_in(self, observation: Any) -> Any:
+        """PettingZoo puts it there, and then it is no part of what the policy sees."""
+        if not isinstance(observation, dict) or "action_mask" in dict(
+            keys_of(self.spaces.observation.space)
+        ):
+            return None
+        return observation.get("action_mask") if self.spaces.action.branches else None
+
     def _run(self, feed: Columns) -> list[Array]:
         if self._quick:
             *outputs, followed = self._quick.run(None, feed)
@@ -107,7 +149,7 @@ class Policy:
         return np.asarray(draw(size=(total, width))[first : first + rows], np.float32)
 
 
-def _session(graph: bytes) -> Any:
+def onnx_session(graph: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
@@ -123,7 +165,9 @@ def load_policy(run: PathLike, deterministic: bool = True, seed: int | None = No
     file = path if path.is_file() else path / "policy.npz"
     if not file.is_file():
         fault = "holds no policy" if path.exists() else "does not exist"
-        raise MissingFileError(f"{path} {fault}. Give a folder that `gail train --out` wrote.")
+        raise MissingFileError(f"{path} {fault}. {which_run(path)}")
+    if file.suffix.lower() == ".onnx":
+        raise InputError(f"{path} is an exported file. Here, give the folder of its run.")
     data = read_policy(file)
     try:
         return Policy(data, deterministic, seed)

@@ -1,11 +1,13 @@
 """Builds a policy's ONNX graph. Collecting and export share it, so they cannot drift apart."""
 
+import dataclasses
+
 import numpy as np
 
 from GAIL.policy.carried import Carried
 from GAIL.policy.file import PolicyData
 from GAIL.policy.graph_encoder import encode, pack_inputs
-from GAIL.policy.heads.gaussian import Action, Site
+from GAIL.policy.heads.gaussian import Action, GaussianHead, Site
 from GAIL.policy.impatience import temperature
 from GAIL.policy.onnx_builder import FLOAT, Graph
 from GAIL.policy.samplers import Fed, Sampler
@@ -17,7 +19,8 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     Inputs: the observation's arrays; `masks` and Gumbel noise `gumbel` for each discrete choice;
     `normal` noise for each continuous value. Outputs, with a column for each action component:
     `actions` for the env, and `samples` with their `log_probs` in the network's own units.
-    Some policies also have `memory_in` and `memory_out`, `plan_noise` and `plans`, or `escape`.
+    Some policies also have `memory_in` and `memory_out`, or `escape`. One that plans takes
+    `plan_noise`, and gives its `features`, its `plans`, and those with the noise as `drafts`.
     """
     g = Graph()
     spec = policy.spaces.action
@@ -27,10 +30,25 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
     g.output("samples", g.join([*samples, *filter(None, [action.values])]), ["batch", spec.size])
     g.output("log_probs", g.join(draw.log_probs), ["batch", spec.size])
-    if action.plan:
-        g.output("plans", action.plan, ["batch", spec.continuous])
-    if action.followed and not plans:
-        g.output("followed", action.followed, ["batch", 1])
+    if plan := action.plan:
+        width = policy.head.features(policy.weights)
+        g.output("plans", plan.step, ["batch", spec.continuous])
+        g.output("drafts", g.op("Sub", action.values, plan.correction), ["batch", spec.continuous])
+        g.output("features", plan.features, ["batch", width])
+        if plan.followed and not plans:
+            g.output("followed", plan.followed, ["batch", 1])
+    return g.serialize()
+
+
+def features_graph(policy: PolicyData) -> bytes:
+    """Build the encoder alone, with the outputs `features` and, if it carries any, `memory_out`."""
+    g = Graph()
+    width = policy.head.features(policy.weights)
+    seeing = dataclasses.replace(policy, head=GaussianHead(), patience=0)
+    inputs = pack_inputs(g, seeing)
+    g.output("features", encode(g, seeing, inputs), ["batch", width])
+    if seeing.carried_size:
+        g.output("memory_out", g.join(inputs.carried.next), ["batch", seeing.carried_size])
     return g.serialize()
 
 

@@ -8,6 +8,8 @@ from GAIL.arrays import Array, Columns
 from GAIL.collecting.collector import Collector
 from GAIL.collecting.rerun import Rerun
 from GAIL.data.memory import GAILMem
+from GAIL.envs.interface import look_into
+from GAIL.envs.players import PlayerLike, find_player
 from GAIL.envs.source import EnvSource
 from GAIL.errors import GailError
 from GAIL.policy.acting import Policy
@@ -70,9 +72,11 @@ def _led_by(first: Array, rest: Iterator[Array]) -> Iterator[Array]:
     yield from rest
 
 
-def policy_clip(policy: Policy, source: EnvSource, seeds: range, max_steps: int) -> Clip:
+def policy_clip(player: PlayerLike, source: EnvSource, seeds: range, max_steps: int) -> Clip:
     """Film the policy as it plays one episode for each seed."""
-    game = source.open(seed=seeds.start, max_steps=max_steps, watched=True)
+    company = Policy(player.data) if isinstance(player, Policy) else None
+    game = source.open(seed=seeds.start, max_steps=max_steps, watched=True, company=company)
+    policy = find_player(player, game.spaces, source, look_into(game), seeds.start)[0]
     taken: list[Array | None] = []
 
     class Filming:

@@ -10,6 +10,12 @@ from GAIL.reports.charts import AGENT, EXPERT, THIRD, grid, png, short_numbers
 
 MAX_COLUMNS = 24
 _WIDTH = 10.0
+_COMPARED = {
+    "mean_return": "Return of training episodes",
+    "eval_return": "Return in evaluation",
+    "likeness": "Likeness to the expert",
+    "bc_loss": "Cloning loss",
+}
 _HEALTH = {
     "Discriminator": [
         (
@@ -71,6 +77,47 @@ def learning_curve(rows: Rows, expert_return: float | None) -> bytes:
         short_numbers(ax.xaxis)
         ax.legend()
         return png(figure)
+
+
+def episode_strips(returns: dict[str, list[float]], expert_return: float | None) -> bytes:
+    """Draw a row of dots for each run, with its mean."""
+    with grid(1, 1, (_WIDTH, 0.9 + 0.5 * len(returns))) as (figure, (ax,)):
+        for i, values in enumerate(returns.values()):
+            spread = np.linspace(-0.25, 0.25, len(values))
+            ax.plot(values, i + spread, "o", color=_colour(i), alpha=0.5, markersize=4)
+            ax.plot(
+                [np.mean(values)] * 2,
+                [i - 0.38, i + 0.38],
+                color="#1c2230",
+                label=None if i else "mean",
+            )
+        if expert_return is not None:
+            ax.axvline(expert_return, color="#4a5366", linestyle="--", label="expert")
+        ax.set_yticks(range(len(returns)), [name[-40:] for name in returns])
+        ax.set(xlabel="return", ylim=(len(returns) - 0.5, -0.5))
+        figure.legend(loc="outside upper right", ncols=2)
+        return png(figure)
+
+
+def curves_side_by_side(runs: dict[str, Rows]) -> bytes | None:
+    panels = [x for x in _COMPARED if any(len(series(rows, x)[0]) for rows in runs.values())]
+    if not panels:
+        return None
+    with grid(len(panels), 2, (_WIDTH / 2, 2.8)) as (figure, axes):
+        for ax, name in zip(axes, panels, strict=True):
+            lines = []
+            for i, rows in enumerate(runs.values()):
+                steps, values = series(rows, name)
+                marker = "o" if len(values) < 10 else ""
+                lines += ax.plot(steps, smoothed(values), color=_colour(i), marker=marker)
+            ax.set(title=_COMPARED[name], xlabel="steps", xlim=(0, None))
+            short_numbers(ax.xaxis)
+        figure.legend(lines, [name[-40:] for name in runs], loc="outside upper left", ncols=3)
+        return png(figure)
+
+
+def _colour(i: int) -> str:
+    return (AGENT, EXPERT, THIRD, "#b5489c", "#7a6a55", "#3aa6c2")[i % 6]
 
 
 def health(rows: Rows) -> dict[str, bytes]:

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 
 from GAIL.collecting.collector import Collector
-from GAIL.collecting.evaluation import DEFAULT_SEED, env_of_run
+from GAIL.collecting.evaluation import DEFAULT_SEED
+from GAIL.collecting.run_env import env_of_run
 from GAIL.data.loading import load_demos, load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import EnvLike
 from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import GailError, InputError
-from GAIL.files import PathLike, check_writable, replace_file
+from GAIL.files import PathLike, replace_file
 from GAIL.policy.acting import load_policy
 from GAIL.reports import plots as figures
 from GAIL.reports.advice import advise
 from GAIL.reports.film import policy_clip
 from GAIL.reports.inspection import describe_demos
-from GAIL.reports.page import Page
+from GAIL.reports.page import Page, check_page_path
 from GAIL.reports.video import write_video
 from GAIL.runs.folder import RunFolder, describe_handover
 from GAIL.runs.metrics import read_metrics
@@ -41,9 +42,7 @@ def report(
     """Write the page for a run folder or a dataset, and return its path."""
     target = Path(out)
     run = RunFolder(Path(path))
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is an HTML page, and would replace {out}. End --out in .html.")
-    check_writable(target.parent)
+    check_page_path(target)
     make = _run_page if run.is_run() else _dataset_page
     replace_file(target, make(run.path, env, env_kwargs).html())
     return target

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from GAIL.config import Config, read_settings
 from GAIL.errors import InputError, describe
-from GAIL.files import as_path, check_writable, replace_file
+from GAIL.files import as_path, check_writable, replace_file, which_run
 
 FORMAT_VERSION = 2
 _LOCK = ".lock"
@@ -86,7 +86,7 @@ class RunFolder:
 
     def read_config(self) -> Config:
         if not self.is_run():
-            raise InputError(f"{self.path} holds no run. Give a folder that `gail train` wrote.")
+            raise InputError(f"{self.path} holds no run. {which_run(self.path)}")
         self.read_summary()  # Checks the format version.
         settings = _FIRST_RELEASE | read_settings(self.path / "config.toml")
         return Config(**settings).replace(out=self.path)

@@ -1,9 +1,11 @@
 """The one place that knows Gymnasium's spaces, and how their values become columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from GAIL.spaces.actions import ActionSpec
+from GAIL.spaces.leaving_out import text_keys, without
 from GAIL.spaces.observations import ObservationSpec
 from GAIL.spaces.tree import Space, from_json, to_json
 
@@ -20,10 +22,17 @@ class Spaces:
     """For a Unity behavior, the name of each part of the observation."""
     entities: tuple[int, ...] = ()
     """The parts that are entities in no order, padded with zeros: Unity's BufferSensors."""
+    text: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    whole: Space | None = None
+    """The keys that were left out, and the observation's space with them. Not stored."""
 
     @classmethod
-    def of(cls, observation_space: Space, action_space: Space) -> Self:
-        return cls(ObservationSpec(observation_space), ActionSpec(action_space))
+    def of(cls, observation_space: Space, action_space: Space, ignore: Sequence[str] = ()) -> Self:
+        text = tuple(text_keys(observation_space))
+        kept = ObservationSpec(without(observation_space, (*text, *ignore)))
+        whole = observation_space if text or ignore else None
+        return cls(kept, ActionSpec(action_space), text=text, ignored=tuple(ignore), whole=whole)
 
     @classmethod
     def from_json(cls, description: dict[str, Any]) -> Self:

@@ -95,6 +95,13 @@ class ActionSpec:
         rows[:, first:] = np.where(self.whole, np.floor(values + 0.5), values)
         return rows
 
+    def idle(self, count: int, masks: Array | None) -> Array:
+        """Return rows of the first allowed choices, and values as near to 0 as they may be."""
+        rows = np.zeros((count, self.size), np.float32)
+        for i, at in enumerate(self.branch_columns()):
+            rows[:, i] = self.starts[i] + (0 if masks is None else masks[:, at].argmax(axis=1))
+        return self.clip(rows)
+
     def indices(self, rows: Array) -> Array:
         """Return each branch's choice, counted from 0."""
         return np.asarray(rows[:, : len(self.branches)] - self.starts)

@@ -1,6 +1,6 @@
 """Agents as envs and policies both know them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from GAIL.arrays import Array, Columns
 
@@ -14,6 +14,16 @@ class Decisions(NamedTuple):
     """For each agent's previous action. Ignored at an episode's start."""
     masks: Array | None = None
     """True for each allowed choice. None allows everything."""
+
+
+class Backstage(NamedTuple):
+    """What a script may ask for, beside the observation that the policy gets."""
+
+    env: Any
+    observation: Any
+    """As the env gave it."""
+    agent: Any = None
+    """PettingZoo's name for it, or its place in a vector env."""
 
 
 class Share(NamedTuple):

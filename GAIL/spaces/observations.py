@@ -89,6 +89,18 @@ class ObservationSpec:
             ) from error
         return batch
 
+    def encode_stacked(self, observations: Any) -> Columns:
+        """Return a vector env's observations as columns, after checking their shapes."""
+        try:
+            for leaf in self.leaves:
+                _check_shape(leaf, np.shape(leaf.pick(observations))[1:])
+            return self.from_tree(observations)
+        except (ValueError, TypeError, LookupError) as error:
+            raise InputError(
+                f"The observations do not fit the space {self} ({describe(error)}). Pass a list "
+                "of them, or stack them along a first axis, as a vector env does."
+            ) from error
+
     def decode(self, batch: Columns, row: int) -> Any:
         """Return a row as the env gave it."""
         values = {

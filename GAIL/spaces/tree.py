@@ -73,9 +73,11 @@ def leaves(space: Space, path: KeyPath = ()) -> list[Leaf]:
         return [leaf for i, part in enumerate(space.spaces) for leaf in leaves(part, (*path, i))]
     if isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return [Leaf(path, space)]
+    keyed = path and all(isinstance(key, str) for key in path)
+    hint = f" To leave it out of an observation: --ignore {'.'.join(path)}" if keyed else ""
     raise InputError(
         f"The space {space} is not supported. Wrap the env so that it uses Box, Discrete, "
-        "MultiDiscrete or MultiBinary, or a Dict or Tuple of those."
+        f"MultiDiscrete or MultiBinary, or a Dict or Tuple of those.{hint}"
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from GAIL.config import Config
+from GAIL.data.corrections import corrected_rows
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.errors import InputError
 from GAIL.policy.heads import HEADS
@@ -117,7 +118,7 @@ def cloning_config(config: Config, steps: int) -> Config:
 
 def _studied(job: Job) -> "Findings | None":
     config = job.config
-    demos = job.demos
+    demos = job.demos and job.demos.whole
     if not (demos and demos.has_actions) or job.start or config.subsample > 1:
         return None
     open_question = config.head != "gaussian" and job.spaces.action.continuous and config.bc_weight
@@ -180,7 +181,8 @@ def _flow_steps(config: Config, job: Job, demos: Demonstrations) -> int:
 
 def _for_the_start(config: Config, job: Job, demos: Demonstrations) -> dict[str, Any]:
     """Say how much is cloned before the env's first step."""
-    if config.head == "flow" and not job.start:  # Rewards alone cannot teach it to plan.
+    corrected = corrected_rows(demos.episodes).any()
+    if config.head == "flow" and (corrected or not job.start):  # Rewards cannot teach it to plan.
         steps = _flow_steps(config, job, demos)
     elif job.start or not config.bc_weight:
         return {}

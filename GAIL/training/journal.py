@@ -81,7 +81,8 @@ class Journal:
 
     def add_play(self, play: Play) -> dict[str, float]:
         """Note a round's play, and return its metrics."""
-        self.bookmarks.follow(play.rows, play.carried)
+        if self._job.source and self._job.source.in_step:
+            self.bookmarks.follow(play.rows, play.carried)
         if self._rollouts:
             self._rollouts.add(play.rows)
         self._recent_returns.extend(episode.total_reward for episode in play.episodes)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import cloudpickle
 
-from GAIL.collecting.actors import RandomActor
 from GAIL.config import Config
 from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError, describe
+from GAIL.policy.actors import RandomActor
 from GAIL.spaces.agents import Share
 from GAIL.workers import ray_cluster
 from GAIL.workers.bookmarks import Bookmark

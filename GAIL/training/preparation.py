@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from GAIL.collecting.recording import record
+from GAIL.collecting.recording import record, tell_notices
+from GAIL.collecting.run_env import folder_of
 from GAIL.config import Config
+from GAIL.data.corrections import experts_return
 from GAIL.data.demonstrations import Demonstrations, fit, guess_spaces
 from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
@@ -52,8 +52,7 @@ class Job:
 
     @property
     def expert_return(self) -> float | None:
-        returns = self.episodes.episode_returns() if self.episodes else np.zeros(0)
-        return None if np.isnan(returns).all() else float(np.nanmean(returns))
+        return experts_return(self.episodes) if self.episodes else None
 
 
 def prepare(
@@ -69,6 +68,8 @@ def prepare(
     if config.head not in ("auto", *HEADS):
         raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
     about = memory.record if memory else Record()
+    if config.init_from and not resuming and (earlier := folder_of(config.init_from)):
+        config = config.replace(ignore=config.ignore or earlier.read_config().ignore)
     start = load_policy(config.init_from).data if config.init_from and not resuming else None
 
     source = None
@@ -78,6 +79,7 @@ def prepare(
         source, probe = opened
         cleanup.callback(probe.close)
         spaces = probe.spaces
+        tell_notices(source, probe)
         episodes = (
             None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
         )
@@ -86,9 +88,11 @@ def prepare(
             agents = placement.copies * probe.agents
         if not (placement and placement.opened):
             probe.close()
-        config = config.replace(env=source.name, env_kwargs=source.kwargs)
+        config = config.replace(env=source.name, env_kwargs=source.kwargs, **vars(source.adapters))
     elif not config.needs.env and memory:
         spaces = guess_spaces(memory)
+        if ignore := [key for key in config.ignore if key not in about.adapters.get("ignore", [])]:
+            spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
         episodes = fit(memory, spaces, None, label, "its spaces")
     else:
         raise InputError(
@@ -102,7 +106,7 @@ def prepare(
         spaces = dataclasses.replace(spaces, entities=start.spaces.entities)
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
-    config = _resolved(config, spaces, agents)
+    config = _resolved(config, spaces, agents, bool(source and source.in_step))
     if config.memory and config.subsample > 1:
         raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
     if not resuming:  # Its buffer is in memory already.
@@ -121,7 +125,7 @@ def _opened(
     if not config.needs.env and resuming:
         return None
     try:
-        if not (source := named_env(env, config.env_kwargs, about)):
+        if not (source := named_env(env, config.env_kwargs, about, config.adapters())):
             return None
         probe = source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29)
     except InputError:
@@ -131,10 +135,12 @@ def _opened(
     return source.knowing(probe), probe
 
 
-def _resolved(config: Config, spaces: Spaces, agents: int) -> Config:
+def _resolved(config: Config, spaces: Spaces, agents: int, in_step: bool) -> Config:
     """Fill in the defaults that follow from the env and the budget."""
     encoding = config.encoding
-    each = max(STEPS_PER_AGENT, -(-2 * config.batch_size // agents))
+    # An env of Python's with few agents is still quick, and small rounds would be mostly overhead.
+    batches = 2 if in_step or spaces.sensors is not None or config.needs.replay else 8
+    each = max(STEPS_PER_AGENT, -(-batches * config.batch_size // agents))
     return config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
         round_steps=config.round_steps or agents * each,

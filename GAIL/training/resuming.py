@@ -6,7 +6,7 @@ from typing import Any
 
 from GAIL.config import Config
 from GAIL.envs import trust
-from GAIL.envs.finding import absolute
+from GAIL.envs.finding import absolute, absolute_adapters
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
 from GAIL.terminal import quoted
@@ -51,6 +51,8 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
 def _as_stored(name: str, value: Any, old: Any) -> Any:
     if name == "demos":
         return tuple(str(Path(path).resolve()) for path in value)
+    if name in ("wrapper", "others"):
+        return getattr(absolute_adapters({name: value}), name)
     if name == "env_kwargs":
         return old | value
     return absolute(value) if name == "env" and value else value

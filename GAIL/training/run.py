@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.config import Config
+from GAIL.config.adapters import adapters_of
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
 from GAIL.envs import trust
@@ -59,7 +60,7 @@ def train(
 
     Args:
         config: the settings. Any of them can also be given as a keyword, which then wins.
-        env: a Gymnasium id, or a function that makes an env.
+        env: a Gymnasium id, a function that makes an env, or an env.
         demos: a GAILMem, or the paths of demonstrations.
         resume: go on with the run in `out`, with its own settings.
         quiet: show no progress.
@@ -74,7 +75,9 @@ def train(
     if isinstance(env, str):
         given["env"] = env
     config = Config.of(given)
-    env = env or config.env  # From here on, config.env may be a file's word and not the user's.
+    env = (
+        config.env if env is None else env
+    )  # From here on, config.env may be a file's word and not the user's.
 
     with ExitStack() as stack:
         if resume:
@@ -91,6 +94,9 @@ def train(
                 if config.env is None:
                     raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
                 env = trust.env_named_by(run.path, config.env, config.env_kwargs)
+            stored = {key: names for key, names in config.adapters().items() if key not in given}
+            if env is not None:
+                trust.check_adapters(run.path, adapters_of(stored))
             job = prepare(config, env, memory, start is not None, stack)
         else:
             if config.out:
@@ -102,7 +108,9 @@ def train(
             run.check_unused()
             job = chosen(job)
         if job.source:
-            trust.remember(job.config.env, job.config.env_kwargs, job.config.ray_address)
+            trust.remember(
+                job.config.env, job.config.env_kwargs, job.config, job.config.ray_address
+            )
         run.write_config(job.config.replace(out=None))
         if job.study:  # It must outlast a stop during the first cloning.
             run.write_summary({"study": job.study})
@@ -149,7 +157,10 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
     verb = f"Resuming at step {steps:,}:" if steps else "Training"
     data = "on the env's own reward"
     if job.demos and job.episodes:
-        data = f"from {len(job.demos.kept):,} rows of {len(job.episodes.episode_slices())} episodes"
+        whole = job.demos.whole
+        data = f"from {len(whole.kept):,} rows of {len(whole.episodes.episode_slices())} episodes"
+        if corrected := len(job.demos.kept) - len(whole.kept):
+            data += f" and {corrected:,} rows of corrections"
     text = f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
     offset = job.episodes.record.action_offset if job.episodes else None
     pairing = [] if offset is None else [f"In the .demo files, {describe_pairing(offset)}"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from GAIL.arrays import Array
 from GAIL.config import read_toml
@@ -42,6 +43,21 @@ class Control:
     """What a branch's values mean, from its first on."""
 
 
+def together(chord: str) -> list[str]:
+    """Split `up & right` into the inputs that must all be held."""
+    return [name.strip() for name in chord.split("&")]
+
+
+def _active(control: Control, levels: Mapping[str, float]) -> list[tuple[float, float]]:
+    """Return each value with its level. The newest come last, and after them the largest chords."""
+    order = list(levels)
+    held = [chord for chord in control.inputs if all(name in levels for name in together(chord))]
+    held.sort(key=lambda chord: (chord.count("&"), max(map(order.index, together(chord)))))
+    return [
+        (control.inputs[chord], min(map(levels.__getitem__, together(chord)))) for chord in held
+    ]
+
+
 class Controls:
     """One Control for each column of the action row."""
 
@@ -51,16 +67,14 @@ class Controls:
         self._previous = np.append(spec.starts, np.zeros(spec.continuous))
 
     def uses(self, name: str) -> bool:
-        return any(name in control.inputs for control in self.controls)
+        return any(name in together(chord) for x in self.controls for chord in x.inputs)
 
     def action(self, levels: Mapping[str, float], mask: Array | None = None) -> Array:
         """Return the row for these input levels. Among held inputs, the last in `levels` wins."""
         spec = self._spec
         row = self._previous
         for i, control in enumerate(self.controls):
-            active = [
-                (control.inputs[k], level) for k, level in levels.items() if k in control.inputs
-            ]
+            active = _active(control, levels)
             idle = row[i] if control.idle is None else control.idle
             if i >= len(spec.branches):
                 moved = sum(value * level for value, level in active)
@@ -79,7 +93,8 @@ class Controls:
         rows: dict[str, list[str]] = {}
         for i, control in enumerate(self.controls):
             for name, value in control.inputs.items():
-                if not gamepad and (_GAMEPAD.fullmatch(name) or name.startswith("hat_")):
+                unplugged = not gamepad and (_GAMEPAD.fullmatch(name) or name.startswith("hat_"))
+                if unplugged or ("&" in name and all(x in control.inputs for x in together(name))):
                     continue
                 if control.labels:
                     does = control.labels[int(value - self._spec.starts[i])]
@@ -113,6 +128,23 @@ def read_controls(path: Path, spec: ActionSpec) -> Controls:
         raise InputError(f"{path}: {sentence} docs/recording.md has an example.") from None
 
 
+def starter_text(controls: list[Control], spec: ActionSpec) -> str:
+    """Return a file that `read_controls` reads back as these, with each action's range."""
+    ranges = [f"{a} to {a + n - 1}" for a, n in zip(spec.starts, spec.branches, strict=True)]
+    ranges += [f"any from {a:g} to {b:g}" for a, b in zip(spec.low, spec.high, strict=True)]
+    lines = [
+        "# Controls for playing by hand. Edit them, and run the same command again.",
+        "# Each input is followed by its value. Write keys that go together as 'up & right'.",
+        f"# These are taken: {' '.join(RESERVED)}",
+    ]
+    for control, values in zip(controls, ranges, strict=True):
+        idle = "hold" if control.idle is None else control.idle
+        table = {"name": control.name, "idle": idle, "inputs": control.inputs}
+        text = tomli_w.dumps(table).replace("\n[inputs]", "[action.inputs]")
+        lines += ["", f"[[action]]  # Values: {values}.", text.rstrip()]
+    return "\n".join(lines) + "\n"
+
+
 def _control(i: int, table: Any, spec: ActionSpec) -> Control:
     where = f"action {i + 1}"
     if not isinstance(table, dict) or not isinstance(table.get("inputs", {}), dict):
@@ -122,7 +154,7 @@ def _control(i: int, table: Any, spec: ActionSpec) -> Control:
             f"{where} has the unknown key {unknown.pop()!r}; it takes name, inputs and idle"
         )
     inputs = {name.lower(): value for name, value in table.get("inputs", {}).items()}
-    for name in inputs:
+    for name in (name for chord in inputs for name in together(chord)):
         if name in RESERVED:
             raise ValueError(f"{where} uses {name!r}, which is one of the recorder's own keys")
         if name not in KEYS + _OTHERS and not _GAMEPAD.fullmatch(name):

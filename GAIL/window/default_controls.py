@@ -2,9 +2,8 @@
 
 import itertools
 
-from GAIL.errors import InputError
 from GAIL.spaces import ActionSpec
-from GAIL.window.controls import Control, Controls
+from GAIL.window.controls import Control
 
 _DIRECTIONS = {
     "left": ("left", "a", "hat_left", "axis_0-"),
@@ -76,12 +75,12 @@ _BUILT_IN["BipedalWalker", True] = _BUILT_IN["BipedalWalkerHardcore", True] = [
 ]
 
 
-def default_controls(env: str | None, spec: ActionSpec) -> Controls:
-    built_in = _BUILT_IN.get(((env or "").partition("-v")[0], bool(spec.continuous)), [])
-    return Controls(built_in if len(built_in) == spec.size else _guess(spec), spec)
+def built_in(env: str | None, spec: ActionSpec) -> list[Control] | None:
+    controls = _BUILT_IN.get(((env or "").partition("-v")[0], bool(spec.continuous)), [])
+    return controls if len(controls) == spec.size else None
 
 
-def _guess(spec: ActionSpec) -> list[Control]:
+def guessed(spec: ActionSpec) -> list[Control] | None:
     """Arrows for directions, buttons for switches, and the mouse for aiming in a hybrid space."""
     pairs = iter(
         [
@@ -124,8 +123,5 @@ def _guess(spec: ActionSpec) -> list[Control]:
                 inputs[("mouse_x", "mouse_y")[i]] = reach / _MOUSE_PIXELS
             controls.append(Control(f"action {len(controls)}", inputs, idle))
     except StopIteration:
-        raise InputError(
-            f"{spec} has too many actions to guess keys for. Map them in a TOML file, and give it "
-            "with --controls. docs/recording.md has an example."
-        ) from None
+        return None
     return controls

@@ -1,31 +1,22 @@
 """Records a person's play."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from GAIL.arrays import Array
 from GAIL.collecting.collector import check_episodes
-from GAIL.collecting.recording import OnEpisode, play
+from GAIL.collecting.recording import OnEpisode, play, tell_notices
 from GAIL.collecting.seeds import fresh_seeds, launch_seed
+from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
-from GAIL.data.record import Record
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, find_env
-from GAIL.errors import InputError
 from GAIL.figures import as_return
 from GAIL.files import PathLike, unused_name, writing
-from GAIL.reports.pictures import observed_picture
-from GAIL.spaces.agents import Decisions
-from GAIL.window.controls import read_controls
-from GAIL.window.default_controls import default_controls
-from GAIL.window.human import Command, HumanActor, Pace, Tally
+from GAIL.window.desk import Command, Pace, check_speed, picture_of
+from GAIL.window.finding_controls import find_controls
+from GAIL.window.human import HumanActor, Tally
 from GAIL.window.screen import Window, check_display
-
-_NO_RENDER = "Let it take render_mode='rgb_array', and return a picture from render()."
-_NO_CAMERA = (
-    "Without a camera sensor, play in Unity's own window and record a .demo there. "
-    "docs/unity.md has the steps."
-)
 
 
 def record_by_hand(
@@ -41,37 +32,26 @@ def record_by_hand(
     step_on_input: bool = False,
     countdown: float = 3.0,
     on_episode: OnEpisode | None = None,
+    **adapters: Names,
 ) -> GAILMem:
     """Open a window, and save each episode that is played in it. Return those that were kept."""
     check_episodes(episodes, seed, max_steps)
-    if not speed > 0:
-        raise InputError(f"The speed is {speed}. Give one above 0.")
+    check_speed(speed)
     check_display(
         "Record on a desktop and copy the folder here, forward one with `ssh -X`, or use "
         "--expert scripted, random, a run folder or file.py:function."
     )
-    source = find_env(env, env_kwargs)
+    source = find_env(env, env_kwargs, adapters)
     with ExitStack() as stack:
         game = source.open(
             seed=launch_seed(out, seed), max_steps=max_steps, repeatable=True, watched=True
         )
         stack.callback(game.close)
-        spec = game.spaces.action
-        about = Record(source.name, source.kwargs, game.spaces, "human")
-        mapping = (
-            read_controls(Path(controls), spec) if controls else default_controls(source.name, spec)
-        )
+        tell_notices(source, game)
+        about = source.record(game.spaces, "human")
         seed = stack.enter_context(fresh_seeds(out, about, seed, episodes))
-
-        def picture(decisions: Decisions) -> Array:
-            frame = game.render()
-            if frame is None and (frame := observed_picture(decisions.observations, 0)) is None:
-                raise InputError(
-                    f"{source} has nothing to show. "
-                    + (_NO_CAMERA if game.spaces.sensors is not None else _NO_RENDER)
-                )
-            return frame
-
+        mapping = find_controls(source, game, controls, Path(out))
+        picture = partial(picture_of, game, source)
         pace = Pace(game.fps, speed, step_on_input, countdown)
         tally = Tally(episodes, str(out))
         kept = list[tuple[GAILMem, Path]]()

@@ -18,6 +18,9 @@ _SIDE = (27, 31, 41)
 _TEXT = (232, 235, 242)
 _FAINT = (150, 158, 176)
 _ACCENT = (255, 204, 92)
+_GOOD = (84, 200, 140)
+_BAD = (240, 110, 100)
+CHART_STEPS = 120
 
 Section = tuple[str, list[tuple[str, str]]]
 """A heading, and its rows of a label and a value."""
@@ -49,6 +52,10 @@ class Window:
         self._large = pygame.font.Font(None, 84)
         self._medium = pygame.font.Font(None, 30)
         self._picture: Any = None
+        self.chart: tuple[str, list[float], list[bool]] | None = None
+        """A caption, values from -1 to 1, and which of them to mark. It is drawn on the picture."""
+        self.marked = False
+        """Whether the picture has a frame around it."""
 
     def __enter__(self) -> Self:
         # Gymnasium's envs shut all of pygame down when they close, which would end this window.
@@ -72,11 +79,17 @@ class Window:
         if self._picture:
             place = self._picture.get_rect().fit(stage)
             screen.blit(pygame.transform.smoothscale(self._picture, place.size), place)
+        if self.marked:
+            pygame.draw.rect(screen, _ACCENT, stage, 5)
+        if self.chart:
+            self._draw_chart(screen, *self.chart)
         if banner:
             self._draw_banner(screen, stage, banner, hint)
         left = stage.right + _MARGIN
         right = screen.get_width() - _MARGIN
         y = _MARGIN
+        room = screen.get_height() - _MARGIN - 37 * len(sections)
+        pitch = min(max(room // sum(len(rows) for _, rows in sections), 13), 20)
         for heading, rows in sections:
             screen.blit(self._small.render(heading.upper(), True, _ACCENT), (left, y))
             y += 23
@@ -85,9 +98,21 @@ class Window:
                 text = self._fitted(value, right - left - name.get_width() - 10)
                 screen.blit(name, (left, y))
                 screen.blit(text, (right - text.get_width(), y))
-                y += 20
+                y += pitch
             y += 14
         pygame.display.flip()
+
+    def _draw_chart(
+        self, screen: Any, caption: str, values: list[float], marks: list[bool]
+    ) -> None:
+        card = pygame.Surface((2 * CHART_STEPS + 20, 84), pygame.SRCALPHA)
+        card.fill((*_SIDE, 225))
+        card.blit(self._small.render(caption, True, _TEXT), (10, 7))
+        pygame.draw.line(card, _FAINT, (10, 52), (10 + 2 * CHART_STEPS, 52))
+        for i, (value, mark) in enumerate(zip(values, marks, strict=True)):
+            colour = _ACCENT if mark else _GOOD if value > 0 else _BAD
+            pygame.draw.line(card, colour, (10 + 2 * i, 52), (10 + 2 * i, 52 - 25 * value), 2)
+        screen.blit(card, (12, 12))
 
     def _draw_banner(self, screen: Any, stage: Any, banner: str, hint: str) -> None:
         band = pygame.Surface((stage.width, 124 if hint else 92), pygame.SRCALPHA)

@@ -9,7 +9,6 @@ import numpy as np
 from GAIL.arrays import Array
 from GAIL.collecting.collector import Collector, Episode
 from GAIL.data.memory import GAILMem
-from GAIL.data.record import Record
 from GAIL.envs.interface import Env, Trace
 from GAIL.envs.source import EnvSource
 from GAIL.policy.acting import Policy
@@ -96,8 +95,9 @@ class Worker:
             # There is only one Editor, and a build is slow to start, so the scene is borrowed.
             scene: Any = self._collector.env
             scene.max_steps = max_steps
-            episodes = self._play(Collector(scene, Policy(policy)), len(seeds))
+            episodes = self._play(Collector(scene, Policy(policy), seed=seed), len(seeds))
             scene.max_steps = None
+            self._seed = int(np.random.default_rng(self._seed).integers(*_TRAINING_SEEDS))
             self._start(scene)
             return episodes
         env = self._source.open(min(len(seeds), _EVALUATION_ENVS), max_steps=max_steps)
@@ -115,9 +115,7 @@ class Worker:
             env.close()
             raise
         self._collector.on_step = self._watchdog.beat
-        self._collector.record = Record(
-            self._source.name, self._source.kwargs, env.spaces, "policy"
-        )
+        self._collector.record = self._source.record(env.spaces, "policy")
 
     def _resume(self, bookmarks: dict[int, Bookmark], share: Share) -> None:
         """Play the episodes that were in progress again, or else start the next ones."""

@@ -1,16 +1,18 @@
 """Gymnasium envs behind the per-agent interface."""
 
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.envs.interface import Ending, Step, Trace
+from GAIL.envs.interface import Ending, Step, Trace, success_in
 from GAIL.errors import GailError, RunError, describe
-from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Decisions, Share
+from GAIL.spaces import ActionSpec, Spaces
+from GAIL.spaces.agents import Backstage, Decisions, Share
 
 GymEnv = gymnasium.Env[Any, Any]
 
@@ -29,9 +31,10 @@ class GymGroup:
         count: int,
         share: Share | None = None,
         repeatable: bool = False,
+        ignore: tuple[str, ...] = (),
     ) -> None:
         self.envs = [make() for _ in range(count)]
-        self.spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space)
+        self.spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space, ignore)
         self.agents = count
         self.fps = float(self.envs[0].metadata.get("render_fps") or 30)
         self._make = make
@@ -42,6 +45,7 @@ class GymGroup:
         self._asks_for_masks = self.envs[0].has_wrapper_attr("action_masks")
         self._seeds = [0] * count
         self._used = False
+        self._raw: list[Any] = [None] * count
 
     @property
     def step_limit(self) -> int | None:
@@ -65,26 +69,28 @@ class GymGroup:
         infos = []
         batch = spec.empty(len(self.envs))
         self._seeds = [episodes[agent].seed for agent in self._agents]
-        try:
-            for i, (env, agent) in enumerate(zip(self.envs, self._agents, strict=True)):
+        with failures_reported():
+            for i, agent in enumerate(self._agents):
                 on_step()
-                observation, info = env.reset(seed=self._next_seed(i))
+                seed = self._next_seed(i)
+                observation, info = self.envs[i].reset(seed=seed)
                 if not episodes[agent].starts_with(spec.encode(observation)):
                     return None
                 for action in self.spaces.action.decode(episodes[agent].actions):
                     on_step()
-                    observation, _, terminated, truncated, info = env.step(action)
+                    observation, _, terminated, truncated, info = self.envs[i].step(action)
                     if terminated or truncated:
                         return None
                 spec.write(batch, i, observation)
+                self._raw[i] = observation
                 infos.append(info)
-            masks = self._masks(infos) if self.spaces.action.branches else None
-        except GailError:
-            raise
-        except Exception as error:
-            raise env_failed(error) from error
+            masks = self._masks(infos)
         seeds = {agent: episodes[agent].seed for agent in self._agents}
         return Step(Decisions(self._agents, batch, [0.0] * len(infos), masks), [], seeds)
+
+    def backstage(self, agent: int) -> Backstage:
+        i = agent - self._agents[0]
+        return Backstage(self.envs[i], self._raw[i])
 
     def step(self, actions: Array) -> Step:
         return self._advance(self.spaces.action.decode(actions))
@@ -104,7 +110,7 @@ class GymGroup:
         infos = []
         endings: list[Ending] = []
         seeds: dict[int, int] = {}
-        try:
+        with failures_reported():
             for i, agent in enumerate(self._agents):
                 if actions is not None:
                     observation, reward, terminated, truncated, info = self.envs[i].step(actions[i])
@@ -112,7 +118,9 @@ class GymGroup:
                     if terminated or truncated:
                         last = spec.empty(1)
                         spec.write(last, 0, observation)
-                        endings.append(Ending(agent, last, float(reward), not terminated))
+                        endings.append(
+                            Ending(agent, last, float(reward), not terminated, success_in(info))
+                        )
                     else:
                         rewards[i] = float(reward)
                 if actions is None or terminated or truncated:
@@ -121,12 +129,9 @@ class GymGroup:
                     if actions is None:
                         spec.encode(observation)  # Checks the shape, once.
                 spec.write(batch, i, observation)
+                self._raw[i] = observation
                 infos.append(info)
-            masks = self._masks(infos) if self.spaces.action.branches else None
-        except GailError:
-            raise
-        except Exception as error:
-            raise env_failed(error) from error
+            masks = self._masks(infos)
         return Step(Decisions(self._agents, batch, rewards, masks), endings, seeds)
 
     def _next_seed(self, i: int) -> int:
@@ -138,24 +143,33 @@ class GymGroup:
         return self._seeds[at] - stride
 
     def _masks(self, infos: list[dict[str, Any]]) -> Array | None:
+        if not self.spaces.action.branches:
+            return None
         if self._asks_for_masks:
             found = [env.get_wrapper_attr("action_masks") for env in self.envs]
             found = [mask() if callable(mask) else mask for mask in found]
         else:
             found = [info.get("action_mask") for info in infos]
-        if all(mask is None for mask in found):
-            return None
-        spec = self.spaces.action
-        anything = np.ones(spec.choices, bool)
-        return np.stack([anything if m is None else spec.encode_mask(m) for m in found])
+        return stacked_masks(self.spaces.action, found)
+
+
+def stacked_masks(spec: ActionSpec, found: list[Any]) -> Array | None:
+    if all(mask is None for mask in found):
+        return None
+    anything = np.ones(spec.choices, bool)
+    return np.stack([anything if mask is None else spec.encode_mask(mask) for mask in found])
 
 
 def render_frame(env: GymEnv) -> Array | None:
+    return as_picture(env, env.render)
+
+
+def as_picture(env: Any, render: Callable[[], Any]) -> Array | None:
     """Return the env's picture as [height, width, 3], or None if it offers none."""
-    if env.render_mode != "rgb_array":
+    if getattr(env, "render_mode", None) != "rgb_array":
         return None
     try:
-        frame = env.render()
+        frame = render()
     except Exception as error:
         raise RunError(
             f"The env cannot draw itself ({describe(error)}). Classic tasks need pygame-ce. "
@@ -169,14 +183,16 @@ def render_frame(env: GymEnv) -> Array | None:
     return pixels.astype(np.uint8, copy=False)
 
 
-def env_failed(error: Exception) -> RunError:
+@contextmanager
+def failures_reported() -> Iterator[None]:
     """Describe an exception from the user's env, with the place that raised it."""
-    trace = error.__traceback__
-    place = ""
-    while trace:
-        place = f"{trace.tb_frame.f_code.co_filename}, line {trace.tb_lineno}"
-        trace = trace.tb_next
-    return RunError(
-        f"The env failed with {describe(error)} ({place}). Fix the env, which must follow "
-        "Gymnasium's interface and return observations that fit its space."
-    )
+    try:
+        yield
+    except GailError:
+        raise
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise RunError(
+            f"The env failed with {describe(error)} ({frame.filename}, line {frame.lineno}). Fix "
+            "the env, which must follow its interface and return observations that fit its space."
+        ) from error

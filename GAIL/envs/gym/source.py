@@ -1,38 +1,56 @@
-"""Makes Gymnasium envs, in any process."""
+"""Makes envs that are written in Python, in any process. What comes out decides their kind."""
 
 import dataclasses
 import inspect
 import os
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from GAIL.envs import user_code
-from GAIL.envs.gym import mujoco_quirks
+from GAIL.envs.gym import mujoco_quirks, registered
 from GAIL.envs.gym.group import GymEnv, GymGroup
+from GAIL.envs.gym.lent import Lent, LentScene
 from GAIL.envs.gym.native_vector import ENTRY_POINT, NativeVector
+from GAIL.envs.gym.vector import VectorScene
+from GAIL.envs.gym.wrappers import wrapped
 from GAIL.envs.interface import Env
+from GAIL.envs.one_agent import OneAgent
 from GAIL.envs.source import EnvSource, Opening
+from GAIL.envs.zoo.scene import ZooScene, scene_for
 from GAIL.errors import GailError, InputError, describe, install_hint
+
+_OBJECT_LIMITS = (
+    "The env is an object, so there is one copy and no workers, and the command line cannot "
+    "resume, evaluate or watch this run without --env. Pass a function that makes it, for speed."
+)
+_FOREIGN = {
+    "stable_baselines3": "Return one of the envs inside it, or a gymnasium.vector.SyncVectorEnv.",
+    "gym": "That is an env of the old gym package. Wrap it in shimmy's GymV26CompatibilityV0.",
+}
 
 
 @dataclass(frozen=True)
 class GymSource(EnvSource):
-    maker: EnvSpec | Callable[..., GymEnv] | str
+    maker: EnvSpec | Callable[..., Any] | str | None
     registered: EnvSpec | None = None
     """What a function looks up by id. A worker may lack it, as it never runs the user's script."""
-
-    in_step = True
+    lent: Any = None
+    """The env itself, where there is no maker."""
 
     @classmethod
     def find(cls, env: Any, kwargs: dict[str, Any]) -> Self | None:
+        if _is_env(env):
+            if kwargs:
+                raise InputError("The env is made already, so env_kwargs have no use. Drop them.")
+            return cls(None, kwargs, None, lent=env)
         if not isinstance(env, str):
-            return cls(None, kwargs, env) if callable(env) else None
+            return cls(None, kwargs, env, in_step=True) if callable(env) else None
         if os.path.isfile(env):
             form = (
                 f"{env}:FUNCTION, with a function that makes the env"
@@ -41,19 +59,13 @@ class GymSource(EnvSource):
             )
             raise InputError(f"{env} is a file. To use it as the env, write --env {form}.")
         place, _, name = env.rpartition(":")
-        if place:
-            module = user_code.load_module(place)
-            if name not in gymnasium.registry or callable(getattr(module, name, None)):
-                user_code.load_function(env)
-                return cls(env, kwargs, env)
-        try:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                return cls(env, kwargs, gymnasium.spec(name))
-        except gymnasium.error.Error as error:
-            raise InputError(
-                f"Unknown env {env!r}. {error} --env takes a Gymnasium id, "
-                "module:Id, file.py:function, unity:PATH or unity:editor."
-            ) from error
+        if not place:
+            return cls(env, kwargs, registered.spec_of(name), in_step=True)
+        module = registered.imported(place)
+        spec = None if callable(getattr(module, name, None)) else registered.spec_in(module, name)
+        if not spec:
+            user_code.load_function(env)
+        return cls(env, kwargs, spec or env, in_step=True)
 
     def for_another_machine(self) -> Self:
         if not isinstance(self.maker, str):
@@ -62,26 +74,87 @@ class GymSource(EnvSource):
         return dataclasses.replace(self, maker=f"{user_code.load_module(place).__name__}:{name}")
 
     def knowing(self, opened: Env) -> Self:
-        spec = opened.envs[0].unwrapped.spec if isinstance(opened, GymGroup) else None
+        if not isinstance(opened, GymGroup):
+            return dataclasses.replace(self, in_step=False)
+        spec = opened.envs[0].unwrapped.spec
         known = gymnasium.registry.get(spec.id) if spec and callable(self.maker) else None
         return dataclasses.replace(self, registered=known)
 
+    def why_not_in_workers(self) -> str | None:
+        if self.lent is None:
+            return None
+        return "Workers need copies of the env. Pass a function that makes it, and not the object."
+
+    def notices(self, opened: Env) -> list[str]:
+        notices = super().notices(opened)
+        if isinstance(opened, ZooScene) and opened.cast and not self.adapters.others:
+            notices.append(f"{', '.join(map(str, opened.cast))}: played at random. See --others.")
+        return notices if self.lent is None else [*notices, _OBJECT_LIMITS]
+
     def make(self, render_mode: str | None = None) -> GymEnv:
+        env = self._made(render_mode)
+        if isinstance(env, gymnasium.Env):
+            return env if self.lent is None else Lent(env)
+        if self.lent is None:
+            env.close()
+        return super().make(render_mode)
+
+    def open_as(self, count: int, how: Opening) -> Env:
+        if how.native and isinstance(self.maker, EnvSpec):
+            return NativeVector(gymnasium.make_vec(self.maker, count, "vector_entry_point"))
+        render_mode = "rgb_array" if how.watched else None
+        made = [self._made(render_mode)]
+        ignore = self.adapters.ignore
+        owned = self.lent is None
+        if zoo := scene_for(made[0]):
+            return zoo(made[0], self.adapters, how, owned)
+        if self.adapters.agents or self.adapters.others:
+            raise InputError(f"--agents and --others are for PettingZoo, and {self} is not that.")
+        if isinstance(made[0], VectorEnv):
+            scene = VectorScene(made[0], ignore, how, owned)
+            return OneAgent(scene) if how.watched else scene
+        if not owned:
+            return LentScene(made[0], ignore, how.max_steps)
+
+        def make() -> GymEnv:
+            env = made.pop() if made else self.make(render_mode)
+            return TimeLimit(env, how.max_steps) if how.max_steps else env
+
+        return GymGroup(make, count, how.share, how.repeatable, ignore)
+
+    @property
+    def has_native_vector(self) -> bool:
+        return (
+            isinstance(self.maker, EnvSpec)
+            and self.maker.vector_entry_point == ENTRY_POINT
+            and not (self.kwargs or self.adapters.adapters())
+        )
+
+    def _made(self, render_mode: str | None) -> Any:
+        env = self._new(render_mode) if self.lent is None else self.lent
+        _check_kind(env, str(self))
+        for wrapper in self.adapters.wrapper:
+            env = wrapped(env, wrapper)
+            _check_kind(env, f"--wrapper {wrapper}")
+        return env
+
+    def _new(self, render_mode: str | None) -> Any:
         if self.registered:
             gymnasium.registry.setdefault(self.registered.id, self.registered)
-        maker = user_code.load_function(self.maker) if isinstance(self.maker, str) else self.maker
+        maker: Any = (
+            user_code.load_function(self.maker) if isinstance(self.maker, str) else self.maker
+        )
         kwargs = dict(self.kwargs)
         if render_mode:
             mujoco_quirks.choose_renderer()
         if render_mode and (isinstance(maker, EnvSpec) or _takes(maker, "render_mode")):
             kwargs["render_mode"] = render_mode
         try:
-            if isinstance(maker, EnvSpec):
-                if "mujoco" in str(maker.entry_point):
-                    mujoco_quirks.quieten()
-                env = gymnasium.make(maker, **{"disable_env_checker": True, **kwargs})
-            else:
-                env = maker(**kwargs)
+            if not isinstance(maker, EnvSpec):
+                return maker(**kwargs)
+            if "mujoco" in str(maker.entry_point):
+                mujoco_quirks.quieten()
+            return gymnasium.make(maker, **{"disable_env_checker": True, **kwargs})
         except GailError:
             raise
         except gymnasium.error.DependencyNotInstalled as error:
@@ -91,26 +164,19 @@ class GymSource(EnvSource):
             raise InputError(
                 f"Cannot make the env {self} ({describe(error)}). Check --env and --env-kwargs."
             ) from error
-        if not isinstance(env, gymnasium.Env):
-            raise InputError(f"{self} returned {env!r:.60}. It must return one gymnasium.Env.")
-        return env
 
-    def open_as(self, count: int, how: Opening) -> Env:
-        if how.native and isinstance(self.maker, EnvSpec):
-            return NativeVector(gymnasium.make_vec(self.maker, count, "vector_entry_point"))
 
-        def make() -> GymEnv:
-            env = self.make("rgb_array" if how.watched else None)
-            return TimeLimit(env, how.max_steps) if how.max_steps else env
+def _is_env(env: Any) -> bool:
+    return isinstance(env, gymnasium.Env | VectorEnv) or scene_for(env) is not None
 
-        return GymGroup(make, count, how.share, how.repeatable)
 
-    @property
-    def has_native_vector(self) -> bool:
-        return (
-            isinstance(self.maker, EnvSpec)
-            and self.maker.vector_entry_point == ENTRY_POINT
-            and not self.kwargs
+def _check_kind(env: Any, maker: str) -> None:
+    if not _is_env(env):
+        packages = (kind.__module__.partition(".")[0] for kind in type(env).__mro__)
+        fix = next((_FOREIGN[package] for package in packages if package in _FOREIGN), "")
+        raise InputError(
+            f"{maker} returned {env!r:.60}. It must return one gymnasium.Env, a VectorEnv or a "
+            f"PettingZoo env. {fix}".strip()
         )
 
 

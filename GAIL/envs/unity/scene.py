@@ -1,13 +1,13 @@
 """One behavior's agents in a Unity scene, as an Env."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 
 from GAIL import mlagents_compat as mlagents
 from GAIL.arrays import Array, take
-from GAIL.envs.interface import Ending, Step
+from GAIL.envs.interface import Step
+from GAIL.envs.roster import Roster
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player
 from GAIL.errors import InputError, did_you_mean
@@ -24,9 +24,7 @@ _SURVEY_STEPS = 20
 _SEARCH_STEPS = 200
 
 
-class UnityScene:
-    """Unity reuses some ids and changes others, so each episode gets a new one here."""
-
+class UnityScene(Roster):
     step_limit = None
     fps = 10.0
     """Unity's default: a decision every 5th of 50 physics steps a second."""
@@ -34,13 +32,10 @@ class UnityScene:
     def __init__(
         self, player: Player, options: UnityOptions, seed: int, max_steps: int | None
     ) -> None:
+        super().__init__(seed, max_steps)
         self._player = player
         self._unity = player.unity
         self._options = options
-        self.max_steps = max_steps
-        self._new_ids = itertools.count(seed % 2**30 << 32)  # Copies have different seeds.
-        self._playing: dict[int, list[int]] = {}
-        """For each of Unity's ids, ours and the steps taken."""
         self._others: dict[str, Any] = {}
         self._action_tuple = mlagents.module("base_env").ActionTuple
         self._spaces: dict[str, Spaces] = {}
@@ -142,21 +137,9 @@ class UnityScene:
         endings = []
         last = self.spaces.observation.from_tree(ended.obs) if len(ended) else {}
         for i, theirs in enumerate(ended.agent_id.tolist()):
-            if known := self._playing.pop(theirs, None):
-                reward = ended.reward[i] + ended.group_reward[i]
-                timed_out = ended.interrupted[i]
-                endings.append(
-                    Ending(known[0], take(last, slice(i, i + 1)), float(reward), bool(timed_out))
-                )
+            reward = ended.reward[i] + ended.group_reward[i]
+            endings += self._ended(
+                theirs, take(last, slice(i, i + 1)), reward, ended.interrupted[i]
+            )
         decisions = self._decisions(self._behavior, deciding, deciding.agent_id.tolist())
-        for i, theirs in enumerate(decisions.agents):
-            known = self._playing.get(theirs)
-            if known and known[1] == self.max_steps:  # One agent cannot be reset, so it plays on.
-                seen = take(decisions.observations, slice(i, i + 1))
-                endings.append(Ending(known[0], seen, decisions.rewards[i], True))
-                known = None
-            if not known:
-                known = self._playing[theirs] = [next(self._new_ids), 0]
-            known[1] += 1
-            decisions.agents[i] = known[0]
-        return Step(decisions, endings)
+        return self._step(*decisions, endings)

@@ -10,6 +10,7 @@ from GAIL.envs.source import EnvSource, Opening
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player, find_build
 from GAIL.envs.unity.scene import UnityScene
+from GAIL.errors import InputError
 
 EDITOR = "unity:editor"
 
@@ -28,6 +29,11 @@ class UnitySource(EnvSource):
         return cls(env, kwargs, None if env == EDITOR else find_build(path))
 
     def open_as(self, count: int, how: Opening) -> Env:
+        if given := self.adapters.adapters():
+            raise InputError(
+                f"--{next(iter(given))} is for envs that are written in Python. For a Unity scene, "
+                "docs/unity.md lists the --env-kwargs, such as behavior and others."
+            )
         options = UnityOptions.of(self.kwargs)
         player = Player(self.build, options, how.seed, how.watched)
         try:

@@ -30,7 +30,9 @@ class CloningTerm:
         trusted = TRUSTED_VALUES if self._actor.spec.continuous else TRUSTED_CHOICES
         floor = max(CLONING_FLOOR, TRUSTED_FLOOR * min(len(self._experts.demos.kept) / trusted, 1))
         weight = config.bc_weight * max(0.5 ** (lesson.steps.start / config.bc_half_life), floor)
-        return self._experts.sample(batches * EXPERT_ROWS, lesson.rng, in_runs=True), single(weight)
+        return self._experts.sample(batches * EXPERT_ROWS, lesson.rng, for_cloning=True), single(
+            weight
+        )
 
     def on(self, scaling: Scaling, drawn: tuple[Transitions, Tensor] | None) -> Loss:
         if drawn is None:

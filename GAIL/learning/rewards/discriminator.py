@@ -83,7 +83,7 @@ class Discriminator(RewardSource):
         self._adam = Adam(initial_layers([size, *config.disc_hidden, 1], 1.0, rng))
         initial = with_prefix("network/", self._adam.initial) | {"termination_rate": np.zeros(())}
         self._state = setup.parts.keep("discriminator", initial, lends=("network/",))
-        self._endings = Endings(setup, self._state)
+        self._endings = Endings(setup, "endings", self._state)
         self._metrics: dict[str, float] = {}
         self._train = compiled(self._train_graph, actor.encoder.xla)
         self._logits = compiled(self._logits_graph, actor.encoder.xla)

@@ -8,7 +8,7 @@ from GAIL.arrays import Array, Columns, take
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.data.transitions import latest_frame
-from GAIL.data.yardstick import ENOUGH_FINALS, Finals
+from GAIL.data.yardstick import ENOUGH_FINALS
 from GAIL.learning.lessons import Batch
 from GAIL.learning.setup import Setup
 
@@ -37,50 +37,38 @@ def good_margin(expert_rate: float, agent_rate: float) -> float:
 
 
 class Endings:
-    """`state` holds the agent's rate of good endings."""
+    """Keeps the agent's rate of good endings in `state`, and how near it gets under `name`."""
 
-    def __init__(self, setup: Setup, state: Columns) -> None:
+    def __init__(self, setup: Setup, name: str, state: Columns | None = None) -> None:
         assert setup.experts
         self._yardstick = yardstick = setup.experts.yardstick
+        self._goal = setup.experts.goal
         self._frames = setup.config.frames
-        self._state = state
-        self._reach = setup.parts.keep_growing("endings")
-        self._finals = finals = Finals(yardstick, yardstick.ends == End.TERMINATED)
-        self._terminates = bool(finals.count)
-        if (
-            not self._terminates
-            and (cut := Finals(yardstick, yardstick.ends == End.CUT)).are_a_goal
-        ):
-            self._finals = finals = cut
-        lengths = setup.experts.demos.episodes.episode_lengths()
-        self._rate = float(finals.count / len(yardstick.ends) / lengths.mean())
+        self._reach = setup.parts.keep_growing(name)
+        self._state = self._reach if state is None else state
+        self._rate = float(self._goal.share / yardstick.lengths.mean())
         # Where a clock ends every episode, a standing bonus would only drown the other rewards.
-        if len(lengths) < ENOUGH_FINALS or np.ptp(lengths):
+        if len(yardstick.lengths) < ENOUGH_FINALS or np.ptp(yardstick.lengths):
             self._rate *= SOONER
-        # A distance of 1 is how the expert's own endings differ, where enough of them show it.
-        enough = finals.count >= ENOUGH_FINALS
-        least = max(finals.way / 5, 1) if enough else max(finals.way / 2, 0.25)
-        self._radius = max(least, finals.usual_gap)
-        self._widest = finals.way * (0.5 if enough else 2)  # Or crashes alone would be paid for.
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
         terminated = rollout.endings()["ends"] == End.TERMINATED
         weight = min(len(steps) / min(steps.stop, MEMORY), 1)
         good = 0.0
-        if terminated.any() and self._finals.count:
-            gaps = self._gaps(self._yardstick.lasts(rollout, terminated))
-            if self._terminates:  # A few of the expert's endings do not show how widely they vary.
+        if terminated.any() and self._goal.share:
+            finals = self._yardstick.lasts(rollout, terminated)
+            if self._goal.terminates:
+                gaps = self._goal.gaps(self._yardstick.place(finals))
                 nearest = np.quantile(gaps, NEAREST_SHARE)
                 old = self._reach.get("nearest", nearest)
                 self._reach["nearest"] = np.array(old + weight * (nearest - old))
-            good = float(self._nearness(gaps).sum())
-        old = self._state["termination_rate"]
+            good = float(self.nearness(finals).sum())
+        old = self._agent_rate
         self._state["termination_rate"] = np.array(old + weight * (good / len(rollout) - old))
 
     def margins(self) -> tuple[float, float]:
         """Return those of a good ending and of a bad one, which is always the lower."""
-        rate = float(self._state["termination_rate"])
-        good = good_margin(self._rate, rate) if self._finals.count else 0.0
+        good = good_margin(self._rate, self._agent_rate) if self._goal.share else 0.0
         return good, min(good, 0) - LIMIT
 
     def goodness(self, batch: Batch) -> Array:
@@ -89,18 +77,18 @@ class Endings:
         assert outcomes
         terminated = outcomes.discounts == 0
         goodness = np.zeros(len(terminated), np.float32)
-        if terminated.any() and self._finals.count:
+        if terminated.any() and self._goal.share:
             finals = take(outcomes.following.observations, terminated)
             if not self._yardstick.sees_finals:
                 lasts = np.cumsum((outcomes.valid > 0).sum(axis=1))[terminated] - 1
                 finals = take(batch.steps.seen.observations, batch.picks[lasts])
-            finals = latest_frame(finals, self._frames)
-            goodness[terminated] = self._nearness(self._gaps(finals))
+            goodness[terminated] = self.nearness(latest_frame(finals, self._frames))
         return goodness
 
-    def _gaps(self, finals: Columns) -> Array:
-        return self._finals.gaps(self._yardstick.place(finals))
+    def nearness(self, finals: Columns) -> Array:
+        gaps = self._goal.gaps(self._yardstick.place(finals))
+        return self._goal.nearness(gaps, float(self._reach.get("nearest", 0)))
 
-    def _nearness(self, gaps: Array) -> Array:
-        radius = max(self._radius, min(2 * float(self._reach.get("nearest", 0)), self._widest))
-        return np.asarray(1 / (1 + (gaps / radius) ** 4))
+    @property
+    def _agent_rate(self) -> float:
+        return float(self._state.get("termination_rate", 0))

@@ -12,7 +12,7 @@ from GAIL.config.groups import MAX_CHUNK
 from GAIL.data.transitions import Seen, Transitions
 from GAIL.policy.heads import pace
 from GAIL.policy.heads.distribution import Distribution
-from GAIL.policy.heads.gaussian import Action, Examples, GaussianHead, Site
+from GAIL.policy.heads.gaussian import Action, Examples, GaussianHead, Plan, Site
 from GAIL.policy.layers import mlp
 from GAIL.policy.onnx_builder import Graph
 from GAIL.spaces import ActionSpec
@@ -116,18 +116,8 @@ class FlowHead(GaussianHead):
         rows: Transitions,
         noise: Tensor,
     ) -> tuple[Tensor, Tensors]:
-        """It sees a mixture of noise and the chunk, at a random time between the two."""
-        plan = under_prefix("plan/", weights)
         chunks = tf.reshape(rows.chunks, [x.shape[0], -1])
-        target = tf.stop_gradient((chunks - x @ plan["linear"] - plan["centre"]) / plan["unit"])
-        time = (1 + tf.math.erf(noise[:, -1:] / 2**0.5)) / 2  # Uniform.
-        noise = noise[:, :-1]
-        hidden = tf.concat([x, (1 - time) * noise + time * target, 2 * time - 1], axis=1)
-        for i in range(DEPTH):
-            change = tf.nn.silu(hidden @ plan[f"w{i}"] + plan[f"b{i}"])
-            hidden = hidden + change if i else change
-        error = hidden @ plan[f"w{DEPTH}"] + plan[f"b{DEPTH}"] - target
-        loss = tf.reduce_mean(tf.square(error + noise if target.shape[1] <= SMALL_CHUNK else error))
+        loss = planning_loss(tf, under_prefix("plan/", weights), x, chunks, noise)
         if spec.branches:
             policy = self.distribution(tf, spec, weights, x, rows.seen)
             loss -= tf.reduce_mean(policy.discrete_log_prob(rows.samples))
@@ -164,10 +154,9 @@ class FlowHead(GaussianHead):
             push = g.op("Mul", g.columns(noise, slice(0, len(unit))), PUSH * unit)
             now = g.op("Add", now, g.op("Mul", push, g.op("Clip", heat, min=0.0, max=HOTTEST_PUSH)))
         indices, correction = self._layers(at, weights, g.join([x, now]))
-        mean = g.op("Add", now, g.op("Mul", correction, unit))
-        return Action(
-            indices, at.draw.around(mean, weights["log_std"] + np.log(unit)), now, followed
-        )
+        correction = g.op("Mul", correction, unit)
+        values = at.draw.around(g.op("Add", now, correction), weights["log_std"] + np.log(unit))
+        return Action(indices, values, Plan(x, now, correction, followed))
 
     def _followed(self, at: Site, plan: Columns, x: str, fresh: str) -> tuple[str, str]:
         """Return this step of the carried plan, or of the fresh one if that is spent or outdated.
@@ -193,6 +182,19 @@ class FlowHead(GaussianHead):
         later = slice(spec.continuous, self.chunk * spec.continuous)
         carried.put(g.columns(chunk, later), g.columns(flags, slice(1, self.chunk)))
         return g.columns(chunk, slice(0, spec.continuous)), keep
+
+
+def planning_loss(tf: Any, plan: Tensors, x: Tensor, chunks: Tensor, noise: Tensor) -> Tensor:
+    """It sees a mixture of noise and the chunk, at a random time between the two."""
+    target = tf.stop_gradient((chunks - x @ plan["linear"] - plan["centre"]) / plan["unit"])
+    time = (1 + tf.math.erf(noise[:, -1:] / 2**0.5)) / 2  # Uniform.
+    noise = noise[:, :-1]
+    hidden = tf.concat([x, (1 - time) * noise + time * target, 2 * time - 1], axis=1)
+    for i in range(DEPTH):
+        change = tf.nn.silu(hidden @ plan[f"w{i}"] + plan[f"b{i}"])
+        hidden = hidden + change if i else change
+    error = hidden @ plan[f"w{DEPTH}"] + plan[f"b{DEPTH}"] - target
+    return tf.reduce_mean(tf.square(error + noise if target.shape[1] <= SMALL_CHUNK else error))
 
 
 def _drawn(g: Graph, plan: Columns, x: str, chunk: str) -> str:

@@ -46,14 +46,22 @@ class Site(NamedTuple):
     carried: Carried
 
 
+class Plan(NamedTuple):
+    """In an ONNX graph: how a head that plans came to its continuous values."""
+
+    features: str
+    step: str
+    correction: str
+    followed: str | None
+    """1 where the plan is an earlier step's."""
+
+
 class Action(NamedTuple):
     """In an ONNX graph: an index for each branch, and the continuous values in network units."""
 
     indices: list[str]
     values: str | None
-    plan: str | None = None
-    followed: str | None = None
-    """1 where the plan is an earlier step's."""
+    plan: Plan | None = None
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """The actor interface, and the actors that are not networks."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from GAIL.arrays import Columns
+from GAIL.errors import InputError
 from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Decisions
+from GAIL.spaces.agents import Backstage, Decisions
 
-Script = Callable[[Any], Any]
+Script = Callable[..., Any]
 """Takes one raw observation, and returns one action."""
+Look = Callable[[int], Backstage]
 Explore = Callable[[Any, Any], Any]
 """Takes one raw observation and the actor's action, and returns the action to take."""
 
@@ -29,25 +32,66 @@ class Actor(Protocol):
 
 
 class ScriptActor:
-    """Calls a plain function for each agent."""
+    """Calls a plain function for each agent. It may ask for `env` and `agent`, by those names."""
 
-    def __init__(self, script: Script, spaces: Spaces) -> None:
+    def __init__(self, script: Script, spaces: Spaces, look: Look | None = None) -> None:
         self._script = script
         self._spaces = spaces
+        self._look = look
+        self._asks = _asked_for(script)
+        if self._asks and not look:
+            raise InputError(
+                f"The expert asks for `{self._asks[0]}`, which this kind of env cannot hand over. "
+                "Let it take the observation alone."
+            )
 
     def decide(self, decisions: Decisions) -> Columns:
-        observation = self._spaces.observation
-        action = self._spaces.action
-        actions = np.stack(
-            [
-                action.encode(self._script(observation.decode(decisions.observations, i)))
-                for i in range(len(decisions.agents))
-            ]
-        )
+        chosen = (self._ask(decisions, i) for i in range(len(decisions.agents)))
+        actions = np.stack([self._spaces.action.encode(action) for action in chosen])
         return {"actions": actions, "actorProbs": np.ones_like(actions)}
 
     def reset(self, agents: list[int]) -> None:
         pass
+
+    def _ask(self, decisions: Decisions, i: int) -> Any:
+        observation = self._spaces.observation.decode(decisions.observations, i)
+        if not self._look:
+            return self._script(observation)
+        behind = self._look(decisions.agents[i])
+        asked = {name: getattr(behind, name) for name in self._asks}
+        # What is kept from the policy is not kept from the expert.
+        return self._script(
+            observation if self._spaces.whole is None else behind.observation, **asked
+        )
+
+
+def _asked_for(script: Script) -> list[str]:
+    try:
+        later = list(inspect.signature(script).parameters.values())[1:]
+    except ValueError:  # Some built-in functions do not say.
+        return []
+    return [x.name for x in later if x.name in ("env", "agent") and x.default is x.empty]
+
+
+class Advised:
+    """A policy plays, and the expert's choice in each state is what is kept."""
+
+    def __init__(self, player: Actor, expert: Actor) -> None:
+        self._player = player
+        self._expert = expert
+
+    def decide(self, decisions: Decisions) -> Columns:
+        advice = self._expert.decide(decisions)
+        return {
+            "actions": advice["actions"],
+            "actorProbs": advice["actorProbs"],
+            "taken_actions": self._player.decide(decisions)["actions"],
+            "corrections": np.ones((len(decisions.agents), 1), bool),
+        }
+
+    def reset(self, agents: list[int]) -> None:
+        self._player.reset(agents)
+        self._expert.reset(agents)
 
 
 class RandomActor:

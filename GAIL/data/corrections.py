@@ -1,0 +1,37 @@
+"""Rows in which the expert stepped in on a policy's episode."""
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.data.memory import GAILMem
+
+SHARE = 0.5
+MOST_WEIGHT = 10.0
+"""Cloning draws that share from corrections, unless each would count for more rows than this."""
+
+
+def corrected_rows(memory: GAILMem) -> Array:
+    marks = memory.columns().get("corrections")
+    return np.zeros(len(memory), bool) if marks is None else marks.reshape(-1).astype(bool)
+
+
+def taken_actions(memory: GAILMem) -> Array:
+    """Return what the env received, which is the expert's choice unless a policy played."""
+    return memory.columns().get("taken_actions", memory.actions)
+
+
+def chances(corrected: Array) -> Array | None:
+    """Return each row's chance of being drawn, or None where all have the same."""
+    count = corrected.sum()
+    if not 0 < count < SHARE * len(corrected):
+        return None
+    weight = min(SHARE / (1 - SHARE) * (len(corrected) - count) / count, MOST_WEIGHT)
+    weights = np.where(corrected, weight, 1.0)
+    return np.asarray(weights / weights.sum())
+
+
+def experts_return(memory: GAILMem) -> float | None:
+    """Return the mean over the episodes that the expert played alone, where it is known."""
+    starts = [at.start for at in memory.episode_slices()]
+    returns = memory.episode_returns()[~corrected_rows(memory)[starts]]
+    return None if np.isnan(returns).all() else float(np.nanmean(returns))

@@ -1,0 +1,118 @@
+"""A Gymnasium VectorEnv as a scene, in each of the three autoreset modes."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from GAIL.arrays import Array, Columns, take
+from GAIL.envs.gym.group import as_picture, failures_reported, stacked_masks
+from GAIL.envs.interface import Ending, Step, success_in
+from GAIL.envs.roster import Roster
+from GAIL.envs.source import Opening
+from GAIL.errors import InputError
+from GAIL.spaces import Spaces
+from GAIL.spaces.agents import Backstage
+
+
+class VectorScene(Roster):
+    """Only the first episodes take a seed from here, so none can be run again."""
+
+    def __init__(
+        self, env: VectorEnv[Any, Any, Any], ignore: tuple[str, ...], how: Opening, owned: bool
+    ) -> None:
+        super().__init__(how.seed, how.max_steps)
+        self._env = env
+        self._owned = owned
+        self.spaces = Spaces.of(env.single_observation_space, env.single_action_space, ignore)
+        self.agents = env.num_envs
+        self.fps = float(env.metadata.get("render_fps") or 30)
+        copies = getattr(env.unwrapped, "envs", None)
+        spec = env.spec or (copies and copies[0].spec)
+        self.step_limit: int | None = spec.max_episode_steps if spec else None
+        # Gymnasium's own write the mode into metadata that all envs of a class share.
+        mode = getattr(env.unwrapped, "autoreset_mode", env.metadata.get("autoreset_mode"))
+        if mode not in [*AutoresetMode, *(known.value for known in AutoresetMode)]:
+            raise InputError(
+                f"The vector env's autoreset mode is {mode!r}, so it is unknown which rows cross a "
+                "reset. Set its metadata['autoreset_mode'] to a gymnasium.vector.AutoresetMode."
+            )
+        self._mode = AutoresetMode(mode)
+        self._all = list(range(env.num_envs))
+        self._deciding = self._all
+        self._actions = self.spaces.action.idle(env.num_envs, None)
+
+    def reset(self, seed: int) -> Step:
+        self._playing.clear()
+        with failures_reported():
+            self._raw, info = self._env.reset(seed=seed)
+            batch = self.spaces.observation.encode_stacked(self._raw)
+            return self._report(self._all, batch, np.zeros(self.agents), info, [])
+
+    def step(self, actions: Array) -> Step:
+        self._actions[self._deciding] = actions  # A copy that is being reset ignores its own.
+        spec = self.spaces.observation
+        with failures_reported():
+            self._raw, rewards, terminated, truncated, info = self._env.step(
+                self.spaces.action.to_tree(self._actions)
+            )
+            batch = spec.from_tree(self._raw)
+            over = np.logical_or(terminated, truncated)
+            if not over.any():
+                return self._report(self._all, batch, rewards, info, [])
+            endings = []
+            for i in np.flatnonzero(over).tolist():
+                last, last_info = take(batch, np.array([i])), info
+                if self._mode == AutoresetMode.SAME_STEP:
+                    last, last_info = spec.encode(info["final_obs"][i]), info.get("final_info", {})
+                success = success_in(_info_of(last_info, i))
+                endings += self._ended(i, last, rewards[i], not terminated[i], success)
+            deciding = self._all
+            if self._mode == AutoresetMode.NEXT_STEP:
+                deciding = np.flatnonzero(~over).tolist()
+            elif self._mode == AutoresetMode.DISABLED:
+                self._raw, fresh = self._env.reset(options={"reset_mask": over})
+                batch = spec.from_tree(self._raw)
+                info = _merged(info, fresh, over)
+            return self._report(deciding, batch, rewards, info, endings)
+
+    def backstage(self, agent: int) -> Backstage:
+        i: Any = self._key_of(agent)
+        return Backstage(self._env, _part(self._raw, i), i)
+
+    def render(self) -> Array | None:
+        return as_picture(self._env, lambda: (self._env.render() or [None])[0])
+
+    def close(self) -> None:
+        if self._owned:
+            self._env.close()
+
+    def _report(
+        self, deciding: list[int], batch: Columns, rewards: Any, info: Any, endings: list[Ending]
+    ) -> Step:
+        self._deciding = deciding
+        if len(deciding) < self.agents:
+            batch = take(batch, np.array(deciding, int))
+            rewards = np.asarray(rewards)[deciding]
+        masks = None
+        if self.spaces.action.branches and deciding and "action_mask" in info:
+            found = [_info_of(info, i).get("action_mask") for i in deciding]
+            masks = stacked_masks(self.spaces.action, found)
+        return self._step(deciding, batch, np.asarray(rewards, float).tolist(), masks, endings)
+
+
+def _info_of(info: dict[str, Any], i: int) -> dict[str, Any]:
+    """Beside each entry, `_NAME` says which copies have it."""
+    names = info.keys() & {"action_mask", "is_success", "success"}
+    return {k: info[k][i] for k in names if f"_{k}" not in info or info[f"_{k}"][i]}
+
+
+def _merged(info: dict[str, Any], fresh: dict[str, Any], reset: Array) -> dict[str, Any]:
+    if "action_mask" not in info | fresh:
+        return {}
+    infos = (_info_of(fresh if new else info, i) for i, new in enumerate(reset))
+    return {"action_mask": [one.get("action_mask") for one in infos]}
+
+
+def _part(stacked: Any, i: int) -> Any:
+    return {k: _part(x, i) for k, x in stacked.items()} if isinstance(stacked, dict) else stacked[i]

@@ -1,0 +1,1 @@
+"""PettingZoo envs, parallel and turn-based."""

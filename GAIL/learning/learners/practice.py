@@ -1,0 +1,142 @@
+"""Lets the planner go on learning, from the agent's episodes that went as the expert's do.
+
+A few demonstrations show a few layouts. The agent's own successes show hundreds.
+"""
+
+import numpy as np
+
+from GAIL.arrays import Array, Columns, concatenate, take, under_prefix, with_prefix
+from GAIL.data.memory import GAILMem
+from GAIL.data.record import End
+from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, repeat, single, tf, to_numpy
+from GAIL.learning.networks.actor import MAX_GRADIENT_NORM
+from GAIL.learning.networks.optimizer import Adam
+from GAIL.learning.rewards.endings import Endings
+from GAIL.learning.setup import Setup
+from GAIL.learning.streams import Stream
+from GAIL.policy.file import PolicyData
+from GAIL.policy.heads.flow import FlowHead, planning_loss
+
+NEAR_ENOUGH = 0.25
+MOST_VALUES = 2**22
+MOST_ROWS = 40_000
+"""The latest rows are kept, within both limits."""
+EXPERT_SHARE = 0.25
+"""Of a minibatch, at least."""
+BATCH = 128
+STEPS_PER_UPDATE = 8
+UPDATES_AT_ONCE = 32
+RATE = 2e-3
+LEAST_GROWTH = 0.25
+"""It begins once its rows are this share of the expert's."""
+
+
+class Practice:
+    """The encoder stays as cloned, so rows are kept as features."""
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Practice | None":
+        experts = setup.experts
+        if not (experts and experts.demos.has_actions and setup.config.bc_weight):
+            return None
+        return (
+            cls(setup) if isinstance(setup.actor.head, FlowHead) and experts.goal.exists else None
+        )
+
+    def __init__(self, setup: Setup) -> None:
+        assert setup.experts
+        self._config, _, self._actor, _, parts = setup
+        self._experts = setup.experts
+        self._chunk = setup.actor.head.steps_ahead
+        self._endings = Endings(setup, "practice_endings")
+        self._playing = parts.keep_growing("practice_playing")
+        self._kept = parts.keep_growing("practice_rows")
+        plan = under_prefix("plan/", self._actor.fixed)
+        self._adam = Adam({k: w for k, w in plan.items() if k[-1].isdigit()}, MAX_GRADIENT_NORM)
+        self._state = parts.keep("practice", self._adam.initial)
+        self._update = compiled(self._update_graph, True)
+
+    def learn(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:
+        self._endings.watch(rollout, steps)
+        self._take_in(rollout, rollout.columns()["features"])
+        own = len(self._kept.get("x", ()))
+        theirs = len(self._experts.demos.kept)
+        if own < LEAST_GROWTH * theirs:
+            return {"practised_rows": own}
+        rng = Stream.PRACTICE.of(self._config.seed, steps.start)
+        expert = self._expert_rows(policy, rng)
+        from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
+        rate = single(RATE * (1 - steps.start / self._config.steps))
+        for _ in range(-(-len(rollout) // (STEPS_PER_UPDATE * UPDATES_AT_ONCE))):
+            sides = _drawn(expert, from_expert, rng), _drawn(self._kept, BATCH - from_expert, rng)
+            x, chunks = (np.hstack([side[name] for side in sides]) for name in ("x", "chunks"))
+            noise = rng.standard_normal((*chunks.shape[:2], chunks.shape[2] + 1), np.float32)
+            self._state |= to_numpy(self._update(self._state, x, chunks, noise, rate)[0])
+        self._actor.fixed |= with_prefix("plan/", self._adam.weights(self._state["weights"]))
+        return {"practised_rows": own}
+
+    def _take_in(self, rollout: GAILMem, x: Array) -> None:
+        yardstick = self._experts.yardstick
+        rows = rollout.columns()
+        ends = rollout.endings()["ends"]
+        near = self._endings.nearness(yardstick.lasts(rollout)) > NEAR_ENOUGH
+        near &= (ends == End.TERMINATED) | (not self._experts.goal.terminates)
+        # Where the expert just stopped recording, the agent's episodes run on for longer.
+        longest = yardstick.longest if self._experts.goal.terminates else 3 * yardstick.longest
+        agents = set(rows["agents"].tolist())
+        for key in [key for key in self._playing if int(key.partition("/")[0]) not in agents]:
+            del self._playing[key]
+        kept = [dict(self._kept)] if self._kept else []
+        for i, at in enumerate(rollout.episode_slices()):
+            agent = f"{rows['agents'][at.start]}/"
+            earlier = under_prefix(agent, self._playing)
+            stretch = {"x": x[at], "drafts": rows["drafts"][at]}
+            episode = concatenate([earlier, stretch]) if earlier else stretch
+            episode = _moving(episode)
+            for name in earlier:
+                del self._playing[agent + name]
+            if ends[i] == End.CUT:
+                self._playing |= with_prefix(agent, take(episode, slice(int(longest) + 2)))
+            elif near[i] and yardstick.shortest <= len(episode["x"]) <= longest:
+                kept.append(self._in_chunks(episode))
+        if kept:
+            self._kept |= take(
+                concatenate(kept), slice(-min(MOST_ROWS, MOST_VALUES // x.shape[1]), None)
+            )
+
+    def _in_chunks(self, episode: Columns) -> Columns:
+        x = episode["x"]
+        steps = np.minimum(np.arange(len(x))[:, None] + np.arange(self._chunk), len(x) - 1)
+        return {"x": x, "chunks": episode["drafts"][steps].reshape(len(x), -1)}
+
+    def _expert_rows(self, policy: PolicyData, rng: np.random.Generator) -> Columns:
+        rows, _, x, _ = self._experts.in_order(policy, rng)
+        scaling = policy.scaling
+        values = self._experts.demos.chunks(rows, self._chunk)[
+            :, :, len(self._actor.spec.branches) :
+        ]
+        chunks = (values - scaling.action_centre) / scaling.action_scale
+        return {"x": x, "chunks": chunks.reshape(len(x), -1)}
+
+    def _update_graph(
+        self, state: Tensors, x: Tensor, chunks: Tensor, noise: Tensor, rate: Tensor
+    ) -> tuple[Tensors, Metrics]:
+        measured = under_prefix("plan/", self._actor.fixed)
+
+        def step(state: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
+            def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
+                batch = (tf.gather(part, i) for part in (x, chunks, noise))
+                return planning_loss(tf, measured | weights, *batch), {}
+
+            return self._adam.step(state, loss, rate)
+
+        return repeat(step, state, UPDATES_AT_ONCE)
+
+
+def _moving(episode: Columns) -> Columns:
+    """Leave out the steps that moved nothing, such as those into a wall."""
+    return take(episode, np.append((episode["x"][1:] != episode["x"][:-1]).any(axis=1), True))
+
+
+def _drawn(rows: Columns, count: int, rng: np.random.Generator) -> Columns:
+    return take(rows, rng.integers(len(rows["x"]), size=(UPDATES_AT_ONCE, count)))

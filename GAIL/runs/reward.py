@@ -1,0 +1,160 @@
+"""A run's learned reward, for use outside its training. This imports no TensorFlow."""
+
+import copy
+import dataclasses
+import itertools
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from GAIL.arrays import Array, Columns, under_prefix
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.goal import Goal
+from GAIL.data.memory import GAILMem
+from GAIL.data.yardstick import Yardstick
+from GAIL.errors import InputError
+from GAIL.files import PathLike
+from GAIL.policy.acting import Policy, load_policy, onnx_session
+from GAIL.policy.graph import features_graph
+from GAIL.policy.layers import mlp
+from GAIL.runs.checkpoints import read_latest_checkpoint
+from GAIL.runs.folder import RunFolder
+from GAIL.spaces import Spaces
+from GAIL.spaces.agents import Decisions
+from GAIL.spaces.fitting import check_policy_fits
+
+NEAR = 0.3
+"""A continuous action this far from the policy's, in the network's units, costs log 2."""
+GOOD_ENDING = 1.0
+BAD_ENDING = -4.0
+"""What each step after a termination pays: more than the expert's rows, or less than poor play."""
+
+
+class Reward:
+    """The discriminator's logit, less how far the action is from the run's own policy's.
+
+    A finished discriminator knows only how the expert differs from that policy, which is hardly
+    at all. The second term gives back what the two have in common, as in AIRL (Fu et al., 2018).
+    """
+
+    def __init__(self, folder: RunFolder, policy: Policy, state: Columns) -> None:
+        config = folder.read_config()
+        self._folder = folder
+        self._policy = policy
+        self._gamma = config.gamma
+        # The policy that was handed over may be an earlier one, with another encoder.
+        seeing = dataclasses.replace(policy.data, weights=under_prefix("average/", state))
+        self._session = onnx_session(features_graph(seeing))
+        self._blank = np.zeros(seeing.encoding.carried_size(seeing.spaces), np.float32)
+        self._weights = _layers(state["discriminator/network/weights"], config.disc_hidden)
+        self._sees_actions = len(self._weights["w0"]) > seeing.head.features(seeing.weights)
+        self.carried: dict[int, Array] = {}
+
+    def __call__(self, observation: Any, action: Any, action_mask: Any = None) -> float:
+        """Return the reward for taking this action here. Call it once for each step, in order."""
+        spaces = self._policy.spaces
+        spec = spaces.action
+        row = spec.encode(action)
+        own = spec.encode(self._policy.act(observation, action_mask=action_mask))
+        first = len(spec.branches)
+        misses = (row - own)[first:] / self._policy.data.scaling.action_scale / NEAR
+        cost = np.sum(row[:first] != own[:first]) + (
+            np.log1p(np.mean(misses**2)) if misses.size else 0
+        )
+        decisions = Decisions([0], spaces.observation.encode(observation), [0.0])
+        return float(self.logits(decisions, row[None])[0] - cost)
+
+    def ending(self, last_observation: Any) -> float:
+        """Return what to add where an episode terminates. A time-out earns nothing."""
+        yardstick, goal = self._goal
+        good = 0.0
+        if goal.share:
+            last = yardstick.shrunk(self._policy.spaces.observation.encode(last_observation))
+            good = float(goal.nearness(goal.gaps(yardstick.place(last)))[0])
+        return (BAD_ENDING + good * (GOOD_ENDING - BAD_ENDING)) / (1 - self._gamma)
+
+    def reset(self) -> None:
+        """Call at an episode's start."""
+        self._policy.reset()
+        self.carried.clear()
+
+    def logits(self, decisions: Decisions, actions: Array) -> Array:
+        """Return the discriminator's own opinion of action rows."""
+        feed = {name: array for name, array in decisions.observations.items() if array.size}
+        if self._blank.size:
+            feed["memory_in"] = np.stack(
+                [self.carried.get(a, self._blank) for a in decisions.agents]
+            )
+        x, *carried = self._session.run(None, feed)
+        if carried:
+            self.carried.update(zip(decisions.agents, carried[0], strict=True))
+        if self._sees_actions:
+            spec = self._policy.spaces.action
+            scaling = self._policy.data.scaling
+            chosen = zip(spec.indices(actions).T, spec.branches, strict=True)
+            values = (
+                actions[:, len(spec.branches) :] - scaling.action_centre
+            ) / scaling.action_scale
+            x = np.hstack([x, *(index[:, None] == np.arange(n) for index, n in chosen), values])
+        return np.asarray(mlp(self._weights, x, np.tanh)[:, 0])
+
+    @cached_property
+    def _goal(self) -> tuple[Yardstick, Goal]:
+        episodes = GAILMem()
+        episodes.loadMemFile(self._folder.demos)
+        data = self._policy.data
+        yardstick = Yardstick(Demonstrations.of(episodes), data.spaces, data.encoding)
+        return yardstick, Goal(yardstick)
+
+
+def load_reward(run: PathLike) -> Reward:
+    """Load the reward that a run learned. Each env needs one of its own."""
+    policy = load_policy(run)
+    folder = RunFolder(Path(run))
+    checkpoint = read_latest_checkpoint(folder.checkpoints)
+    if not (checkpoint and "discriminator/network/weights" in checkpoint.state):
+        raise InputError(
+            f"{run} holds no discriminator. Give a run that learned from demonstrations with "
+            "--algo ppo or dac, and that still has its checkpoints/."
+        )
+    return Reward(folder, policy, checkpoint.state)
+
+
+class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Pays a run's reward in place of the env's, which goes into `info["env_reward"]`."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], run: PathLike) -> None:
+        super().__init__(env)
+        self._reward = load_reward(run)
+        ignore = RunFolder(Path(run)).read_config().ignore
+        spaces = Spaces.of(env.observation_space, env.action_space, ignore)
+        check_policy_fits(load_policy(run).spaces, spaces, run, env)
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        self._reward.reset()
+        observation, info = self.env.reset(**arguments)
+        self._before = copy.deepcopy(observation), info.get("action_mask")
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        before, mask = self._before
+        reward = self._reward(before, action, mask)
+        observation, paid, terminated, truncated, info = self.env.step(action)
+        self._before = copy.deepcopy(observation), info.get("action_mask")
+        reward += self._reward.ending(observation) if terminated else 0
+        return observation, reward, terminated, truncated, info | {"env_reward": paid}
+
+
+def _layers(flat: Array, hidden: tuple[int, ...]) -> Columns:
+    """Undo the optimiser's layout: biases, then matrices, in the order of their names."""
+    sizes = [0, *hidden, 1]
+    sizes[0] = (len(flat) - sum((a + 1) * b for a, b in itertools.pairwise(sizes))) // hidden[0]
+    shapes: dict[str, tuple[int, ...]] = {}
+    for i, shape in enumerate(itertools.pairwise(sizes)):
+        shapes |= {f"w{i}": shape, f"b{i}": shape[1:]}
+    names = sorted(shapes)
+    parts = np.split(flat, np.cumsum([np.prod(shapes[name]) for name in names])[:-1])
+    return {name: part.reshape(shapes[name]) for name, part in zip(names, parts, strict=True)}
