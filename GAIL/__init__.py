@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from GAIL.collecting.collector import Collector as Collector
+    from GAIL.collecting.conversion import convert as convert
     from GAIL.collecting.evaluation import evaluate as evaluate
     from GAIL.config import Config as Config
-    from GAIL.data.conversion import convert as convert
     from GAIL.data.loading import load_demos as load_demos
     from GAIL.data.memory import GAILMem as GAILMem
     from GAIL.data.replay_buffer import ReplayBuffer as ReplayBuffer
@@ -36,7 +36,7 @@ _HOMES = {
     "LearnedReward": "runs.reward",
     "ReplayBuffer": "data.replay_buffer",
     "compare": "reports.comparison",
-    "convert": "data.conversion",
+    "convert": "collecting.conversion",
     "evaluate": "collecting.evaluation",
     "export": "policy.export",
     "inspect": "reports.inspection",

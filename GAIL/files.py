@@ -1,6 +1,7 @@
 """Atomic writes: a file is there whole, or not at all."""
 
 import errno
+import json
 import os
 import tempfile
 import time
@@ -65,6 +66,11 @@ def as_path(path: PathLike) -> Path:
         if error.errno == errno.ENAMETOOLONG:
             raise InputError(f"The path {path!s:.60}... is too long. Give a shorter one.") from None
     return Path(path)
+
+
+def as_text(data: bytes, errors: str = "strict") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a mark."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def runs_in(folder: Path) -> list[Path]:

@@ -4,6 +4,8 @@ import logging
 import re
 import shlex
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -29,6 +31,28 @@ def logger(name: str) -> logging.Logger:
     log = logging.getLogger(name)
     log.addFilter(clean)
     return log
+
+
+@contextmanager
+def warnings_kept() -> Iterator[list[str]]:
+    """Gather the package's warnings in a list, and show none."""
+    kept: list[str] = []
+    handler = logging.Handler(logging.WARNING)
+    handler.emit = lambda record: kept.append(record.getMessage())  # type: ignore[method-assign]
+    log = logging.getLogger("GAIL")
+    before = log.propagate
+    log.addHandler(handler)
+    log.propagate = False
+    try:
+        yield kept
+    finally:
+        log.removeHandler(handler)
+        log.propagate = before
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    words = [str(item) for item in items]
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if words[most:] else "")
 
 
 def quoted(word: object) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import tyro
 
 from benchmarks.common import WORK, load_tasks, publish, remembered, table
-from benchmarks.scores import train_and_score
+from benchmarks.scores import HARD, train_and_score
 
 BUDGETS = {
     "CartPole-v1": 10_000,
@@ -18,6 +18,7 @@ BUDGETS = {
     "HalfCheetah-v5": 15_000,
     "Hopper-v5": 50_000,
     "Walker2d-v5": 100_000,
+    HARD: 50_000,
 }
 
 
@@ -35,7 +36,7 @@ class Flags:
 
 
 def main(flags: Flags) -> None:
-    tasks = load_tasks(flags.data)
+    tasks = load_tasks(flags.data) | {HARD: load_tasks(flags.data / "hard")[HARD.partition(",")[0]]}
     runs = [(name, "dac", seed) for name in reversed(BUDGETS) for seed in range(flags.seeds)]
     runs += [(name, "ppo", 0) for name in BUDGETS]
 

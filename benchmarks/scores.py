@@ -25,8 +25,13 @@ EPISODES = 50
 LONGEST_BARE = 300_000
 """Tasks with more steps are not also run without cloning."""
 VARIANTS = {"gail": [], "no-cloning": ["--bc-weight", "0"], "bc": ["--algo", "bc"]}
-# Tasks that no default was tuned on, with our scripted experts: episodes, subsample and steps.
 HARD = "LunarLanderContinuous-v3, hard"
+HUMANOID = "Humanoid-v5, hard"
+MORE_SEEDS = {"Walker2d-v5": 2}
+"""So many times the usual number, as it is the least steady."""
+NEED_THE_DISCRIMINATOR = ("LunarLander-v3", HARD, "GAIL/Aim-v0")
+"""These get every seed without cloning, too."""
+# Tasks with our scripted experts: episodes, subsample and steps.
 CHECKS = {
     "Pendulum-v1": (4, 5, 200_000),
     "LunarLanderContinuous-v3": (4, 5, 300_000),
@@ -53,13 +58,15 @@ class Flags:
 
 def main(flags: Flags) -> None:
     tasks = load_tasks(flags.data)
-    tasks[HARD] = load_tasks(flags.data / "hard")["LunarLanderContinuous-v3"]
+    tasks |= {f"{name}, hard": task for name, task in load_tasks(flags.data / "hard").items()}
     tasks |= {env: scripted_task(env, *budget, flags.work) for env, budget in CHECKS.items()}
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
-    runs = [(name, "gail", seed) for seed in range(flags.seeds) for name in tasks]
+    runs = [(n, "gail", i) for n in tasks for i in range(flags.seeds * MORE_SEEDS.get(n, 1))]
     runs = [run for run in runs if not (run[2] and run[0] in flags.once)]
     runs += [(name, "bc", 0) for name in tasks]
     runs += [(name, "no-cloning", 0) for name in tasks if tasks[name].steps <= LONGEST_BARE]
+    steadier = tasks.keys() & NEED_THE_DISCRIMINATOR
+    runs += [(name, "no-cloning", seed) for name in steadier for seed in range(1, flags.seeds)]
 
     def measure(run: tuple[str, str, int]) -> Any:
         folder = flags.work / "-".join(map(str, run)).replace("/", "-")
@@ -78,7 +85,7 @@ def main(flags: Flags) -> None:
         publish(block, table(header, rows), write=not flags.tasks)
     if not flags.tasks:
         _plot(
-            {name: task for name, task in tasks.items() if name not in (*CHECKS, HARD)},
+            {name: task for name, task in tasks.items() if name not in (*CHECKS, HARD, HUMANOID)},
             results,
         )
 
@@ -132,13 +139,15 @@ def _rank_correlation(rows: list[dict[str, float]]) -> float | None:
     return float(stats.spearmanr(*means.T).statistic)
 
 
-def _seeds(name: str, results: dict[Any, Any]) -> list[int]:
-    return [seed for task, variant, seed in results if (task, variant) == (name, "gail")]
+def _seeds(name: str, results: dict[Any, Any], variant: str = "gail") -> list[int]:
+    return sorted(run[2] for run in results if run[:2] == (name, variant))
 
 
 def _row(name: str, task: Task, results: dict[Any, Any]) -> list[str]:
     scores = [results[name, "gail", seed]["score"] for seed in _seeds(name, results)]
-    bare = results.get((name, "no-cloning", 0))
+    bare = [results[name, "no-cloning", seed] for seed in _seeds(name, results, "no-cloning")]
+    each = f" ({', '.join(format(x['score'], '.2f') for x in bare)})" if bare[1:] else ""
+    ranks = [x["rank_correlation"] for x in bare if x["rank_correlation"] is not None]
     return [
         name,
         f"{results[name, 'gail', 0]['pairs']:,}",
@@ -146,10 +155,8 @@ def _row(name: str, task: Task, results: dict[Any, Any]) -> list[str]:
         f"**{np.mean(scores):.3f}**",
         ", ".join(f"{score:.2f}" for score in scores),
         f"{results[name, 'bc', 0]['score']:.2f}",
-        *(
-            f"{bare[key]:.2f}" if bare and bare[key] is not None else ""
-            for key in ("score", "rank_correlation")
-        ),
+        f"{np.mean([x['score'] for x in bare]):.2f}{each}" if bare else "",
+        f"{np.mean(ranks):.2f}" if ranks else "",
     ]
 
 

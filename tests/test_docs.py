@@ -61,9 +61,17 @@ def test_every_public_name_is_documented():
 
 def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["", str(export(cartpole_run, "pole.onnx")), "CartPole-v1"])
-    for script in sorted((ROOT / "examples").glob("*.py")):
+    for script in sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/doom.py"}):
         runpy.run_path(str(script), run_name="__main__")
         assert float(capsys.readouterr().out.split()[-1].rstrip("%")) >= 80, script.name
+
+
+def test_the_doom_example_records_trains_and_exports():
+    runpy.run_path(str(ROOT / "examples/doom.py"))["main"](episodes=4, steps=64, scored=2)
+    demos = GAIL.load_demos("demos/doom")
+    assert (demos.episode_returns() > 0).all()
+    assert (demos.states.shape[1], demos.columns()["image_0"].shape[1:]) == (0, (120, 160, 3))
+    assert Path("doom.onnx").exists()
 
 
 def test_links_lead_somewhere():

@@ -12,7 +12,8 @@ import numpy as np
 from gymnasium import spaces
 
 from GAIL import Config, GAILMem, load_policy
-from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.fitting import fit
 from GAIL.data.pack import Pack
 from GAIL.data.record import End, Record, unknown_endings
 from GAIL.envs.finding import find_env

@@ -4,18 +4,15 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import parse
-from GAIL.data.conversion import Format, convert
+from GAIL.cli.flags import EnvFlags, parse
+from GAIL.collecting.conversion import Format, convert
+from GAIL.config.reading import Reading
+from GAIL.data.record import describe_reading
 from GAIL.terminal import say
 
 
-@dataclass(frozen=True)
-class Flags:
-    """Merge and select episodes, and write them as a pack, CSV or a Minari dataset.
-
-    For example: gail convert demos/lander --min-return 200 --out demos/best
-    """
-
+@dataclass(frozen=True, kw_only=True)
+class _Own:
     paths: Positional[tuple[str, ...]]
     """Files, or folders of them, in any format that GAIL reads."""
     out: str
@@ -32,12 +29,23 @@ class Flags:
     """Keep episodes with at least this many steps."""
     max_length: int | None = None
     """Keep episodes with at most this many steps."""
-    action_offset: int | None = None
-    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
+    mend: bool = False
+    """Run the actions in --env, to correct states that were logged after their action, and to
+    drop rows past an episode's end."""
     trust_pickle: bool = False
     """Read pickled data. This runs any code in the file."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Flags(EnvFlags, Reading, _Own):
+    """Merge and select episodes, and write them as a pack, CSV or a Minari dataset.
+
+    For example: gail convert demos/lander --min-return 200 --out demos/best
+    """
+
+
 def run(arguments: list[str]) -> None:
     path, memory = convert(**vars(parse(Flags, "convert", arguments)))
+    for line in describe_reading(memory.record.read_as):
+        say(f"Read as {line}")
     say(f"Wrote {len(memory.episode_slices()):,} episodes, {len(memory):,} steps, to {path}")

@@ -8,6 +8,8 @@ from tyro.conf import Positional
 from GAIL.cli.flags import EnvFlags, only_json, parse, print_json
 from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.collecting.run_env import env_of_run
+from GAIL.config.reading import Reading
+from GAIL.data.loading import load_demos
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.figures import as_return
 from GAIL.files import check_writable
@@ -46,7 +48,7 @@ class _Own:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flags(EnvFlags, _Own):
+class Flags(EnvFlags, Reading, _Own):
     """Score a run's policy.
 
     For example: gail evaluate runs/hopper --episodes 50
@@ -70,7 +72,9 @@ def run(arguments: list[str]) -> None:
             max_steps=flags.max_steps,
             env_kwargs=flags.env_kwargs,
             success_above=flags.success_above,
-            demos=flags.demos or None,
+            demos=load_demos(flags.demos, flags.action_offset, flags.columns)
+            if flags.demos
+            else None,
             on_play=worst.add if flags.worst else None,
             **flags.adapters(),
         )

@@ -1,13 +1,15 @@
 """`gail inspect`."""
 
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import only_json, parse, print_json
+from GAIL.cli.flags import EnvFlags, only_json, parse, print_json
+from GAIL.config.reading import Reading
 from GAIL.data.formats.unity_demo import describe_pairing
+from GAIL.data.record import describe_reading
 from GAIL.figures import as_return
 from GAIL.reports.inspection import Inspection, inspect
 from GAIL.terminal import printable, say
@@ -15,29 +17,33 @@ from GAIL.terminal import printable, say
 _SHOWN = 12
 
 
-@dataclass(frozen=True)
-class Flags:
+@dataclass(frozen=True, kw_only=True)
+class _Own:
+    path: Positional[tuple[str, ...]]
+    """Files, or folders of them."""
+    json: bool = False
+    """Print JSON, and nothing else."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(EnvFlags, Reading, _Own):
     """Show what is in a dataset, and what would hurt training.
 
     For example: gail inspect demos/lander --env LunarLander-v3
     """
 
-    path: Positional[tuple[str, ...]]
-    """Files, or folders of them."""
-    env: str | None = None
-    """Also check the data against this env."""
-    env_kwargs: dict[str, Any] = field(default_factory=dict)
-    """Arguments for the env, as JSON or as key=value pairs."""
-    action_offset: int | None = None
-    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
-    json: bool = False
-    """Print JSON, and nothing else."""
-
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "inspect", arguments)
     with only_json(flags.json):
-        found = inspect(flags.path, flags.env, flags.env_kwargs, flags.action_offset)
+        found = inspect(
+            flags.path,
+            flags.env,
+            flags.env_kwargs,
+            flags.action_offset,
+            columns=flags.columns,
+            **flags.adapters(),
+        )
     if flags.json:
         print_json(vars(found))
         return
@@ -56,11 +62,16 @@ def _lines(found: Inspection) -> list[tuple[str, str]]:
     ends = ", ".join(f"{count} {end}" for end, count in found.ends.items())
     lines = [
         ("format", found.format),
+        *(("read as", line) for line in describe_reading(found.read_as)),
         ("env", found.env or "not named"),
         ("expert", found.expert or "not named"),
         ("observations", found.observations),
         ("actions", found.actions or "none"),
-        ("steps", f"{found.steps:,}"),
+        (
+            "steps",
+            f"{found.steps:,}"
+            + f", of which {found.corrections:,} are corrections" * bool(found.corrections),
+        ),
         ("episodes", f"{found.episodes:,} (ends: {ends})"),
         ("length", _spread(found.lengths)),
         ("return", _spread(returns) if returns else "unknown"),

@@ -1,26 +1,19 @@
 """`gail replay`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import parse
+from GAIL.cli.flags import EnvFlags, parse
+from GAIL.config.reading import Reading
 from GAIL.terminal import say
 from GAIL.window.replay_command import replay
 
 
-@dataclass(frozen=True)
-class Flags:
-    """Watch a dataset in a window, film it, or verify it against its env.
-
-    For example: gail replay demos/lander --episodes 0-2 --video lander.mp4
-    """
-
+@dataclass(frozen=True, kw_only=True)
+class _Own:
     path: Positional[tuple[str, ...]]
     """Files, or folders of them."""
-    env: str | None = None
-    """By default, the env that the data names."""
     episodes: str | None = None
     """Which ones, counted from 0, as in 0,3,5-9. By default, all."""
     video: str | None = None
@@ -29,8 +22,14 @@ class Flags:
     """Run the actions again from the stored seeds, and fail at the first row that differs."""
     speed: float = 1.0
     """2 plays twice as fast."""
-    env_kwargs: dict[str, Any] = field(default_factory=dict)
-    """Arguments for the env, as JSON or as key=value pairs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(EnvFlags, Reading, _Own):
+    """Watch a dataset in a window, film it, or verify it against its env.
+
+    For example: gail replay demos/lander --episodes 0-2 --video lander.mp4
+    """
 
 
 def run(arguments: list[str]) -> None:

@@ -1,29 +1,28 @@
 """`gail report`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import parse
+from GAIL.cli.flags import EnvFlags, parse
+from GAIL.config.reading import Reading
 from GAIL.terminal import say
 
 
-@dataclass(frozen=True)
-class Flags:
-    """Write one self-contained HTML page about a dataset or a run.
-
-    For example: gail report runs/lander --out lander.html
-    """
-
+@dataclass(frozen=True, kw_only=True)
+class _Own:
     path: Positional[str]
     """A run folder, or a dataset."""
     out: str = "report.html"
     """The page to write."""
-    env: str | None = None
-    """The env to check a dataset against, or to film a run's policy in."""
-    env_kwargs: dict[str, Any] = field(default_factory=dict)
-    """Arguments for the env, as JSON or as key=value pairs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags(EnvFlags, Reading, _Own):
+    """Write one self-contained HTML page about a dataset or a run.
+
+    For example: gail report runs/lander --out lander.html
+    """
 
 
 def run(arguments: list[str]) -> None:

@@ -12,7 +12,8 @@ from GAIL.collecting.collector import Collector, check_episodes
 from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config.adapters import Names
 from GAIL.data.corrections import experts_return
-from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.fitting import fit
 from GAIL.data.likeness import Likeness
 from GAIL.data.loading import Demos, load_demos
 from GAIL.data.memory import GAILMem

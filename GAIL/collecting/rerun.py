@@ -8,7 +8,7 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix
 from GAIL.data.corrections import corrected_rows, taken_actions
-from GAIL.data.demonstrations import fit
+from GAIL.data.fitting import fit
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End
 from GAIL.envs.gym.group import GymEnv, failures_reported, render_frame

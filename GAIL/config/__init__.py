@@ -28,7 +28,9 @@ from GAIL.config.groups import (
     Reward,
     Workers,
 )
+from GAIL.config.reading import as_flags
 from GAIL.errors import InputError, did_you_mean
+from GAIL.files import as_text
 
 if TYPE_CHECKING:
     from GAIL.spaces.encoding import Encoding
@@ -46,6 +48,8 @@ class Config(
         object.__setattr__(self, "_given", given)
         for name in defaults.keys() - given:
             object.__setattr__(self, name, defaults[name])
+        if isinstance(self.columns, dict):
+            object.__setattr__(self, "columns", as_flags(self.columns))
         for setting in dataclasses.fields(self):
             name = setting.name
             try:
@@ -121,9 +125,7 @@ class Config(
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file as any editor saves it."""
     try:
-        data = path.read_bytes()
-        wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+        return tomllib.loads(as_text(path.read_bytes()))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeError as error:

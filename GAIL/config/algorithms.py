@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
-_ON_POLICY = {"steps": 300_000, "envs": 32, "batch_size": 256, "hidden": (128, 64)}
+_SHARED = {"gae_lambda": 0.95, "bc_half_life": 100_000}
+"""Listed here, so that giving one of these values can be told from leaving it to the data."""
+_ON_POLICY = _SHARED | {"steps": 300_000, "envs": 32, "batch_size": 256, "hidden": (128, 64)}
 _ON_POLICY |= {"learning_rate": 5e-4, "gamma": 0.99}
-_OFF_POLICY = {"steps": 30_000, "envs": 4, "batch_size": 128, "hidden": (128, 128)}
+_OFF_POLICY = _SHARED | {"steps": 30_000, "envs": 4, "batch_size": 128, "hidden": (128, 128)}
 _OFF_POLICY |= {"learning_rate": 1e-3, "gamma": 0.98}
 
 

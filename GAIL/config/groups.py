@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from GAIL.config.algorithms import ALGORITHMS
+from GAIL.config.reading import Reading
 
 if TYPE_CHECKING:
     AlgorithmName = str
@@ -41,15 +42,13 @@ class Main:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Data:
+class Data(Reading):
     demo_episodes: int | None = _within(None, 1)
     """Keep only the first K demonstration episodes."""
     subsample: int = _within(1, 1)
     """Then keep only every M-th row of each."""
     keep_pauses: bool = False
     """Also learn from the rows in which the player paused, and nothing moved."""
-    action_offset: int | None = _within(None, 0, 1)
-    """For .demo files: 1 if an action is in the next record, else 0. Detected by default."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,8 +97,9 @@ class Reward:
     warm_up: int | None = _within(None, 0)
     """Steps at the start in which only the critic and the discriminator learn. By default, two
     rounds after cloning from 1,000 rows or more."""
-    bc_half_life: int = _within(100_000, 1)
-    """Steps in which the cloning loss's weight halves, down to a floor."""
+    bc_half_life: int = _within(None, 1)
+    """Steps in which the cloning loss's weight halves, down to a floor. Fewer where continuous
+    actions lead to a goal."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,8 +130,8 @@ class Learning:
 class Ppo:
     epochs: int = _within(0, 0)
     """PPO's passes over a round's rows. 0 gives 10, or 4 with convolutions."""
-    gae_lambda: float = _within(0.95, 0, 1)
-    """The advantage estimate's lambda."""
+    gae_lambda: float = _within(None, 0, 1)
+    """The advantage estimate's lambda. Lower where rewards tell soon after an action."""
     clip: float = _within(0.2, 0)
     """PPO's clip range."""
     entropy_weight: float = _within(0.0, 0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.pack import Pack
+from GAIL.data.record import Record
 from GAIL.spaces import Spaces
 from GAIL.spaces.tree import Leaf, column_names
 from GAIL.terminal import logger
@@ -27,6 +28,22 @@ def in_order(pack: Pack, spaces: Spaces) -> Pack:
         order = _order(record.action_names, spaces.action.leaves, "action")
         rows["actions"] = rows["actions"][:, order]
     return Pack(rows, endings, dataclasses.replace(record, state_names=None, action_names=None))
+
+
+def named_like(pack: Pack, other: Record) -> Pack:
+    """Return the pack with its columns in the other's order, where both have the same names."""
+    rows, endings, record = pack
+    for part in ("state", "action"):
+        ours, theirs = (getattr(x, f"{part}_names") or [] for x in (record, other))
+        if ours != theirs and sorted(map(_plain, ours)) == sorted(map(_plain, theirs)):
+            places = {_plain(name): i for i, name in enumerate(ours)}
+            order = [places[_plain(name)] for name in theirs]
+            if len(places) == len(ours):
+                rows = rows | {f"{part}s": rows[f"{part}s"][:, order]}
+                if part == "state":
+                    endings = endings | {"final_states": endings["final_states"][:, order]}
+                record = dataclasses.replace(record, **{f"{part}_names": theirs})  # type: ignore[arg-type]
+    return Pack(rows, endings, record)
 
 
 def _order(names: list[str], leaves: list[Leaf], role: str) -> Array | slice:

@@ -2,14 +2,16 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
+from GAIL.data.pack import Pack
 from GAIL.spaces import Spaces
+from GAIL.terminal import listed
 
+LOG_BEFORE = "Save the observation from before env.step(), or mend this with `gail convert --mend`."
 IDLE_ROWS = 100
 STILL_ROWS = 25
 _MAX_ROWS = 5000
@@ -18,12 +20,16 @@ _MAX_COLUMNS = 64
 
 def find_faults(memory: GAILMem, spaces: Spaces | None, step_limit: int | None) -> dict[str, str]:
     """Return the warnings by kind."""
+    played = memory
+    if "taken_actions" in memory.columns():
+        rows, endings, record = memory.pack()
+        played = GAILMem.from_pack(Pack(rows | {"actions": rows["taken_actions"]}, endings, record))
     found = {
         "duplicates": duplicate_episodes(memory),
         "action_bounds": spaces and actions_out_of_bounds(memory, spaces),
         "state_bounds": spaces and states_out_of_bounds(memory, spaces),
         "idle": idle_stretches(memory),
-        "state_after_action": state_after_action(memory),
+        "state_after_action": state_after_action(played),
         "past_the_end": rows_past_the_end(memory, step_limit),
     }
     return {kind: warning for kind, warning in found.items() if warning}
@@ -40,7 +46,7 @@ def duplicate_episodes(memory: GAILMem) -> str | None:
     if not copies:
         return None
     return (
-        f"Duplicate episodes: {_listed(copies)} repeat earlier ones exactly, and add nothing. "
+        f"Duplicate episodes: {listed(copies)} repeat earlier ones exactly, and add nothing. "
         "Record with a new seed each time, or drop them with `gail convert --episodes`."
     )
 
@@ -85,7 +91,7 @@ def idle_stretches(memory: GAILMem) -> str | None:
     episodes = np.unique(np.cumsum(memory.dones)[:-1][idle])
     return (
         f"Long idle stretches: for {idle.sum():,} rows ({idle.mean():.0%}), in episodes "
-        f"{_listed(episodes)}, the action does not change. The policy will learn to idle too; "
+        f"{listed(episodes)}, the action does not change. The policy will learn to idle too; "
         "if that was not meant, drop those episodes with `gail convert --episodes`."
     )
 
@@ -95,8 +101,7 @@ def state_after_action(memory: GAILMem) -> str | None:
         return None
     return (
         "The state seems to have been logged after its action: the change from one row to the next "
-        "follows the next row's action, not this row's. "
-        "Save the observation from before env.step()."
+        f"follows the next row's action, not this row's. {LOG_BEFORE}"
     )
 
 
@@ -132,11 +137,11 @@ def rows_past_the_end(memory: GAILMem, step_limit: int | None) -> str | None:
     lengths = memory.episode_lengths()
     advice = "Stop at `terminated or truncated`, and reset."
     if step_limit and len(lengths) > 1 and (long := np.flatnonzero(lengths > step_limit)).size:
-        cause = f"episodes {_listed(long)} are longer than the env's limit of {step_limit} steps"
+        cause = f"episodes {listed(long)} are longer than the env's limit of {step_limit} steps"
     elif (lengths == 1).any() and np.median(lengths[lengths > 1].tolist() or [0]) >= 10:
         cause = f"{(lengths == 1).sum():,} rows are marked done straight after another done"
     elif memory.dones[:-1].any() and (jumps := _resets_inside(memory)).size:
-        cause = f"the state jumps as if reset, inside an episode, at rows {_listed(jumps + 1)}"
+        cause = f"the state jumps as if reset, inside an episode, at rows {listed(jumps + 1)}"
     else:
         return None
     return f"Rows seem to run on past an episode's end: {cause}. {advice}"
@@ -171,8 +176,3 @@ def _in_runs(marks: Array, length: int) -> Array:
     """Keep the marks that are part of an unbroken run of `length` or more."""
     run = np.cumsum(~marks)
     return np.asarray(marks & (np.bincount(run, marks)[run] >= length)) if len(marks) else marks
-
-
-def _listed(numbers: Iterable[int]) -> str:
-    words = [str(number) for number in numbers]
-    return ", ".join(words[:8]) + (f" and {len(words) - 8} more" if len(words) > 8 else "")

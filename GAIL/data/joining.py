@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from GAIL.arrays import Columns, concatenate
-from GAIL.data.column_order import in_order
+from GAIL.data.column_order import in_order, named_like
 from GAIL.data.pack import Pack
 from GAIL.data.record import End, Record, is_observation, unknown_endings
 from GAIL.errors import InputError
@@ -23,6 +23,7 @@ def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
         return filled[0][0] if filled else packs[0]
     if spaces := next((pack.record.spaces for pack, _ in filled if pack.record.spaces), None):
         filled = [(in_order(pack, spaces), name) for pack, name in filled]
+    filled = [(named_like(pack, filled[0][0].record), name) for pack, name in filled]
     for pack, name in filled[1:]:
         _check_alike(*filled[0], pack, name)
     packs = [closed(pack) for pack, _ in filled[:-1]] + [filled[-1][0]]
@@ -109,5 +110,6 @@ def _joint_record(records: list[Record]) -> Record:
         spaces=next((record.spaces for record in records if record.spaces), None),
         action_offset=offsets.pop() if len(offsets) == 1 else None,
         expert=", ".join(experts) or None,
+        read_as=list({repr(x): x for record in records for x in record.read_as}.values()),
         rewards_known=all(record.rewards_known for record in records),
     )

@@ -79,7 +79,7 @@ def read_npz(path: Path, limited: bool = True, only: str | None = None) -> Archi
             if only not in (None, name):
                 continue
             with archive.open(member) as file:
-                shape, dtype = _header(file)
+                shape, dtype = read_header(file)
             if dtype.hasobject:
                 pickled.append(name)
                 continue
@@ -135,7 +135,7 @@ def reading_record(path: Path, array: Array | None, newest: int) -> Iterator[dic
         ) from error
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     old = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
     return shape, dtype

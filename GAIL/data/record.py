@@ -11,9 +11,11 @@ import numpy as np
 from GAIL.arrays import Array, Columns
 from GAIL.config.adapters import adapters_of
 from GAIL.spaces import Spaces
+from GAIL.terminal import listed
 
 FIVE = ("states", "actorProbs", "actions", "rewards", "dones")
 NO_SEED = -1
+_ALWAYS_TOLD = ("action", "reward", "ends")
 _PRESENTATION = ("render_mode", "disable_env_checker")
 _UNITY_PRESENTATION = (
     *("port", "timeout", "time_scale", "no_graphics"),
@@ -49,6 +51,8 @@ class Record:
     """Seconds since 1970. It orders the packs of a folder."""
     versions: dict[str, str] = field(default_factory=dict)
     adapters: dict[str, list[str]] = field(default_factory=dict)
+    read_as: list[dict[str, list[str]]] = field(default_factory=list)
+    """For each layout among the files, the names that became each part. It is not stored."""
 
     def game_settings(self) -> str:
         """Return the env's arguments as text to compare, less those that change no episode."""
@@ -60,7 +64,8 @@ class Record:
         return re.sub(r" at 0x\w+", "", json.dumps(kept, default=repr))
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"spaces": self.spaces and self.spaces.to_json()}
+        stored = {name: value for name, value in vars(self).items() if name != "read_as"}
+        return stored | {"spaces": self.spaces and self.spaces.to_json()}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Record":
@@ -78,8 +83,18 @@ class Record:
         for name, kind in kinds.items():
             if not isinstance(getattr(record, name), kind):
                 raise TypeError(f"{name!r} has the wrong type")
+        record.read_as = []
         record.adapters = adapters_of(record.adapters).adapters()
         return record
+
+
+def describe_reading(read_as: list[dict[str, list[str]]]) -> list[str]:
+    """Return a line for each layout, which says what became what."""
+    lines = []
+    for layout in read_as[:8]:
+        told = {role: names for role, names in layout.items() if names or role in _ALWAYS_TOLD}
+        lines.append("; ".join(f"{role}: {listed(x, 12) or 'none'}" for role, x in told.items()))
+    return lines + [f"and {len(read_as) - 8} more layouts"] * bool(read_as[8:])
 
 
 def is_observation(name: str) -> bool:

@@ -1,6 +1,6 @@
 """Summarises a dataset, and warns of what will hurt training."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -8,15 +8,21 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from GAIL.data.demonstrations import fit, guess_spaces
-from GAIL.data.faults import find_faults
-from GAIL.data.loading import load_with_formats
+from GAIL.collecting.checkup import warnings_about
+from GAIL.config.adapters import Names
+from GAIL.config.reading import ColumnRoles
+from GAIL.data.corrections import corrected_rows
+from GAIL.data.fitting import fit, guess_spaces
+from GAIL.data.loading import Demos, load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.envs.finding import EnvLike, named_env
+from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
-from GAIL.files import PathLike
 from GAIL.spaces import Spaces
+from GAIL.terminal import logger, warnings_kept
+
+log = logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,39 +44,47 @@ class Inspection:
     action_use: list[dict[str, Any]]
     """For each component, the share of each value, or its range, mean and spread."""
     warnings: list[str]
+    read_as: list[dict[str, list[str]]]
+    """For each layout among the files, which of its names became what."""
+    corrections: int
+    """How many of the steps are."""
 
 
 def inspect(
-    data: GAILMem | PathLike | Sequence[PathLike],
+    data: Demos,
     env: EnvLike | None = None,
     env_kwargs: dict[str, Any] | None = None,
     action_offset: int | None = None,
+    *,
+    columns: ColumnRoles | None = None,
+    **adapters: Names,
 ) -> Inspection:
     """Describe demonstrations. With `env`, also check them against it."""
-    if isinstance(data, GAILMem):
-        return describe_demos(data, ["GAILMem"], env, env_kwargs)
-    memory, formats = load_with_formats(data, action_offset=action_offset)
-    return describe_demos(memory, formats, env, env_kwargs)
+    return examined(data, env, env_kwargs, action_offset, columns, adapters)[0]
 
 
-def describe_demos(
-    memory: GAILMem, formats: list[str], env: EnvLike | None, env_kwargs: dict[str, Any] | None
-) -> Inspection:
-    if not memory.memNum:
-        raise InputError("The store is empty, so there is nothing to inspect.")
-    spaces, limit, warnings = _against_env(memory, env, env_kwargs or {})
-    if spaces and memory.record.state_names:
-        memory = fit(memory, spaces, limit, "This data", "its env")  # For the columns' order.
-    if not memory.actions.size:
-        warnings.append("There are no actions, so training would match the states alone.")
-    warnings += find_faults(memory, spaces, limit).values()
+def examined(
+    data: Demos,
+    env: EnvLike | None,
+    env_kwargs: dict[str, Any] | None,
+    action_offset: int | None,
+    columns: ColumnRoles | None,
+    adapters: Mapping[str, Any],
+) -> tuple[Inspection, GAILMem]:
+    with warnings_kept() as warnings:
+        stored, formats = load_with_formats(data, False, action_offset, columns)
+        if not stored.memNum:
+            raise InputError("The store is empty, so there is nothing to inspect.")
+        source = None if env is None else named_env(env, env_kwargs, stored.record, adapters)
+        memory, spaces, limit, source = _against_env(stored, source)
+        warnings += warnings_about(memory, spaces, limit, source)
     shown = spaces or guess_spaces(memory)
     guessed = "" if spaces else " (guessed from the data)"
     returns = memory.episode_returns()
     lengths = memory.episode_lengths()
-    codes = memory.endings()["ends"].tolist() + [End.CUT] * (not memory.dones[-1])
+    codes = stored.endings()["ends"].tolist() + [End.CUT] * (not stored.dones[-1])
     has_actions = bool(memory.actions.size)
-    return Inspection(
+    found = Inspection(
         format=", ".join(formats),
         steps=len(memory),
         episodes=len(lengths),
@@ -85,32 +99,35 @@ def describe_demos(
         actions=f"{shown.action}{guessed}" if has_actions else None,
         action_use=_action_use(memory, shown) if has_actions else [],
         warnings=warnings,
+        read_as=stored.record.read_as,
+        corrections=int(corrected_rows(memory).sum()),
     )
+    return found, memory
 
 
 def _against_env(
-    memory: GAILMem, env: EnvLike | None, kwargs: dict[str, Any]
-) -> tuple[Spaces | None, int | None, list[str]]:
-    """Return the spaces and the step limit that hold, and any sign of a wrong env."""
+    memory: GAILMem, source: EnvSource | None
+) -> tuple[GAILMem, Spaces | None, int | None, EnvSource | None]:
+    """Return the episodes, fitted if they can be, and the spaces, step limit and env that hold."""
     record = memory.record
-    if env is None:
+    if source is None:
         spec = gymnasium.registry.get(record.env or "")
         limit = record.env_kwargs.get("max_episode_steps", spec and spec.max_episode_steps)
-        return record.spaces, limit, []
-    source = named_env(env, kwargs, record)
-    assert source
+        return memory, record.spaces, limit, None
     with closing(source.open()) as opened:
         try:
-            fit(memory, opened.spaces, opened.step_limit, "This data", str(source))
+            fitted = fit(memory, opened.spaces, opened.step_limit, "This data", str(source))
         except InputError as error:
-            return record.spaces, None, [f"Wrong env, or wrong columns. {error}"]
-        warnings = []
+            log.warning("Wrong env, or wrong columns. %s", error)
+            return memory, record.spaces, None, None
         if record.env and source.name and record.env != source.name:
-            warnings.append(
-                f"Wrong env? These were recorded in {record.env}, not {source}. The shapes fit, "
-                "but what worked there may not work here."
+            log.warning(
+                "Wrong env? These were recorded in %s, not %s. The shapes fit, but what worked "
+                "there may not work here.",
+                record.env,
+                source,
             )
-        return opened.spaces, opened.step_limit, warnings
+        return fitted, opened.spaces, opened.step_limit, source.knowing(opened)
 
 
 def _action_use(memory: GAILMem, spaces: Spaces) -> list[dict[str, Any]]:

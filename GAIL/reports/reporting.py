@@ -2,6 +2,8 @@
 
 import itertools
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +12,23 @@ import numpy as np
 from GAIL.collecting.collector import Collector
 from GAIL.collecting.evaluation import DEFAULT_SEED
 from GAIL.collecting.run_env import env_of_run
-from GAIL.data.loading import load_demos, load_with_formats
+from GAIL.config.adapters import Names
+from GAIL.config.reading import ColumnRoles
+from GAIL.data.faults import find_faults
+from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
+from GAIL.data.record import describe_reading
 from GAIL.envs.finding import EnvLike
+from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import GailError, InputError
+from GAIL.figures import as_return
 from GAIL.files import PathLike, replace_file
 from GAIL.policy.acting import load_policy
 from GAIL.reports import plots as figures
 from GAIL.reports.advice import advise
 from GAIL.reports.film import policy_clip
-from GAIL.reports.inspection import describe_demos
+from GAIL.reports.inspection import Inspection, examined
 from GAIL.reports.page import Page, check_page_path
 from GAIL.reports.video import write_video
 from GAIL.runs.folder import RunFolder, describe_handover
@@ -38,19 +46,24 @@ def report(
     out: PathLike = "report.html",
     env: EnvLike | None = None,
     env_kwargs: dict[str, Any] | None = None,
+    *,
+    columns: ColumnRoles | None = None,
+    action_offset: int | None = None,
+    **adapters: Names,
 ) -> Path:
     """Write the page for a run folder or a dataset, and return its path."""
-    target = Path(out)
-    run = RunFolder(Path(path))
-    check_page_path(target)
-    make = _run_page if run.is_run() else _dataset_page
-    replace_file(target, make(run.path, env, env_kwargs).html())
-    return target
+    check_page_path(Path(out))
+    if RunFolder(Path(path)).is_run():
+        page = _run_page(Path(path), env, partial(env_of_run, path, env, env_kwargs, adapters))
+    else:
+        page = _dataset_page(
+            Path(path), *examined(path, env, env_kwargs, action_offset, columns, adapters)
+        )
+    replace_file(Path(out), page.html())
+    return Path(out)
 
 
-def _dataset_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) -> Page:
-    memory, formats = load_with_formats(path)
-    found = describe_demos(memory, formats, env, kwargs)
+def _dataset_page(path: Path, found: Inspection, memory: GAILMem) -> Page:
     page = Page(f"Dataset: {path.resolve().name}")
     page.tiles(
         {
@@ -72,6 +85,7 @@ def _dataset_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None
     page.table(
         {
             "format": found.format,
+            **({"read as": "\n".join(describe_reading(found.read_as))} if found.read_as else {}),
             "env": found.env or "not named",
             "env arguments": memory.record.env_kwargs or "none",
             "expert": found.expert or "not named",
@@ -83,7 +97,7 @@ def _dataset_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None
     return page
 
 
-def _run_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) -> Page:
+def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSource]) -> Page:
     run = RunFolder(path)
     page = Page(f"Run: {path.resolve().name}")
     config = run.read_config()
@@ -104,6 +118,14 @@ def _run_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) ->
         notes.append(describe_handover(summary))
     for note in notes:
         page.paragraph(str(note))
+    if expert:
+        page.heading("The demonstrations")
+        # Training has run their actions in the env. An older run did not keep what it found.
+        kept = (summary.get("study") or {}).get("warnings")
+        found = (
+            kept if kept is not None else find_faults(expert, expert.record.spaces, None).values()
+        )
+        page.notes(list(map(str, found)), "Nothing was found that is known to hurt training.")
     page.heading("Advice")
     length = float(expert.episode_lengths().mean()) if expert else None
     page.notes(advise(rows, config, summary, length), "The curves show no known failure.")
@@ -115,7 +137,7 @@ def _run_page(path: Path, env: EnvLike | None, kwargs: dict[str, Any] | None) ->
     page.heading("The policy at play")
     sides = {"expert": expert} if expert else {}
     try:
-        _add_play(page, sides, path, env, kwargs)
+        _add_play(page, sides, path, env, find_source)
     except GailError as error:
         if env and "agent" not in sides:
             raise
@@ -137,11 +159,11 @@ def _add_play(
     sides: dict[str, GAILMem],
     run: Path,
     env: EnvLike | None,
-    kwargs: dict[str, Any] | None,
+    find_source: Callable[[], EnvSource],
 ) -> None:
     """Add the agent's rows to `sides`, and a clip to the page."""
     policy = load_policy(run)
-    source = env_of_run(run, env, kwargs)
+    source = find_source()
     if source.name == EDITOR and env is None:
         raise InputError(f"To play it in the Unity Editor, add --env {EDITOR}.")
     game = source.open(_EPISODES, max_steps=_MAX_STEPS)
@@ -175,5 +197,7 @@ def _add_distributions(page: Page, sides: dict[str, GAILMem]) -> None:
         page.image(figures.distributions(names, rows), f"Distribution of the {name}")
 
 
-def _number(value: object, decimals: int = 1) -> str:
-    return f"{value:,.{decimals}f}" if isinstance(value, int | float) else "unknown"
+def _number(value: object, decimals: int | None = None) -> str:
+    if not isinstance(value, int | float):
+        return "unknown"
+    return as_return(value) if decimals is None else f"{value:,.{decimals}f}"

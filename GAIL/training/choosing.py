@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from GAIL.config import Config
 from GAIL.data.corrections import corrected_rows
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.goal import Goal
+from GAIL.data.yardstick import Yardstick
 from GAIL.errors import InputError
 from GAIL.policy.heads import HEADS
 from GAIL.training.preparation import Job
@@ -28,6 +30,9 @@ PASSES = 200
 MOST_CLONED = {False: 300_000, True: 80_000}
 """Rows drawn, without convolutions and with them."""
 MORE_HELPS = 1.1
+SHORT_LAMBDA = 0.75
+SHORT_GAMMA = 0.95
+SHORT_HALF_LIFE = 15_000
 
 
 def chosen(job: Job) -> Job:
@@ -47,7 +52,7 @@ def chosen(job: Job) -> Job:
             notes += [f"Chose {flags}, {why}."] if why else []
     if patience := _patience(config, job):
         config = config.replace(patience=patience)
-    about = {"notes": notes} | (found._asdict() if found else {})
+    about = {"notes": notes, "warnings": job.warnings} | (found._asdict() if found else {})
     return dataclasses.replace(job, config=config, study=about)
 
 
@@ -89,6 +94,7 @@ def _changes(
         yield _shape_of_plans(found, job.demos), "from how long actions and errors last"
     if config.needs.env:
         yield _for_the_start(config, job, job.demos), None
+        yield from _for_the_rewards(config, job, job.demos)
     elif config.head == "flow":
         steps = _flow_steps(config, job, job.demos)
         yield {"batch_size": FLOW_BATCH, "steps": steps}, "for this many rows"
@@ -191,6 +197,19 @@ def _for_the_start(config: Config, job: Job, demos: Demonstrations) -> dict[str,
         steps = min(PASSES * len(demos.kept) // config.epochs + 1, most)
     warm_up = min(2 * config.round_steps, config.steps // 10)
     return {"clone_steps": steps} | ({"warm_up": warm_up} if len(demos.kept) >= 1000 else {})
+
+
+def _for_the_rewards(
+    config: Config, job: Job, demos: Demonstrations
+) -> Iterator[tuple[dict[str, Any], str]]:
+    """A nudge to a continuous action is lost in a long horizon, so shorten it where that works."""
+    if config.env_weight or not job.spaces.action.continuous:
+        return
+    horizon: dict[str, Any] = {} if config.needs.replay else {"gae_lambda": SHORT_LAMBDA}
+    if Goal(Yardstick(demos, job.spaces, config.encoding)).exists:
+        yield horizon | {"bc_half_life": SHORT_HALF_LIFE}, "as the episodes lead to a goal"
+    elif horizon and not config.bc_weight:
+        yield horizon | {"gamma": SHORT_GAMMA}, "as only the discriminator can teach each action"
 
 
 def _about_pauses(job: Job) -> list[str]:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from GAIL.collecting.checkup import warnings_about
 from GAIL.collecting.recording import record, tell_notices
 from GAIL.collecting.run_env import folder_of
 from GAIL.config import Config
 from GAIL.data.corrections import experts_return
-from GAIL.data.demonstrations import Demonstrations, fit, guess_spaces
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
@@ -26,8 +28,11 @@ from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces import Spaces
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
+from GAIL.terminal import logger, warnings_kept
 from GAIL.training.footprint import check_footprint
 from GAIL.training.placement import Placement, place
+
+log = logger(__name__)
 
 STARTER_ENV = "CartPole-v1"
 STEPS_PER_AGENT = 64
@@ -47,6 +52,8 @@ class Job:
     """The chosen demonstrations, whole. The learner sees only `demos`."""
     demos: Demonstrations | None
     start: PolicyData | None
+    warnings: list[str]
+    """About the demonstrations."""
     study: dict[str, Any] | None = None
     """What a new run found in its demonstrations, with `notes` for the user."""
 
@@ -63,7 +70,9 @@ def prepare(
     `env` has been named by the user, or has passed the gate. `config.env` is never opened.
     """
     label = ", ".join(config.demos) or "The GAILMem"
-    memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
+    with warnings_kept() as warnings:
+        memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
+    _tell(warnings)
     _check_objective(config, memory)
     if config.head not in ("auto", *HEADS):
         raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
@@ -74,11 +83,13 @@ def prepare(
 
     source = None
     placement = None
+    step_limit = None
     agents = config.envs
     if opened := _opened(config, env, about, resuming):
         source, probe = opened
         cleanup.callback(probe.close)
         spaces = probe.spaces
+        step_limit = probe.step_limit
         tell_notices(source, probe)
         episodes = (
             None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
@@ -100,6 +111,8 @@ def prepare(
             "--algo bc, which needs none."
         )
 
+    if episodes and not resuming:
+        warnings += _tell(warnings_about(episodes, spaces, step_limit, source))
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = _shaped_like(config, start)
@@ -115,7 +128,13 @@ def prepare(
     if config.keep_pauses or config.subsample > 1:
         pauses = "ignore"
     demos = Demonstrations.of(episodes, config.subsample, pauses) if episodes else None
-    return Job(config, spaces, source, placement, episodes, demos, start)
+    return Job(config, spaces, source, placement, episodes, demos, start, warnings)
+
+
+def _tell(warnings: list[str]) -> list[str]:
+    for warning in warnings:
+        log.warning("Warning: %s", warning)
+    return warnings
 
 
 def _opened(
@@ -167,7 +186,7 @@ def _chosen_episodes(
     config: Config, memory: GAILMem | None, label: str, starter: bool
 ) -> GAILMem | None:
     if memory is None and config.demos:
-        memory = load_demos(config.demos, config.action_offset)
+        memory = load_demos(config.demos, config.action_offset, config.columns)
     if memory is None and starter:
         memory = record(STARTER_ENV, episodes=5)
     if not (memory and config.demo_episodes):

@@ -11,6 +11,7 @@ from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
 from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
+from GAIL.data.record import describe_reading
 from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
@@ -164,7 +165,15 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
     text = f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"
     offset = job.episodes.record.action_offset if job.episodes else None
     pairing = [] if offset is None else [f"In the .demo files, {describe_pairing(offset)}"]
-    return "\n".join([text, *pairing, *(job.study["notes"] if job.study else [])])
+    read = describe_reading(job.episodes.record.read_as) if job.episodes else []
+    return "\n".join(
+        [
+            text,
+            *(f"Read as {line}" for line in read),
+            *pairing,
+            *(job.study["notes"] if job.study else []),
+        ]
+    )
 
 
 def _unused_folder(job: Job) -> Path:

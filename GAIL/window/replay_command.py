@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from GAIL.collecting.conversion import episode_numbers
 from GAIL.collecting.rerun import Rerun
-from GAIL.data.conversion import episode_numbers
-from GAIL.data.loading import load_demos
+from GAIL.config.adapters import Names
+from GAIL.config.reading import ColumnRoles
+from GAIL.data.loading import Demos, load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import EnvLike, named_env
 from GAIL.errors import InputError
@@ -20,7 +22,7 @@ log = logger(__name__)
 
 
 def replay(
-    data: GAILMem | PathLike | Sequence[PathLike],
+    data: Demos,
     env: EnvLike | None = None,
     *,
     episodes: str | Sequence[int] | None = None,
@@ -28,6 +30,9 @@ def replay(
     verify: bool = False,
     speed: float = 1.0,
     env_kwargs: dict[str, Any] | None = None,
+    columns: ColumnRoles | None = None,
+    action_offset: int | None = None,
+    **adapters: Names,
 ) -> list[int]:
     """Show episodes in a window, or with `video` or `verify` do that instead. Return their numbers.
 
@@ -37,10 +42,10 @@ def replay(
         raise InputError(f"The speed is {speed}. Give one above 0.")
     if video:
         check_video_path(Path(video))
-    memory = data if isinstance(data, GAILMem) else load_demos(data)
+    memory = load_with_formats(data, False, action_offset, columns)[0]
     label = ", ".join(map(str, data)) if isinstance(data, list | tuple) else str(data)
     chosen = episode_numbers(episodes, len(memory.episode_slices()))
-    rerun = _rerun(memory, label, env, env_kwargs or {}, needed=verify)
+    rerun = _rerun(memory, label, env, env_kwargs or {}, adapters, needed=verify)
     for episode in chosen if rerun and verify else []:
         if rerun and (difference := rerun.first_difference(episode)):
             versions = ", ".join(f"{k} {v}" for k, v in memory.record.versions.items())
@@ -67,13 +72,18 @@ def replay(
 
 
 def _rerun(
-    memory: GAILMem, label: str, env: EnvLike | None, kwargs: dict[str, Any], needed: bool
+    memory: GAILMem,
+    label: str,
+    env: EnvLike | None,
+    kwargs: dict[str, Any],
+    adapters: dict[str, Names],
+    needed: bool,
 ) -> Rerun | None:
     """Return what can run the episodes again. An env that was not asked for may be missing."""
     if not (needed or env or (memory.endings()["seeds"] >= 0).any()):
         return None
     try:
-        if source := named_env(env, kwargs, memory.record):
+        if source := named_env(env, kwargs, memory.record, adapters):
             return Rerun(memory, source, label)
         raise InputError(f"{label} does not name its env. Give it with --env.")
     except InputError as error:

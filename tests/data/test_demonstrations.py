@@ -3,7 +3,8 @@ import pytest
 from gymnasium import spaces
 
 from GAIL import GailError
-from GAIL.data.demonstrations import Demonstrations, fit
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.fitting import fit
 from GAIL.data.formats.assembly import from_steps
 from GAIL.data.record import End
 from GAIL.spaces import Spaces

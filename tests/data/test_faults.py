@@ -1,8 +1,10 @@
+import itertools
+
 import gymnasium
 import numpy as np
 import pytest
 
-from GAIL import GAILMem, inspect, record
+from GAIL import GAILMem, convert, inspect, record
 
 
 def home_made(env_id="CartPole-v1", fault=None):
@@ -56,3 +58,41 @@ def test_a_wrong_env():
     assert "states (4,)" in warnings(car, "CartPole-v1")
     car.states[:] *= np.float32(50)
     assert "wrong env" in warnings(car, "MountainCar-v0")
+
+
+def held_keys(env_id, late, past=0):
+    """Change the action only every 15 steps, and go on for `past` steps after the end."""
+    env, memory = gymnasium.make(env_id, max_episode_steps=900), GAILMem()
+    env.action_space.seed(0)
+    for episode in range(3):
+        state, left, action = env.reset(seed=episode)[0], 90, None
+        for t in itertools.count():
+            action = action if t % 15 else env.action_space.sample()
+            after, _, terminated, _, _ = env.step(action)
+            left = min(left - 1, past) if terminated else left - 1
+            memory.saveMems(after if late else state, None, action, 0, not left)
+            state = after
+            if not left:
+                break
+    return memory
+
+
+@pytest.mark.parametrize("env", ["Acrobot-v1", "Hopper-v5", "LunarLander-v3", "Pendulum-v1"])
+def test_the_env_shows_a_late_state_under_held_keys_and_it_is_mended(env):
+    right, late = held_keys(env, False), held_keys(env, True)
+    assert "logged after" not in warnings(right, env)
+    assert "The state was logged after its action" in warnings(late, env)
+    mended = convert(late, "out", mend=True, env=env)[1]
+    kept = ~np.roll(right.dones, 1)
+    np.testing.assert_allclose(mended.states, right.states[kept], atol=1e-6)
+    np.testing.assert_allclose(mended.actions, right.actions[kept], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*calling 'step")
+def test_the_env_shows_rows_past_the_end_and_they_are_mended():
+    right, long = (held_keys("CartPole-v1", False, past) for past in (0, 4))
+    assert "end: 12 rows" in warnings(long, "CartPole-v1")
+    mended = convert(long, "out", mend=True, env="CartPole-v1")[1]
+    np.testing.assert_allclose(mended.states, right.states, atol=1e-6)
+    reset_late = convert(home_made(fault="autoreset"), "other", mend=True, env="CartPole-v1")[1]
+    assert len(reset_late) == len(home_made(fault="autoreset")) - 7

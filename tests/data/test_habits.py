@@ -3,7 +3,8 @@ import pytest
 
 from GAIL import record
 from GAIL.data import habits
-from GAIL.data.demonstrations import Demonstrations, guess_spaces
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.fitting import guess_spaces
 from GAIL.data.record import End
 from tests.toys import stored
 

@@ -9,7 +9,7 @@ import pytest
 from gymnasium import spaces
 
 from GAIL import Collector, GailError, convert, export, load_demos, record, train
-from GAIL.data.demonstrations import fit
+from GAIL.data.fitting import fit
 from GAIL.envs.gym.group import render_frame
 from GAIL.spaces import Spaces
 

@@ -1,10 +1,12 @@
+import gzip
 from pathlib import Path
 
 import gymnasium
+import openpyxl
 import pytest
 
 from GAIL import GailError, load_demos
-from GAIL.data.demonstrations import fit
+from GAIL.data.fitting import fit
 from GAIL.spaces import Spaces
 
 TABLE = "state_0,state_1,action_0,reward,done\n0.5,-1.25,1,2,0\n1500.5,0.001,0,3,1\n"
@@ -32,6 +34,13 @@ def read(content, name="table.csv"):
         GERMAN.replace(";0\n", ";FALSCH\n").replace(";1\n", ";WAHR\n").replace("1500", "1.500"),
         'state_0,state_1,action_0,reward,done\n"0,5","-1,25",1,2,FALSE\n"1500,5","0,001",0,3,TRUE',
         ",Done,State 1,State 0,Action,Reward,Note\n0,no,-1.25,0.5,1,2,k\n1,yes,0.001,1500.5,0,3,\n",
+        f"# Made by hand, on day 2\n# {TABLE.replace(',', ' ')}# The end\n",
+        TABLE.replace(",", ", "),
+        TABLE.replace("\n1500", "\n\n# a pause, of 3, or 4, or 5, or 6, s\n" + TABLE[:37] + "1500"),
+        'state,action,reward,done\n"[0.5, -1.25]",1,2,\n"[1.5005e+03\n 1.0e-03]",0,3,1\n',
+        "state;action;reward;done\narray([0.5, -1.25]);1;2;F\n(np.float32(1500.5), 0.001);0;3;T",
+        '"state_0" "state_1" "action" "reward" "done"\n"1" .5 -1.25 1 2 0\n"2" 1500.5 .001 0 3 1',
+        gzip.compress(TABLE.encode("utf-16-le")),
         "episode,obs[0],obs[1],act,reward\nfirst,0.5,-1.25,1,2\n,1500.5,0.001,0,3\n",
     ],
 )
@@ -55,6 +64,10 @@ def test_tables_as_people_save_them(content):
         (TABLE.replace("state_1", "state_0"), "two columns"),
         (TABLE.replace("state_1", "state_2"), "numbered 0, 2"),
         (TABLE.replace("3,1", "3,2"), "0 or 1"),
+        ('state,action\n"[1 ... 2]",1\n', "line 2: 'state' was printed with '...'"),
+        ('state,action\n"[1, 2]",1\n[1],0\n', "line 3: 'state' has 1 values"),
+        ("state;action\n(0,5, 1,2);1\n", "commas that may mark decimals"),
+        ("state;action\n(0.5);1\n", "where a number belongs"),
         (TABLE.partition("\n")[2], "no header"),
         (TABLE.partition("\n")[0], "no rows"),
     ],
@@ -72,6 +85,31 @@ def test_a_states_file_finds_its_actions_and_lends_them_its_decimal_mark():
         [[1.5, 2], [3, 4]],
         [[0.5], [1.25]],
     )
+
+
+def test_a_state_may_be_called_next_and_a_count_of_steps_may_mark_the_ends():
+    header = "t,state_y,state_next_pipe,state_y_next,action,action_mask_0"
+    memory = read(f"{header}\n0,1,2,3,0,1\n1,3,4,5,1,1\n0,6,7,8,0,1\n")
+    assert (memory.states[0].tolist(), memory.actions[0].tolist()) == ([1, 2], [0])
+    assert memory.dones.tolist() == [False, True, True]
+
+
+def test_a_first_line_that_may_be_a_header_is_not_guessed_at():
+    Path("actions.csv").write_text("0\n1\n")
+    with pytest.raises(GailError, match="may be a header or a step"):
+        read("0,1\n0.5,1.5\n2.5,3.5\n", "states.csv")
+
+
+def test_a_workbook_is_read_sheet_by_sheet(caplog):
+    book = openpyxl.Workbook()
+    book.active.append(["Played on", "Monday"])
+    for day in range(2):
+        sheet = book.create_sheet()
+        for row in (["Day", day], [], ["State 0", "Action", "Done"], [0.1 + day, "1", True]):
+            sheet.append(row)
+    book.save("play.xlsx")
+    assert load_demos("play.xlsx").states.tolist() == [[0.1], [1.1]]
+    assert "no states were found on the sheets Sheet," in caplog.text
 
 
 def test_notes_in_a_folder_are_left_alone():

@@ -4,7 +4,7 @@ from gymnasium import spaces
 
 from GAIL.data.record import End
 from GAIL.learning.rewards.endings import Endings
-from GAIL.learning.rewards.goal import goal_term
+from GAIL.learning.rewards.progress import progress_term
 from GAIL.learning.stores import LatestRound
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
@@ -21,7 +21,7 @@ def descents(finals, steps, end):
 
 def judged(expert, agent, steps=50):
     """Return the margin after a landing, and after a crash."""
-    endings = Endings(setup_of(random_policy(SPACES), expert), {"termination_rate": np.zeros(())})
+    endings = Endings(setup_of(random_policy(SPACES), expert), "endings")
     endings.watch(agent, range(len(agent)))
     good, bad = endings.margins()
     store = LatestRound(setup_of(random_policy(SPACES), round_steps=100))
@@ -46,18 +46,28 @@ def test_hurrying_to_the_experts_ending_does_not_pay_but_beats_any_other():
     assert margins == pytest.approx([-1, -2], abs=0.01)
 
 
-def test_where_the_expert_stays_at_a_goal_nearing_it_pays():
-    def term(finals, end):
-        return goal_term(setup_of(random_policy(SPACES), descents(finals, 50, end)))
+def progress_along(states, expert, agent=None):
+    setup = setup_of(random_policy(SPACES), expert, round_steps=len(states))
+    progress = progress_term(setup)[1]
+    if agent:
+        progress.watch(agent, range(len(agent)))
+    played = stored([(states, np.zeros((len(states) - 1, 1)))])
+    return progress.label(batch_of(LatestRound(setup), played), None).rows
 
-    assert term([LANDED] * 4, End.TERMINATED) is None
+
+@pytest.mark.parametrize("end", list(End)[1:])
+def test_the_way_to_the_experts_goal_pays_one_in_all_and_circles_nothing(end):
+    expert, way = descents([LANDED] * 4, 50, end), np.linspace([1, -1], LANDED, 11)
+    assert progress_along(way, expert) == pytest.approx([0.1] * 10, abs=0.01)
+    assert progress_along(np.vstack([way, way[::-1]]), expert).sum() == pytest.approx(0, abs=1e-4)
+    assert progress_along(np.linspace([1, -1], CRASHED, 11), expert).sum() < 0
+
+
+def test_progress_pays_nothing_in_a_gait_or_for_hurrying_to_a_death():
     gait = stored([(np.tile([[0, 1], [1, 0], [1, 1]], (9, 1)), np.zeros((26, 1)))] * 4, End.TIMEOUT)
-    assert goal_term(setup_of(random_policy(SPACES), gait)) is None
-    setup = setup_of(random_policy(SPACES), round_steps=8)
-    batch = batch_of(LatestRound(setup), descents([LANDED], 8, End.TERMINATED))
-    rewards = term([LANDED] * 4, End.TIMEOUT)[1].label(batch, None)
-    assert (np.diff(rewards.rows) > 0).all()
-    assert rewards.absorbing[-1] == pytest.approx(1, abs=0.01)
+    assert progress_term(setup_of(random_policy(SPACES), gait)) is None
+    expert, hasty = (descents([LANDED] * 4, steps, End.TERMINATED) for steps in (50, 10))
+    assert not progress_along(np.linspace([1, -1], LANDED, 11), expert, hasty).any()
 
 
 def test_an_agent_that_only_crashes_is_not_paid_for_it():

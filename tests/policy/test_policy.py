@@ -113,3 +113,19 @@ def test_evaluation_caps_endless_episodes_and_checks_the_env(cartpole_run):
     assert (result.returns, result.capped, result.expert_return) == ([7, 7, 7], 3, 500)
     with pytest.raises(GailError, match="does not fit Acrobot-v1"):
         evaluate(cartpole_run, "Acrobot-v1")
+
+
+def test_act_batch_keeps_a_memory_for_each_env():
+    env = Cue("nested", "hybrid")
+    data = random_policy(Spaces.of(env.observation_space, env.action_space), memory=4)
+    together, apart = Policy(data), [Policy(data) for _ in range(3)]
+    for cues, starts in (([0, 1, 1], None), ([1, 1, 0], None), ([1, 1, 1], [False, True, False])):
+        for i in np.flatnonzero(starts):
+            apart[i].reset()
+        seen = [env.observation(cue) for cue in cues]
+        actions = together.act_batch(seen, starts=starts)
+        alone = [policy.act(x)["aim"] for policy, x in zip(apart, seen, strict=True)]
+        np.testing.assert_allclose(actions["aim"], alone, atol=1e-5)
+    assert not np.allclose(together.carried[1], together.carried[2])
+    with pytest.raises(GailError, match="first axis"):
+        together.act_batch(seen[0])

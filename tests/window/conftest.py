@@ -1,10 +1,13 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from tests.conftest import missing
+from tests.toys import wait_for
+from tests.window.driving import count, focus
 
 
 @pytest.fixture
@@ -36,3 +39,29 @@ def screen(monkeypatch):
 
         yield xdotool
         server.terminate()
+
+
+@pytest.fixture
+def open_window(screen, launch):
+    def start(*arguments):
+        process = launch(*arguments)
+        wait_for(lambda: count("r") or process.poll() is not None)
+        assert process.poll() is None, process.communicate()
+        focus(screen, process)
+        screen("mousemove 300 300")
+        time.sleep(0.5)
+        return process
+
+    return start
+
+
+@pytest.fixture
+def play(screen):
+    """Send input that asks for one step, and wait for that step."""
+
+    def send(words):
+        before = count("s")
+        screen(words)
+        wait_for(lambda: count("s") > before, 20)
+
+    return send

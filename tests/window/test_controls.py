@@ -7,17 +7,19 @@ import pytest
 from GAIL import GailError
 from GAIL.envs.finding import find_env
 from GAIL.spaces import ActionSpec
-from GAIL.window.controls import RESERVED, read_controls
-from GAIL.window.default_controls import _BUILT_IN, default_controls
+from GAIL.window.controls import RESERVED, Controls, read_controls
+from GAIL.window.default_controls import _BUILT_IN, guessed
 from GAIL.window.devices import Devices
+from GAIL.window.finding_controls import find_controls
 from GAIL.window.screen import pygame
-from tests.toys import ACTIONS
+from tests.toys import ACTIONS, Counter, Cue
 
 HYBRID = ActionSpec(ACTIONS["hybrid"][0])
 
 
-def controls_for(env):
-    return default_controls(env, find_env(env).open().spaces.action)
+def controls_for(env, out=None):
+    source = find_env(env)
+    return find_controls(source, source.open(), None, out)
 
 
 def test_every_classic_and_box2d_task_has_its_own_controls():
@@ -42,7 +44,7 @@ def test_the_latest_key_wins_and_cartpole_holds_its_push():
 @pytest.mark.parametrize("kind", ACTIONS)
 def test_the_guess_reaches_every_choice_and_both_directions(kind):
     spec = ActionSpec(ACTIONS[kind][0])
-    controls = default_controls(None, spec)
+    controls = Controls(guessed(spec), spec)
     names = [name for control in controls.controls for name in control.inputs]
     assert len(set(names) - set(RESERVED)) == len(names)
     rows = np.array([controls.action({name: 1}) for name in ["", *names]])
@@ -80,3 +82,40 @@ def test_a_bad_controls_file(first, cause):
     Path("keys.toml").write_text(f"action = [{first}, {{}}, {{}}, {{}}]")
     with pytest.raises(GailError, match=f"keys.toml.*{cause}"):
         read_controls(Path("keys.toml"), HYBRID)
+
+
+class Arcade(Counter):
+    action_space = gymnasium.spaces.Discrete(5)
+
+    def get_action_meanings(self):
+        return ["NOOP", "FIRE", "RIGHT", "RIGHTFIRE", "SELECT"]
+
+
+class WithKeys(Arcade):
+    def get_keys_to_action(self):
+        return {("e",): 0, (" ",): 1, (ord("d"),): 2, ("d", " "): 3, "x": 4}
+
+
+@pytest.mark.parametrize(("env", "right", "last"), [(Arcade, "right", "1"), (WithKeys, "d", "x")])
+def test_controls_come_from_what_the_env_says(env, right, last):
+    controls = controls_for(env, Path("demos"))
+    held = [[], ["space"], [right], [right, "space"], ["space", "right"], [last]]
+    assert [controls.action(dict.fromkeys(keys, 1))[0] for keys in held] == [0, 1, 2, 3, 3, 4]
+    assert dict(controls.legend(False))["select"] == last
+    assert not Path("demos").exists()
+
+
+def test_controls_come_from_an_enum():
+    controls = controls_for("minigrid:MiniGrid-Empty-5x5-v0")
+    keys = ["", "left", "right", "up", "space"]
+    assert [controls.action({key: 1})[0] for key in keys] == [6, 0, 1, 2, 5]
+
+
+def test_a_guess_is_written_to_a_file_that_is_then_used():
+    def env():
+        return Cue(does="hybrid")
+
+    guess, file = controls_for(env, Path("demos")), Path("demos/controls.toml")
+    assert read_controls(file, HYBRID).controls == guess.controls
+    file.write_text(file.read_text().replace("space = 1", "return = 1"))
+    assert controls_for(env, Path("demos")).action({"return": 1})[0] == 1

@@ -10,55 +10,7 @@ import pytest
 from GAIL import load_demos, record, replay, train
 from tests.envs.unity.builds import build, notes
 from tests.toys import wait_for
-
-
-class Watched(gymnasium.Wrapper):
-    """Notes each step and picture in a file, so that a test can keep pace with the window."""
-
-    def __init__(self, env, steps, render_mode=None):
-        super().__init__(gymnasium.make(env, max_episode_steps=steps, render_mode=render_mode))
-
-    def step(self, action):
-        self.note("s")
-        return super().step(action)
-
-    def render(self):
-        self.note("r")
-        return super().render()
-
-    def note(self, letter):
-        with open("trace", "a") as file:
-            file.write(letter)
-
-
-ENV = "tests.window.test_windows:Watched"
-
-
-def count(letter):
-    return Path("trace").read_text().count(letter) if Path("trace").exists() else 0
-
-
-def packs():
-    return len(list(Path("demos").glob("*.npz")))
-
-
-def focus(screen, process):
-    window = wait_for(lambda: screen(f"search --onlyvisible --pid {process.pid}"), 40)
-    screen(f"windowfocus --sync {window}")
-
-
-@pytest.fixture
-def open_window(screen, launch):
-    def start(*arguments):
-        process = launch(*arguments)
-        wait_for(lambda: count("r") or process.poll() is not None)
-        assert process.poll() is None, process.communicate()
-        focus(screen, process)
-        screen("mousemove 300 300")
-        time.sleep(0.5)
-        return process
-
-    return start
+from tests.window.driving import ENV, count, focus, packs
 
 
 @pytest.fixture
@@ -70,18 +22,6 @@ def recorder(open_window):
         )
 
     return start
-
-
-@pytest.fixture
-def play(screen):
-    """Send input that asks for one step, and wait for that step."""
-
-    def send(words):
-        before = count("s")
-        screen(words)
-        wait_for(lambda: count("s") > before, 20)
-
-    return send
 
 
 def test_keys_record_a_pack_that_verifies_and_teaches(recorder, play):

@@ -77,11 +77,6 @@ def set_returns(memory: GAILMem, returns: Array, source: object) -> None:
         memory.record.rewards_known = False
 
 
-def dones_from_starts(starts: Array) -> Array:
-    """Turn marks on each episode's first row into marks on its last."""
-    return np.append(np.ravel(starts)[1:], True).astype(bool)[: len(starts)]
-
-
 def _one(source: str, episode: EpisodeArrays) -> GAILMem:
     steps = len(episode.actions)
     observations = {name: np.asarray(column) for name, column in episode.observations.items()}

@@ -11,7 +11,7 @@ from GAIL.data.formats.assembly import EpisodeArrays, from_episodes
 from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.errors import InputError, require
+from GAIL.errors import InputError
 
 ARROW_MAGIC = b"\xff\xff\xff\xff"
 
@@ -34,7 +34,7 @@ def read_imitation_npz(source: object, arrays: Columns) -> GAILMem:
     rewards = np.split(arrays["rews"], splits) if "rews" in arrays else [None] * len(actions)
     terminals = arrays.get("terminal", np.ones(len(actions)))
     parts = zip(observations, actions, rewards, terminals, strict=True)
-    return from_episodes(source, (_episode(*part) for part in parts))
+    return _accounted(from_episodes(source, (_episode(*part) for part in parts)), list(arrays))
 
 
 def is_arrow_folder(folder: Path) -> bool:
@@ -42,7 +42,8 @@ def is_arrow_folder(folder: Path) -> bool:
 
 
 def read_imitation_arrow(path: Path) -> GAILMem:
-    ipc = require("pyarrow.ipc", "formats", f"Reading {path}")
+    from pyarrow import ipc
+
     files = [path]
     if path.is_dir():
         shards = json.loads((path / "state.json").read_bytes())["_data_files"]
@@ -58,7 +59,20 @@ def read_imitation_arrow(path: Path) -> GAILMem:
             episodes.append(
                 _episode(_array(table["obs"][i]), _array(table["acts"][i]), rewards, terminal)
             )
-    return from_episodes(path, episodes)
+    return _accounted(from_episodes(path, episodes), table.column_names)
+
+
+def _accounted(memory: GAILMem, names: list[str]) -> GAILMem:
+    roles = {
+        "state": ["obs"],
+        "action": ["acts"],
+        "reward": ["rews"],
+        "ends": ["indices", "terminal"],
+    }
+    used = {role: [name for name in own if name in names] for role, own in roles.items()}
+    left_out = [name for name in names if not any(name in own for own in roles.values())]
+    memory.record.read_as = [used | {"left out": left_out}]
+    return memory
 
 
 def _array(cell: Any) -> Array:

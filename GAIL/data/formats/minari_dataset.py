@@ -1,6 +1,8 @@
 """Minari datasets, read by the `minari` package."""
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,20 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End, Record
 from GAIL.errors import InputError, require
 from GAIL.spaces import Spaces
+from GAIL.terminal import listed, logger
+
+log = logger(__name__)
 
 
 def find(file: Candidate) -> Found | None:
     folder = minari_folder(file.path)
     return Found(folder, lambda: ("minari", read_minari(folder))) if folder else None
+
+
+def by_id(name: Path) -> Path | None:
+    """Return where Minari keeps the dataset that has this id, such as D4RL/door/human-v2."""
+    home = os.environ.get("MINARI_DATASETS_PATH") or os.path.expanduser("~/.minari/datasets")
+    return Path(home, name) if not name.is_absolute() and re.search(r"-v\d+$", name.name) else None
 
 
 def minari_folder(path: Path) -> Path | None:
@@ -50,6 +61,14 @@ def read_minari(folder: Path) -> GAILMem:
     spec = json.loads(metadata.get("env_spec") or "{}")
     record = memory.record
     record.spaces = spaces
+    if spaces.text:
+        log.warning(
+            "%s: the observation's %s is text, and is left out.", folder, listed(spaces.text)
+        )
+    keys = [".".join(map(str, ["observations", *leaf.path])) for leaf in spaces.observation.leaves]
+    left_out = [f"observations.{key}" for key in spaces.text]
+    roles = {"action": ["actions"], "reward": ["rewards"], "ends": ["terminations", "truncations"]}
+    record.read_as = [{"state": keys} | roles | {"left out": [*left_out, "infos"]}]
     record.env = spec.get("id")
     record.env_kwargs = spec.get("kwargs") or {}
     record.env_kwargs.pop("render_mode", None)

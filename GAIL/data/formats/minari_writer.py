@@ -15,7 +15,7 @@ from typing import Any
 import gymnasium
 
 from GAIL.arrays import Columns, concatenate, take, under_prefix
-from GAIL.data.demonstrations import fit, guess_spaces
+from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End
 from GAIL.errors import InputError, require

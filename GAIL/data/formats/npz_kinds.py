@@ -1,62 +1,64 @@
 """Tells the npz formats apart by the arrays that they hold."""
 
-import zipfile
-from pathlib import Path
-
 import numpy as np
 
 from GAIL.arrays import Columns
-from GAIL.data.formats.baselines import is_baselines, read_baselines
+from GAIL.data.formats.fields import Fields, Values, as_values, flattened, of_arrays
 from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.imitation import read_imitation_npz
-from GAIL.data.formats.named_arrays import read_named_arrays, role_of
+from GAIL.data.formats.named_arrays import read_fields
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import Archive, read_npz
 from GAIL.data.pack import needs_pickle, read_pack
-from GAIL.errors import InputError
+
+_SPARE = ("reward", "return", "next_state", "length", "step")
 
 
 def find(file: Candidate) -> Found | None:
     if not (file.head.startswith(b"PK") and (file.expected or b".npy" in file.head)):
         return None
-    if file.chosen and _is_spreadsheet(file.path):
-        raise InputError(f"{file.path} is a spreadsheet. Save it as CSV, and give that file.")
-    return Found(file.path, lambda: read_any_npz(file.path, file.trust_pickle))
+    return Found(file.path, lambda: read_any_npz(file))
 
 
-def read_any_npz(path: Path, trust_pickle: bool) -> tuple[str, GAILMem]:
+def read_any_npz(file: Candidate) -> tuple[str, GAILMem]:
     """Return the format's name, and the episodes."""
+    path = file.path
     arrays, pickled = read_npz(path)
-    needed = [name for name in pickled if role_of(name) not in (None, "next_states")]
-    if needed and trust_pickle:
-        with np.load(path, allow_pickle=True) as archive:
-            arrays |= {name: archive[name] for name in needed}
-        if not is_baselines(arrays):
-            arrays |= {name: np.array(arrays[name].tolist()) for name in needed}
-    elif essential := [name for name in needed if role_of(name) not in ("rewards", "returns")]:
-        raise needs_pickle(path, f"the array {essential[0]!r}")
-
+    names = {*arrays, *pickled}
+    five = {"states", "actions", "rewards", "dones"} <= names
     if "record" in arrays or (
-        {"states", "actions", "rewards", "dones"} <= arrays.keys()
-        and ("actorProbs" in arrays or "actorProbs" in pickled or _has_end_codes(arrays))
+        five and not file.choice and ("actorProbs" in names or _has_end_codes(arrays))
     ):
-        return "pack", GAILMem.from_pack(read_pack(path, Archive(arrays, [])))
-    if {"obs", "acts", "indices"} <= arrays.keys():
+        if file.trust_pickle:
+            with np.load(path, allow_pickle=True) as archive:
+                needed = {"states", "actions", "rewards", "dones"} & set(pickled)
+                arrays |= {name: np.array(archive[name].tolist()) for name in needed}
+        unread = [name for name in pickled if name not in arrays]
+        return "pack", GAILMem.from_pack(read_pack(path, Archive(arrays, unread)))
+    if {"obs", "acts", "indices"} <= arrays.keys() and not file.choice:
         return "imitation", read_imitation_npz(path, arrays)
-    if is_baselines(arrays):
-        return "baselines", read_baselines(path, arrays)
-    name = "stable-baselines" if {"obs", "episode_starts"} <= arrays.keys() else "npz"
-    return name, read_named_arrays(path, arrays)
+    name = "stable-baselines" if {"obs", "episode_starts"} <= names else "npz"
+    name = "baselines" if {"obs", "acs"} <= names else name
+    return name, read_fields(_fields(file, arrays, pickled), file.choice)
+
+
+def _fields(file: Candidate, arrays: Columns, pickled: list[str]) -> Fields:
+    if file.trust_pickle:
+        with np.load(file.path, allow_pickle=True) as archive:
+            loaded = {name: archive[name] for name in pickled}
+        whole = {name: x if x.ndim else x.item() for name, x in loaded.items()}
+        return of_arrays(file.path, arrays | dict(flattened(file.path, whole)))
+
+    def read(wanted: dict[str, str]) -> dict[str, Values]:
+        if needed := [name for name in pickled if wanted.get(name, _SPARE[0]) not in _SPARE]:
+            raise needs_pickle(file.path, f"the array {needed[0]!r}")
+        return {x: as_values(file.path, x, arrays[x]) for x in wanted if x in arrays}
+
+    shown = of_arrays(file.path, arrays).shown | dict.fromkeys(pickled, "(pickled)")
+    return Fields(str(file.path), shown, read)
 
 
 def _has_end_codes(arrays: Columns) -> bool:
-    """A pack's `episode_ends` has a row for each episode, where other files have one a step."""
-    return np.shape(arrays.get("episode_ends", 0)) == (int(np.count_nonzero(arrays["dones"])),)
-
-
-def _is_spreadsheet(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
-    except (zipfile.BadZipFile, ValueError, RuntimeError, OSError):
-        return False
+    """A pack's `episode_ends` has a code for each episode, where other files have rows."""
+    codes = arrays.get("episode_ends", np.zeros(()))
+    return codes.shape == (np.count_nonzero(arrays.get("dones", 0)),) and bool((codes <= 3).all())

@@ -1,5 +1,6 @@
 """Unity's `.demo` files: protobuf messages, each behind its length."""
 
+import importlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ log = logger(__name__)
 
 _BRAIN_AT = 33
 _CLEARLY = 0.9
+_OLD_CAMERAS = {2}
 
 
 def find(file: Candidate) -> Found | None:
@@ -44,6 +46,7 @@ def read_demo(path: Path, action_offset: int | None = None) -> GAILMem:
     """
     brain, records = _read_records(path)
     infos = [record.agent_info for record in records]
+    _settle_actions(path, brain, records)
     starts = np.flatnonzero([not info.done for info in infos[:-1]])
     if not len(starts):
         raise InputError(f"{path} holds no steps. Record for longer.")
@@ -77,6 +80,9 @@ def read_demo(path: Path, action_offset: int | None = None) -> GAILMem:
     record.spaces = spaces
     record.expert = "Unity recorder"
     record.action_offset = action_offset
+    names = [name or f"sensor {i}" for i, name in enumerate(spaces.sensors or ())]
+    roles = {"action": ["actions"], "reward": ["reward", "group_reward"]}
+    record.read_as = [{"state": names} | roles | {"ends": ["done", "max_step_reached"]}]
     return memory
 
 
@@ -119,7 +125,11 @@ def _read_records(path: Path) -> tuple[Any, list[Any]]:
         next(messages, b"")
     )
     pair = mlagents.messages("agent_info_action_pair").AgentInfoActionPairProto
-    records = [pair.FromString(message) for message in islice(messages, count or None)]
+    stored = list(islice(messages, count or None))
+    if any(map(_is_bare, stored[:2])):
+        records = [_from_bare(path, pair, message) for message in stored]
+    else:
+        records = [pair.FromString(message) for message in stored]
     if len(records) < count:
         raise InputError(
             f"{path} is cut off: it has {len(records):,} of its {count:,} records. "
@@ -128,6 +138,64 @@ def _read_records(path: Path) -> tuple[Any, list[Any]]:
     if not count and records:
         log.warning("%s was not closed properly. Rescued its %d records.", path, len(records))
     return brain, records
+
+
+def _is_bare(message: bytes) -> bool:
+    """A pair has only the fields 1 and 2."""
+    empty = importlib.import_module("google.protobuf.empty_pb2").Empty
+    return any(field.field_number > 2 for field in _unknown(empty.FromString(message)))
+
+
+def _unknown(message: Any) -> Any:
+    return importlib.import_module("google.protobuf.unknown_fields").UnknownFieldSet(message)
+
+
+def _from_bare(path: Path, pair: Any, message: bytes) -> Any:
+    """Bring a record of ML-Agents 0.6 to 0.11 up to date. Its other fields are as now."""
+    record = pair()
+    record.agent_info.MergeFromString(message)
+    old = {field.field_number: field.data for field in _unknown(record.agent_info)}
+    if old.keys() & _OLD_CAMERAS or record.agent_info.observations:
+        raise InputError(
+            f"{path} is too old: it has cameras as ML-Agents stored them up to 0.11. Record anew."
+        )
+    values, actions = (np.frombuffer(old.get(number, b""), "<f4").tolist() for number in (1, 4))
+    sensor = record.agent_info.observations.add(name="VectorSensor", shape=[len(values)])
+    sensor.float_data.data.extend(values)
+    record.action_info.vector_actions_deprecated.extend(actions)
+    return record
+
+
+def _settle_actions(path: Path, brain: Any, records: list[Any]) -> None:
+    """Make the header say what the records hold. Nothing in Unity checks that it does."""
+    spec = brain.action_spec
+    taken = [x.action_info for x in records]
+    taken = [x for x in taken if x.discrete_actions or x.continuous_actions]
+    if not taken:
+        return
+    highest = np.max([x.discrete_actions for x in taken], axis=0).astype(int).tolist()
+    stated = list(spec.discrete_branch_sizes)
+    sizes = [max(value + 1, 2) for value in highest]
+    if len(highest) == len(stated):
+        sizes = [max(value + 1, size) for value, size in zip(highest, stated, strict=True)]
+        for i in np.flatnonzero(np.not_equal(sizes, stated)):
+            log.warning(
+                "%s: branch %d has size %d, but holds %d. Set its size to %d in Behavior "
+                "Parameters.",
+                path, i, stated[i], highest[i], sizes[i],
+            )  # fmt: skip
+    else:
+        sizes[: len(stated)] = map(max, sizes, stated)
+        log.warning(
+            "%s: its header lacks branches that an ActuatorComponent adds. From the values that "
+            "were played, the sizes are at least %s.",
+            path,
+            sizes,
+        )
+    check_size(path, "its action masks", sum(sizes) * 100 * len(records))
+    spec.discrete_branch_sizes[:] = sizes
+    spec.num_discrete_actions = len(sizes)
+    spec.num_continuous_actions = len(taken[0].continuous_actions)
 
 
 def _messages(data: bytes, position: int) -> Iterator[bytes]:

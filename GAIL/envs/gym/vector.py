@@ -1,7 +1,9 @@
 """A Gymnasium VectorEnv as a scene, in each of the three autoreset modes."""
 
+import copy
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
@@ -38,6 +40,8 @@ class VectorScene(Roster):
                 "reset. Set its metadata['autoreset_mode'] to a gymnasium.vector.AutoresetMode."
             )
         self._mode = AutoresetMode(mode)
+        if copies and self._mode == AutoresetMode.SAME_STEP:
+            copies[:] = [x if isinstance(x, _KeepingLast) else _KeepingLast(x) for x in copies]
         self._all = list(range(env.num_envs))
         self._deciding = self._all
         self._actions = self.spaces.action.idle(env.num_envs, None)
@@ -99,6 +103,15 @@ class VectorScene(Roster):
             found = [_info_of(info, i).get("action_mask") for i in deciding]
             masks = stacked_masks(self.spaces.action, found)
         return self._step(deciding, batch, np.asarray(rewards, float).tolist(), masks, endings)
+
+
+class _KeepingLast(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Gymnasium resets before it hands over the last observation, which an env may overwrite."""
+
+    def step(self, action: Any) -> Any:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation = copy.deepcopy(observation) if terminated or truncated else observation
+        return observation, reward, terminated, truncated, info
 
 
 def _info_of(info: dict[str, Any], i: int) -> dict[str, Any]:

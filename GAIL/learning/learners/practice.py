@@ -21,7 +21,7 @@ NEAR_ENOUGH = 0.25
 MOST_VALUES = 2**22
 MOST_ROWS = 40_000
 """The latest rows are kept, within both limits."""
-EXPERT_SHARE = 0.25
+EXPERT_SHARE = 0.15
 """Of a minibatch, at least."""
 BATCH = 128
 STEPS_PER_UPDATE = 8

@@ -1,0 +1,143 @@
+"""Runs a home-made recording's actions in its env, to find two faults that look valid."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL.arrays import Array
+from GAIL.data.memory import GAILMem
+from GAIL.data.record import NO_SEED
+from GAIL.envs.gym.group import GymEnv
+from GAIL.envs.gym.placing import placer
+from GAIL.envs.source import EnvSource
+from GAIL.spaces import Spaces
+
+TRIED_ROWS = 60
+CLOSE = 0.2
+"""A step agrees with the data if it misses by less than this share of the usual change."""
+CLEARLY = 0.25
+USUAL_SEEDS = (0, 1, 42, 123, 1234)
+
+
+class Verdict(NamedTuple):
+    late: bool
+    """Each state was logged after its action."""
+    spare: Array
+    """True for the rows that come after their episode has ended."""
+    ended: Array
+    """True for the rows at which the env terminates."""
+    rows: int
+    """How many rows were run."""
+
+
+def rehearse(
+    memory: GAILMem, source: EnvSource, spaces: Spaces, most_rows: int | None
+) -> Verdict | None:
+    """Return None where the env cannot be made to repeat the recording. `memory` is fitted."""
+    if not (source.in_step and memory.actions.size) or spaces.observation.images:
+        return None
+    with closing(source.make()) as env, warnings.catch_warnings(action="ignore"):
+        with suppress(Exception):  # Anyone's env may fail when its state is set for it.
+            env.reset(seed=0)
+            if (place := placer(env, spaces.observation.size)) and (
+                verdict := _Rehearsal(env, place, memory, spaces).verdict(most_rows)
+            ):
+                return verdict
+        with suppress(Exception):
+            return _from_seeds(env, memory, spaces, most_rows)
+    return None
+
+
+class _Rehearsal:
+    def __init__(
+        self, env: GymEnv, place: Callable[[Array], None], memory: GAILMem, spaces: Spaces
+    ) -> None:
+        self._env = env
+        self._place = place
+        self._memory = memory
+        self._spaces = spaces
+        self._states = memory.states.astype(np.float64)
+        self._actions = spaces.action.clip(memory.actions)
+        self._inner = np.flatnonzero(~memory.dones[:-1])
+        change = np.abs(self._states[self._inner + 1] - self._states[self._inner])
+        self._unit = change.mean(axis=0) + 1e-9
+
+    def verdict(self, most_rows: int | None) -> Verdict | None:
+        # Only where the action changes do the two readings differ, and keys are held for long.
+        changes = (self._actions[self._inner] != self._actions[self._inner + 1]).any(axis=1)
+        telling = self._inner[changes] if changes.any() else self._inner
+        tried = telling[np.unique(np.linspace(0, len(telling) - 1, TRIED_ROWS).astype(int))]
+        own, following = (np.median([self._step(t, t + i)[0] for t in tried]) for i in (0, 1))
+        late = bool(following < CLEARLY * own)
+        if min(own, following) > CLOSE or not (
+            late or own < CLEARLY * following or not changes.any()
+        ):
+            return None
+        spare, ended = np.zeros((2, len(self._states)), bool)
+        rows = 0
+        for at in self._memory.episode_slices():
+            if most_rows and rows >= most_rows:
+                break
+            rows = at.stop
+            for t in range(at.start, at.stop - 1):
+                miss, terminated = self._step(t, t + late)
+                if t == at.start and t and miss > 10 * CLOSE and terminated:
+                    spare[t] = True  # A vector env's step that only resets.
+                elif terminated and miss < 10 * CLOSE:
+                    ended[t + late] = True
+                    spare[t + late + 1 : at.stop] = True
+                    break
+        return Verdict(late, spare, ended, rows)
+
+    def _step(self, row: int, action: int) -> tuple[float, bool]:
+        """Return by how much the step misses the next row, and whether it terminates."""
+        self._place(self._states[row].copy())
+        (taken,) = self._spaces.action.decode(self._actions[action : action + 1])
+        observation, _, terminated, *_ = self._env.step(taken)
+        seen = self._spaces.observation.encode(observation)["states"][0]
+        return float(np.mean(np.abs(seen - self._states[row + 1]) / self._unit)), bool(terminated)
+
+
+def _from_seeds(
+    env: GymEnv, memory: GAILMem, spaces: Spaces, most_rows: int | None
+) -> Verdict | None:
+    """Play whole episodes again, if their seeds are stored, or count up from a usual one."""
+    slices = memory.episode_slices()
+    stored = memory.endings()["seeds"]
+    actions = spaces.action.clip(memory.actions)
+
+    def shows(observation: object, row: int) -> bool:
+        seen = spaces.observation.encode(observation)["states"][0]
+        return bool(np.allclose(seen, memory.states[row], 1e-3, 1e-3))
+
+    def step(row: int) -> tuple[object, bool]:
+        observation, _, terminated, *_ = env.step(spaces.action.decode(actions[row : row + 1])[0])
+        return observation, bool(terminated)
+
+    for first in USUAL_SEEDS if stored[0] == NO_SEED else [int(stored[0])]:
+        on_time = shows(env.reset(seed=first)[0], 0)
+        if on_time or shows(step(0)[0], 0):
+            break
+    else:
+        return None
+    spare, ended = np.zeros((2, len(memory)), bool)
+    rows = 0
+    for i, at in enumerate(slices):
+        if most_rows and rows >= most_rows:
+            break
+        observation = env.reset(seed=first + i if stored[i] == NO_SEED else int(stored[i]))[0]
+        for t in range(at.start, at.stop):
+            fitted = shows(observation, t)
+            observation, terminated = step(t)
+            if not (fitted if on_time else shows(observation, t)):
+                # The first state alone does not show that the actions are the right ones.
+                return Verdict(not on_time, spare, ended, rows) if rows or t > TRIED_ROWS else None
+            if terminated:
+                ended[t] = True
+                spare[t + 1 : at.stop] = True
+                break
+        rows = at.stop
+    return Verdict(not on_time, spare, ended, rows)

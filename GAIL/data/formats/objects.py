@@ -1,0 +1,165 @@
+"""Demonstrations as Python's own lists and dicts: JSON, JSON Lines, and trusted pickles."""
+
+import json
+import pickle
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from GAIL.data.formats.fields import Episodes, Fields, flattened, of_arrays, transposed
+from GAIL.data.formats.found import Candidate, Found
+from GAIL.data.formats.named_arrays import read_fields
+from GAIL.data.formats.roles import NoStatesError, role_of
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import natural_order, needs_pickle
+from GAIL.errors import InputError
+from GAIL.files import as_text
+
+_JSON_GROWTH = 10
+_JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{|\[\s*[\[{]))')
+
+
+def find_pickle(file: Candidate) -> Found | None:
+    if not (file.head.startswith(b"\x80") and file.head[1:2] in b"\2\3\4\5"):
+        return None
+    if not file.trust_pickle:
+        raise needs_pickle(file.path, "the file")
+    return Found(file.path, lambda: ("pickle", _read(file, pickle.loads(file.content(2)))))
+
+
+def find_json(file: Candidate) -> Found | None:
+    if not (
+        _JSON.match(file.opening) and (file.chosen or file.suffix in (".json", ".jsonl", ".ndjson"))
+    ):
+        return None
+    return Found(file.path, lambda: ("json", _read(file, _json(file))))
+
+
+def fields_of(source: object, content: Any) -> Fields:
+    """Take a dict of arrays, or a list of steps, or a list of episodes of either kind."""
+    if isinstance(content, Mapping):
+        if episodes := _episodes_in(content):
+            return fields_of(source, episodes)
+        arrays = dict(flattened(source, content))
+        return of_arrays(
+            source, {k: x for name, v in arrays.items() for k, x in _split(source, name, v)}
+        )
+    if not (isinstance(content, Sequence | np.ndarray) and len(content) and _is_record(content[0])):
+        raise NoStatesError(
+            f"{source} is not a list of episodes or steps, nor a dict of arrays. Save a list of "
+            "dicts, each with an 'observation' and an 'action' array."
+        )
+    if all(map(_is_pair, content)):  # Godot RL Agents.
+        observations, actions = map(Episodes, zip(*content, strict=True))
+        return of_arrays(source, {"observations": observations, "actions": actions})
+    if all(isinstance(x, list) and x and _is_step(x[0]) for x in content):
+        episodes = [transposed(source, list(map(_as_dict, steps))) for steps in content]
+        return of_arrays(source, {k: Episodes(v) for k, v in transposed(source, episodes).items()})
+    columns = transposed(source, list(map(_as_dict, content)))
+    if _are_episodes(columns):
+        return of_arrays(
+            source,
+            {k: x for name, v in columns.items() for k, x in _split(source, name, Episodes(v))},
+        )
+    fields = of_arrays(source, columns)
+    fields.is_table = True
+    return fields
+
+
+def _read(file: Candidate, content: Any) -> GAILMem:
+    return read_fields(fields_of(file.path, content), file.choice)
+
+
+def _json(file: Candidate) -> Any:
+    """Return the one value in the file, or a list of those on its lines."""
+    text = as_text(file.content(_JSON_GROWTH), "replace")
+    decoder = json.JSONDecoder()
+    space = re.compile(r"[\s\ufeff]*")
+    values = []
+    at = 0
+    try:
+        while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            value, at = decoder.raw_decode(text, at)
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{file.path}, line {error.lineno} is not valid JSON ({error.msg}). If the recording "
+            "was cut off there, delete what is left of its last entry."
+        ) from None
+    return values if values[1:] or file.suffix in (".jsonl", ".ndjson") else values[0]
+
+
+def _episodes_in(content: Mapping[Any, Any]) -> list[Any] | None:
+    """Find a list under one key, as `episodes`, or dicts under numbered keys."""
+    if any((role_of(str(key)) or [""])[0] == "state" for key in content):
+        return None
+    if content and all(
+        re.search(r"\d$", str(k)) and isinstance(v, Mapping) for k, v in content.items()
+    ):
+        return [
+            content[key] for key in sorted(content, key=lambda key: natural_order(Path(str(key))))
+        ]
+    lists = [x for x in content.values() if isinstance(x, list) and x and isinstance(x[0], Mapping)]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _split(source: object, name: str, value: Any) -> list[tuple[str, Any]]:
+    """Turn a list of Dict observations, or such a list for each episode, into a list a key."""
+    kind = (role_of(name) or [""])[0]
+    if kind not in ("state", "action", "next_state") or not isinstance(value, list) or not value:
+        return [(name, value)]
+    if isinstance(value[0], Mapping):
+        parts = transposed(source, value)
+    elif isinstance(value[0], list) and value[0] and isinstance(value[0][0], Mapping):
+        by_episode = transposed(source, [transposed(source, steps) for steps in value])
+        parts = {key: Episodes(x) for key, x in by_episode.items()}
+    else:
+        return [(name, value)]
+    return [(f"{name}.{key}", parts[key]) for key in sorted(parts)]
+
+
+def _are_episodes(columns: dict[str, list[Any]]) -> bool:
+    """An episode has as many states as actions, or one more, and each of them has a shape."""
+    first = {(role_of(name) or [""])[0]: values[0] for name, values in reversed(columns.items())}
+    states: Any = first.get("state")
+    others = [first[role] for role in ("action", "reward", "done") if role in first]
+    if not _is_record(states) or isinstance(states, Mapping) or not len(states):
+        return False
+    counts = [len(x) if isinstance(x, list | tuple) or np.ndim(x) else None for x in others]
+    if len(counts) > 1 and counts[1] is not None and counts[1] > 1:
+        return True
+    has_shape = isinstance(states[0], list | tuple | Mapping) or bool(np.ndim(states[0]))
+    return has_shape and (not counts or counts[0] in (len(states), len(states) - 1))
+
+
+def _is_record(value: Any) -> bool:
+    return (
+        isinstance(value, Mapping | list | tuple)
+        or hasattr(value, "__dict__")
+        or bool(np.ndim(value))
+    )
+
+
+def _is_step(value: Any) -> bool:
+    return isinstance(value, Mapping | tuple) or hasattr(value, "__dict__")
+
+
+def _is_pair(episode: Any) -> bool:
+    if not (isinstance(episode, list | tuple) and len(episode) == 2):
+        return False
+    if not all(isinstance(x, list) or np.ndim(x) for x in episode) or not len(episode[0]):
+        return False
+    observations, actions = episode
+    return len(observations) - len(actions) in (0, 1) and _is_record(observations[0])
+
+
+def _as_dict(record: Any) -> Mapping[Any, Any]:
+    """What has no names is numbered from 0."""
+    if isinstance(record, Mapping):
+        return record
+    if hasattr(record, "_asdict"):
+        return dict(record._asdict())
+    return dict(enumerate(record)) if isinstance(record, Sequence | np.ndarray) else vars(record)

@@ -1,0 +1,1 @@
+"""Tables with a row for each step: delimited text, spreadsheets and Parquet."""

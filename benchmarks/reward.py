@@ -1,0 +1,63 @@
+"""Another library's PPO, paid by a run's learned reward alone: python -m benchmarks.reward.
+
+It needs Stable-Baselines3 beside GAIL: pip install stable-baselines3
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import tyro
+
+from benchmarks.common import WORK, publish, remembered, table
+from benchmarks.scores import EPISODES, scripted_task, train_and_score
+from GAIL import LearnedReward, evaluate
+
+ENV = "Pendulum-v1"
+STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Train a run, and then PPO on its reward. A second call goes on."""
+
+    seeds: int = 3
+    work: Path = WORK / "reward"
+    """Where results are kept. Delete it to measure anew."""
+
+
+def their_return(run: Path, seed: int) -> float:
+    """Their defaults, but for the shorter horizon that their own tuning gives this task."""
+    from stable_baselines3 import PPO
+
+    model = PPO("MlpPolicy", LearnedReward(gymnasium.make(ENV), run), gamma=0.9, seed=seed)
+    model.learn(STEPS)
+
+    def player(observation: Any) -> Any:
+        return model.predict(observation, deterministic=True)[0]
+
+    return evaluate(player, ENV, episodes=EPISODES).mean_return
+
+
+def main(flags: Flags) -> None:
+    task = scripted_task(ENV, 4, 5, 200_000, flags.work)
+    ours, theirs = [], []
+    for seed in range(flags.seeds):
+        run = flags.work / f"run-{seed}"
+        trained = partial(train_and_score, task, run, ["--seed", str(seed)])
+        ours.append(remembered(run / "result.json", trained)["score"])
+        theirs.append(task.score(remembered(run / "theirs.json", partial(their_return, run, seed))))
+        print(seed, ours[-1], theirs[-1], flush=True)
+    row = [
+        f"{np.mean(ours):.2f}",
+        f"**{np.mean(theirs):.2f}**",
+        ", ".join(f"{x:.2f}" for x in theirs),
+    ]
+    publish("reward", table(["the run", "their PPO on its reward", "each seed"], [row]))
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Flags))

@@ -1,0 +1,57 @@
+import numpy as np
+from gymnasium import spaces
+
+from GAIL import Config, GAILMem
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.fitting import fit
+from GAIL.data.pack import Pack
+from GAIL.data.record import End
+from GAIL.learning.learners.practice import Practice
+from GAIL.learning.setup import set_up
+from GAIL.spaces import Spaces
+from tests.toys import stored
+
+SPACES = Spaces.of(spaces.Box(-9, 9, (2,)), spaces.Box(-1, 1, (1,)))
+
+
+def walks(final, steps, action, count=1, stalls=0):
+    way = np.linspace([1, -1], final, steps + 1)
+    way = np.vstack([way[:1]] * stalls + [way])
+    return [(way, np.full((len(way) - 1, 1), action))] * count
+
+
+def played(episodes, ends=End.TERMINATED):
+    rows, endings, record = stored(episodes, ends).pack()
+    rows |= {"features": rows["states"], "drafts": rows["actions"]}
+    return GAILMem.from_pack(Pack(rows, endings, record))
+
+
+def practice():
+    demos = fit(
+        stored(walks([0, 0], 20, 0.5, 2) + walks([0, 0], 21, -0.5, 2)), SPACES, None, "", ""
+    )
+    config = Config(head="flow", chunk=2, steps=10_000)
+    setup = set_up(config, SPACES, Demonstrations.of(demos), None)
+    return setup, Practice.of(setup)
+
+
+def test_only_episodes_that_end_like_the_experts_and_as_soon_are_kept_without_their_stalls():
+    setup, learner = practice()
+    good = walks([0, 0], 20, 0.25, stalls=30)
+    others = walks([0, -3], 20, 0.9) + walks([0, 0], 60, 0.9) + walks([0, 0], 5, 0.9)
+    before = setup.actor.fixed["plan/w0"].copy()
+    learner.learn(played(walks([0, 0], 20, 0.9), End.TIMEOUT), setup.start, range(20))
+    assert np.array_equal(setup.actor.fixed["plan/w0"], before)
+    assert learner.learn(played(good * 2 + others), setup.start, range(20, 99)) == {
+        "practised_rows": 40
+    }
+    assert (setup.parts.experience()["practice_rows/chunks"] == 0.25).all()
+    assert not np.array_equal(setup.actor.fixed["plan/w0"], before)
+
+
+def test_an_episode_goes_on_from_one_round_into_the_next():
+    setup, learner = practice()
+    ((way, actions),) = walks([0, 0], 20, 0.25)
+    learner.learn(played([(way[:13], actions[:12])], End.CUT), setup.start, range(12))
+    learner.learn(played([(way[12:], actions[12:])]), setup.start, range(12, 20))
+    np.testing.assert_allclose(setup.parts.experience()["practice_rows/x"], way[:-1], atol=1e-6)
