@@ -6,7 +6,7 @@ from GAIL.arrays import Array
 from GAIL.data.record import End
 from GAIL.data.yardstick import ENOUGH_FINALS, Finals, Yardstick, distances
 
-DETOUR = 3.0
+DETOUR = 2.0
 """A distance off the expert's way counts as this many times the same along it."""
 _AT_ONCE = 128
 _LEGS = 10

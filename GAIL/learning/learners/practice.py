@@ -3,6 +3,8 @@
 A few demonstrations show a few layouts. The agent's own successes show hundreds.
 """
 
+import math
+
 import numpy as np
 
 from GAIL.arrays import Array, Columns, concatenate, take, under_prefix, with_prefix
@@ -24,7 +26,9 @@ MOST_ROWS = 40_000
 EXPERT_SHARE = 0.15
 """Of a minibatch, at least."""
 BATCH = 128
-STEPS_PER_UPDATE = 8
+STEPS_PER_UPDATE = 6
+MOST_UPDATES = 20_000
+"""In a whole run."""
 UPDATES_AT_ONCE = 32
 RATE = 2e-3
 LEAST_GROWTH = 0.25
@@ -67,7 +71,8 @@ class Practice:
         expert = self._expert_rows(policy, rng)
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
         rate = single(RATE * (1 - steps.start / self._config.steps))
-        for _ in range(-(-len(rollout) // (STEPS_PER_UPDATE * UPDATES_AT_ONCE))):
+        updates = len(rollout) * min(1 / STEPS_PER_UPDATE, MOST_UPDATES / self._config.steps)
+        for _ in range(math.ceil(updates / UPDATES_AT_ONCE)):
             sides = _drawn(expert, from_expert, rng), _drawn(self._kept, BATCH - from_expert, rng)
             x, chunks = (np.hstack([side[name] for side in sides]) for name in ("x", "chunks"))
             noise = rng.standard_normal((*chunks.shape[:2], chunks.shape[2] + 1), np.float32)

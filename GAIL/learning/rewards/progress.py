@@ -10,7 +10,7 @@ from GAIL.learning.rewards.endings import LIMIT, Endings
 from GAIL.learning.rewards.source import RewardSource, Term
 from GAIL.learning.setup import Setup
 
-WEIGHT = 2.0
+WEIGHT = 3.0
 """The whole way is worth as much as this logit, held for ever."""
 
 
