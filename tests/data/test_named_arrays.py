@@ -98,6 +98,8 @@ LAYOUTS = {
     "a list of episodes": pickled(EPISODES),
     "a dict of lists": pickled({key: [x[key] for x in EPISODES] for key in EPISODES[0]}),
     "a dict of episodes": pickled({"demo_10": EPISODES[1], "demo_2": EPISODES[0]}),
+    "all steps as one episode": pickled([STEPS]),
+    "numbers in quotes": pickled([x | {"action": str(x["action"])} for x in STEPS]),
     "a list of steps": pickled(STEPS),
     "lists of steps": pickled([STEPS[at] for at in CUTS]),
     "JSON Lines": lambda path: path.write_text("\n".join(map(json.dumps, STEPS)), "utf-16"),

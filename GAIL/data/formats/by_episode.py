@@ -118,7 +118,11 @@ def end_to_end(source: str, found: Found, axes: str) -> tuple[dict[str, list[Arr
         joined["final"] = list(map(np.concatenate, finals))
     last = np.zeros(sum(lengths), bool)
     last[np.cumsum(lengths)[kept] - 1] = True
-    # In a box, a row may be one env's many episodes. In a list, each entry is one.
+    # In a box, a row may be one env's many episodes. In a list, each entry is one, unless its
+    # steps go on from a done as if from a reset.
+    for done in [] if boxed else joined.get("done", []):
+        if done.size == len(last):
+            last[:-1] |= (done.ravel()[:-1] == 1) & (done.ravel()[1:] == 0)
     joined["cut" if boxed else "last"] = [last]
     return joined, {"return": stated["return"][kept]} if "return" in stated else {}
 

@@ -1,6 +1,7 @@
 """A file's contents by name: the columns of a table, or arrays. Only those in use are read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -85,11 +86,15 @@ def _array(source: object, name: str, value: Any) -> Array:
             f"{source}: {name!r} is missing in row {row}. Fill it in, or drop that row."
         )
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except ValueError as error:
         raise InputError(
             f"{source}: the rows of {name!r} differ in shape. Save as many values for each step."
         ) from error
+    if array.dtype.kind == "U":  # JSON often has numbers in quotes.
+        with suppress(ValueError):
+            return array.astype(float)
+    return array
 
 
 def _has_rows(value: Any) -> bool:

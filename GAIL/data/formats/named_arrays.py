@@ -20,6 +20,7 @@ from GAIL.data.formats.roles import (
     role_of,
     suggestion,
 )
+from GAIL.data.formats.tables.layout import is_value
 from GAIL.data.memory import GAILMem
 from GAIL.errors import InputError
 from GAIL.spaces.observations import is_image
@@ -42,6 +43,9 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
         role: [_cut(source, part, values[part.name]) for part in parts]
         for role, parts in roles.items()
     }
+    for role in roles.keys() & {"state", "action", "reward"}:
+        for part, x in zip(roles[role], found[role], strict=True):
+            _check_numbers(source, part.name, x[0] if isinstance(x, list) else x)
     _drop_copies(source, roles, found, choice)
     axes = ",".join(choice.get("axes", [])) or axes_of(source, found)
     flat: Any = found
@@ -83,6 +87,15 @@ def _roles(fields: Fields, choice: Choice) -> Roles:
             f"Say what is what, for example with: {example}"
         )
     return roles
+
+
+def _check_numbers(source: str, name: str, values: Array) -> None:
+    if values.dtype.kind in "US":
+        word = next((x for x in map(str, values.flat) if not is_value(x)), str(values.flat[0]))
+        raise InputError(
+            f"{source}: {name!r} holds {word[:40]!r}, where a number belongs. Save it as numbers, "
+            "or name the right ones with --columns."
+        )
 
 
 def _cut(source: str, part: Part, values: Values) -> Values:

@@ -19,6 +19,7 @@ from GAIL.errors import InputError
 from GAIL.files import as_text
 
 _JSON_GROWTH = 10
+_LINES = (".jsonl", ".ndjson")
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{|\[\s*[\[{]))')
 
 
@@ -31,9 +32,8 @@ def find_pickle(file: Candidate) -> Found | None:
 
 
 def find_json(file: Candidate) -> Found | None:
-    if not (
-        _JSON.match(file.opening) and (file.chosen or file.suffix in (".json", ".jsonl", ".ndjson"))
-    ):
+    named = file.suffix in (".json", *_LINES)
+    if not (_JSON.search(file.opening) if named else file.chosen and _JSON.match(file.opening)):
         return None
     return Found(file.path, lambda: ("json", _read(file, _json(file))))
 
@@ -86,10 +86,11 @@ def _json(file: Candidate) -> Any:
             values.append(value)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{file.path}, line {error.lineno} is not valid JSON ({error.msg}). If the recording "
-            "was cut off there, delete what is left of its last entry."
+            f"{file.path}, line {error.lineno} is not valid JSON ({error.msg}). Mend that line, or "
+            "delete it if it is a note, or what is left of a recording that was cut off."
         ) from None
-    return values if values[1:] or file.suffix in (".jsonl", ".ndjson") else values[0]
+    one_line = file.suffix in _LINES and (isinstance(values[0], dict) or _is_pair(values[0]))
+    return values if values[1:] or one_line else values[0]
 
 
 def _episodes_in(content: Mapping[Any, Any]) -> list[Any] | None:
