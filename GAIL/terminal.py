@@ -51,8 +51,9 @@ def warnings_kept() -> Iterator[list[str]]:
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
-    words = [str(item) for item in items]
-    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if words[most:] else "")
+    every = list(items)
+    more = f" and {len(every) - most:,} more" if every[most:] else ""
+    return ", ".join(map(str, every[:most])) + more
 
 
 def quoted(word: object) -> str:

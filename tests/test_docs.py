@@ -20,7 +20,7 @@ def blocks(page, language):
 
 def test_the_python_examples_run():
     names = {}
-    for example in blocks("python.md", "python"):
+    for example in blocks("python.md", "python") + blocks("correcting.md", "python"):
         exec(example, names)
     assert names["action"] in (0, 1)
     assert names["batch"].memNum == 250
@@ -36,7 +36,9 @@ def test_the_readmes_commands_run(gail):
     (commands,) = [block for block in blocks("../README.md", "sh") if "gail record" in block]
     for line in commands.splitlines():
         _, command, *flags = shlex.split(line, comments=True)
-        shorter = {"train": ["--steps", 2048], "evaluate": ["--episodes", 1]}.get(command, [])
+        if command == "watch":  # tests/window has the person. Here a script corrects.
+            command, flags = "record", ["--policy", *flags]
+        shorter = {"train": ["--steps", 2048], "export": []}.get(command, ["--episodes", 2])
         code, _, errors = gail(command, *flags, *shorter)
         assert code == 0, (line, errors)
     assert Path("lander.onnx").exists()

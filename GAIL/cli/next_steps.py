@@ -15,6 +15,8 @@ def training_command(record: Record, out: Path, corrected: str | None) -> str:
     if corrected and (demos := RunFolder(Path(corrected)).demos).is_dir():
         words.append(quoted(demos))
     words.append(quoted(out))
+    if corrected and len(words) == 2:  # Corrections alone can only be cloned.
+        words.append("--algo bc")
     if corrected and RunFolder(Path(corrected)).is_run():
         words += ["--init-from", quoted(corrected)]
     if ":" in (record.env or ""):

@@ -59,8 +59,6 @@ def convert(
     if target.is_file() or (kind == "minari" and any(target.glob("*"))):
         raise InputError(f"{target} exists, and will not be overwritten. Choose another --out.")
     memory = load_with_formats(paths, trust_pickle, action_offset, columns)[0]
-    if mend or env is not None or any(adapters.values()):
-        memory = _for_env(memory, named_env(env, env_kwargs, memory.record, adapters), mend)
     if kind != "pack" and corrected_rows(memory).any():
         log.warning("Only packs mark corrections. As %s, they will pass for whole episodes.", kind)
     returns = memory.episode_returns()
@@ -80,6 +78,8 @@ def convert(
         )
     if chosen != list(range(len(lengths))):
         memory = memory.select_episodes(chosen)
+    if mend or env is not None or any(adapters.values()):
+        memory = _for_env(memory, named_env(env, env_kwargs, memory.record, adapters), mend)
     if kind == "minari":
         return write_minari(memory, target), memory
     if kind == "csv":

@@ -1,8 +1,10 @@
 """Scores a policy."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -57,11 +59,18 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float] | None:
         """Where the mean over all episodes lies, with 95% confidence."""
-        return chance.interval(self.returns)
+        return chance.interval(list(self.by_game().values()))
 
     @property
     def success_rate(self) -> float | None:
         return None if self.successes is None else float(np.mean(self.successes))
+
+    def by_game(self) -> dict[object, float]:
+        """Return the mean for each seed. The agents of one game share theirs, and their luck."""
+        games: dict[object, list[float]] = defaultdict(list)
+        for i, (value, seed) in enumerate(zip_longest(self.returns, self.seeds)):
+            games[f"episode {i}" if seed is None else seed].append(value)
+        return {game: float(np.mean(values)) for game, values in games.items()}
 
     def to_json(self) -> dict[str, Any]:
         return {

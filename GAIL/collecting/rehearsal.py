@@ -1,15 +1,17 @@
 """Runs a home-made recording's actions in its env, to find two faults that look valid."""
 
+import math
 import warnings
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
-from GAIL.data.record import NO_SEED
+from GAIL.data.record import NO_SEED, End
 from GAIL.envs.gym.group import GymEnv
 from GAIL.envs.gym.placing import placer
 from GAIL.envs.source import EnvSource
@@ -18,23 +20,38 @@ from GAIL.spaces import Spaces
 TRIED_ROWS = 60
 CLOSE = 0.2
 """A step agrees with the data if it misses by less than this share of the usual change."""
+JUMP = 20.0
+"""A step that misses by this many times the usual was a reset."""
 CLEARLY = 0.25
 USUAL_SEEDS = (0, 1, 42, 123, 1234)
 
 
-class Verdict(NamedTuple):
+@dataclass
+class Verdict:
     late: bool
     """Each state was logged after its action."""
     spare: Array
     """True for the rows that come after their episode has ended."""
-    ended: Array
-    """True for the rows at which the env terminates."""
-    rows: int
+    ends: Array
+    """How the env ends an episode at each row, where it does."""
+    rows: int = 0
     """How many rows were run."""
+
+    @classmethod
+    def blank(cls, late: bool, memory: GAILMem) -> Self:
+        return cls(late, np.zeros(len(memory), bool), np.full(len(memory), End.UNKNOWN, np.int8))
+
+    def unmarked(self, memory: GAILMem) -> Array:
+        """Mark the rows at which an episode ends and the next begins, with no done between."""
+        lasts = np.flatnonzero(~self.spare)
+        episode = (np.cumsum(memory.dones) - memory.dones)[lasts]
+        marks = np.zeros(len(memory), bool)
+        marks[lasts[:-1]] = (self.ends[lasts[:-1]] != End.UNKNOWN) & (episode[1:] == episode[:-1])
+        return marks
 
 
 def rehearse(
-    memory: GAILMem, source: EnvSource, spaces: Spaces, most_rows: int | None
+    memory: GAILMem, source: EnvSource, spaces: Spaces, step_limit: int | None, most_rows: float
 ) -> Verdict | None:
     """Return None where the env cannot be made to repeat the recording. `memory` is fitted."""
     if not (source.in_step and memory.actions.size) or spaces.observation.images:
@@ -42,10 +59,10 @@ def rehearse(
     with closing(source.make()) as env, warnings.catch_warnings(action="ignore"):
         with suppress(Exception):  # Anyone's env may fail when its state is set for it.
             env.reset(seed=0)
-            if (place := placer(env, spaces.observation.size)) and (
-                verdict := _Rehearsal(env, place, memory, spaces).verdict(most_rows)
-            ):
-                return verdict
+            if place := placer(env, spaces.observation.size):
+                rehearsal = _Rehearsal(env, place, memory, spaces)
+                if verdict := rehearsal.verdict(step_limit or math.inf, most_rows):
+                    return verdict
         with suppress(Exception):
             return _from_seeds(env, memory, spaces, most_rows)
     return None
@@ -65,32 +82,50 @@ class _Rehearsal:
         change = np.abs(self._states[self._inner + 1] - self._states[self._inner])
         self._unit = change.mean(axis=0) + 1e-9
 
-    def verdict(self, most_rows: int | None) -> Verdict | None:
+    def verdict(self, step_limit: float, most_rows: float) -> Verdict | None:
         # Only where the action changes do the two readings differ, and keys are held for long.
         changes = (self._actions[self._inner] != self._actions[self._inner + 1]).any(axis=1)
         telling = self._inner[changes] if changes.any() else self._inner
         tried = telling[np.unique(np.linspace(0, len(telling) - 1, TRIED_ROWS).astype(int))]
         own, following = (np.median([self._step(t, t + i)[0] for t in tried]) for i in (0, 1))
         late = bool(following < CLEARLY * own)
-        if min(own, following) > CLOSE or not (
-            late or own < CLEARLY * following or not changes.any()
-        ):
+        clear = late or own < CLEARLY * following or not changes.any()
+        if min(own, following) > CLOSE or not clear:
             return None
-        spare, ended = np.zeros((2, len(self._states)), bool)
-        rows = 0
+        self._jump = min(max(JUMP * min(own, following), CLOSE), 10 * CLOSE)
+        verdict = Verdict.blank(late, self._memory)
         for at in self._memory.episode_slices():
-            if most_rows and rows >= most_rows:
-                break
-            rows = at.stop
-            for t in range(at.start, at.stop - 1):
-                miss, terminated = self._step(t, t + late)
-                if t == at.start and t and miss > 10 * CLOSE and terminated:
-                    spare[t] = True  # A vector env's step that only resets.
-                elif terminated and miss < 10 * CLOSE:
-                    ended[t + late] = True
-                    spare[t + late + 1 : at.stop] = True
-                    break
-        return Verdict(late, spare, ended, rows)
+            if at.start < most_rows:
+                verdict.rows = int(min(at.stop, most_rows))
+                self._follow(verdict, range(at.start, verdict.rows), step_limit)
+        return verdict
+
+    def _follow(self, verdict: Verdict, rows: range, step_limit: float) -> None:
+        """After an end, rows that carry on from it are spare. A jump is a new episode."""
+        late = verdict.late
+        first = rows.start
+        over = False
+        for t in rows[:-1]:
+            miss, terminated = self._step(t, t + late)
+            jumps = miss > self._jump
+            if t and t == rows.start and jumps and terminated:
+                verdict.spare[t] = True  # A vector env's step that only resets.
+                first += 1
+                continue
+            last = t + late
+            if not over and terminated and not (late and jumps):
+                verdict.ends[last] = End.TERMINATED
+                over = True
+            elif not over and t + 1 - first >= step_limit:
+                verdict.ends[last := t] = End.TIMEOUT
+                over = True
+            elif over:
+                last = t
+            if over and jumps:
+                first = t + 1
+                over = False
+            elif over and last == t:
+                verdict.spare[t + 1] = True
 
     def _step(self, row: int, action: int) -> tuple[float, bool]:
         """Return by how much the step misses the next row, and whether it terminates."""
@@ -101,9 +136,7 @@ class _Rehearsal:
         return float(np.mean(np.abs(seen - self._states[row + 1]) / self._unit)), bool(terminated)
 
 
-def _from_seeds(
-    env: GymEnv, memory: GAILMem, spaces: Spaces, most_rows: int | None
-) -> Verdict | None:
+def _from_seeds(env: GymEnv, memory: GAILMem, spaces: Spaces, most_rows: float) -> Verdict | None:
     """Play whole episodes again, if their seeds are stored, or count up from a usual one."""
     slices = memory.episode_slices()
     stored = memory.endings()["seeds"]
@@ -123,21 +156,21 @@ def _from_seeds(
             break
     else:
         return None
-    spare, ended = np.zeros((2, len(memory)), bool)
-    rows = 0
+    verdict = Verdict.blank(not on_time, memory)
     for i, at in enumerate(slices):
-        if most_rows and rows >= most_rows:
+        if at.start >= most_rows:
             break
         observation = env.reset(seed=first + i if stored[i] == NO_SEED else int(stored[i]))[0]
+        over = False
         for t in range(at.start, at.stop):
             fitted = shows(observation, t)
             observation, terminated = step(t)
             if not (fitted if on_time else shows(observation, t)):
                 # The first state alone does not show that the actions are the right ones.
-                return Verdict(not on_time, spare, ended, rows) if rows or t > TRIED_ROWS else None
-            if terminated:
-                ended[t] = True
-                spare[t + 1 : at.stop] = True
-                break
-        rows = at.stop
-    return Verdict(not on_time, spare, ended, rows)
+                return verdict if verdict.rows > TRIED_ROWS or at.start else None
+            verdict.rows = t + 1
+            verdict.spare[t] = over
+            if terminated and not over:
+                verdict.ends[t] = End.TERMINATED
+                over = True
+    return verdict

@@ -13,7 +13,7 @@ Names = str | Sequence[str]
 class Adapters:
     wrapper: tuple[str, ...] = ()
     """Wrap the env, innermost first: one of Gymnasium's, as in FlattenObservation or
-    'MaxAndSkipObservation(skip=4)', or module:Name or file.py:Name."""
+    'MaxAndSkipObservation(skip=4)', or module:Name or file.py:Name. none drops stored ones."""
     ignore: tuple[str, ...] = ()
     """Keys of a Dict observation to keep from the policy and the discriminator."""
     agents: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from GAIL.data.record import End, is_observation
 from GAIL.errors import InputError
 from GAIL.spaces import Space, Spaces
 from GAIL.spaces.fitting import check_rows_fit
+from GAIL.spaces.leaving_out import keys_of
 from GAIL.spaces.observations import is_image
 from GAIL.terminal import logger
 
@@ -61,6 +62,19 @@ def _from_one_hot(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
     return GAILMem.from_pack(Pack(rows, endings, dataclasses.replace(record, action_names=None)))
 
 
+def alike_in_keys(memories: list[GAILMem]) -> list[GAILMem]:
+    """Take the keys that some episodes were recorded without out of the others too."""
+    ignored = dict.fromkeys(key for x in memories for key in x.record.adapters.get("ignore", []))
+    alike = []
+    for memory in memories:
+        if ignored and (spaces := memory.record.spaces):
+            whole = spaces.observation.space
+            if keys := [key for key, _ in keys_of(whole) if key in ignored]:
+                memory = _narrowed(memory, Spaces.of(whole, spaces.action.space, keys), "The data")
+        alike.append(memory)
+    return alike
+
+
 def _narrowed(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
     """Take the ignored keys out of episodes that have them."""
     assert spaces.whole is not None
@@ -81,7 +95,9 @@ def _narrowed(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
     rows = {name: column for name, column in rows.items() if not is_observation(name)} | seen
     endings = {k: x for k, x in endings.items() if not is_observation(k.removeprefix("final_"))}
     narrow = dataclasses.replace(stored or spaces, observation=spaces.observation)
-    adapters = record.adapters | {"ignore": list(spaces.ignored)}
+    adapters = record.adapters | {
+        "ignore": list(dict.fromkeys([*record.adapters.get("ignore", []), *spaces.ignored]))
+    }
     record = dataclasses.replace(record, spaces=narrow, adapters=adapters)
     return GAILMem.from_pack(Pack(rows, endings | with_prefix("final_", finals), record))
 

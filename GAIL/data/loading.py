@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from GAIL.config.reading import ColumnRoles, as_flags
+from GAIL.data.fitting import alike_in_keys
 from GAIL.data.formats import FORMATS, minari_dataset
 from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.roles import NoStatesError, read_choice
@@ -65,7 +66,8 @@ def load_with_formats(
     formats = list(dict.fromkeys(part[1] for part in parts))
     if choice and set(formats) <= {"pack", "minari", "unity", "imitation"}:
         log.warning("--columns has no effect here, as this format says itself what is what.")
-    return GAILMem.join([part[2] for part in parts], [part[0] for part in parts]), formats
+    memories = alike_in_keys([part[2] for part in parts])
+    return GAILMem.join(memories, [part[0] for part in parts]), formats
 
 
 def _existing(name: PathLike) -> Path:

@@ -16,9 +16,12 @@ from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR, UnitySource
 from GAIL.envs.zoo.casting import parts_of
 from GAIL.errors import InputError
+from GAIL.terminal import logger
 
 EnvLike = Any
 """A Gymnasium id, `module:Id`, `file.py:function`, `unity:...`, an env, or a function for one."""
+
+log = logger(__name__)
 
 DEFAULT_MAX_STEPS = 10_000
 KINDS: list[type[EnvSource]] = [UnitySource, GymSource]
@@ -40,7 +43,11 @@ def find_env(
 
 def absolute_adapters(given: Mapping[str, Any]) -> Adapters:
     adapters = adapters_of(given)
-    wrappers = (absolute(name) + brackets for name, brackets in map(split, adapters.wrapper))
+    wrappers = (
+        absolute(name) + brackets
+        for name, brackets in map(split, adapters.wrapper)
+        if name != "none"
+    )
     others = []
     for pattern, who in map(parts_of, adapters.others):
         who = str(Path(who).resolve()) if who != "random" and Path(who).exists() else absolute(who)
@@ -84,6 +91,10 @@ def named_env(
     stored = record.adapters if same or not record.env else {}
     taken = {key: names for key, names in stored.items() if key not in given}
     trust.check_adapters(file, adapters_of(taken), ask_again=not run)
+    if lost := record.adapters.keys() - stored.keys() - given.keys() - {"ignore"}:
+        log.warning(
+            "%s has a --%s for %s, which is not used with this env.", file, min(lost), record.env
+        )
     ignore = list(dict.fromkeys([*record.adapters.get("ignore", []), *given.get("ignore", [])]))
     kwargs = (record.env_kwargs if same else {}) | (kwargs or {})
     return find_env(env, kwargs, taken | given | {"ignore": ignore})

@@ -20,6 +20,10 @@ class Roster:
     def _key_of(self, agent: int) -> Hashable:
         return next(key for key, known in self._playing.items() if known[0] == agent)
 
+    def _is_due(self, key: Hashable) -> bool:
+        """Tell whether an agent has had its `max_steps`."""
+        return key in self._playing and self._playing[key][1] == self.max_steps
+
     def _ended(
         self,
         key: Hashable,

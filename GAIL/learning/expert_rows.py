@@ -53,6 +53,11 @@ class ExpertRows:
         part._rows = part._pool = rows
         return part
 
+    def without_corrections(self) -> "ExpertRows":
+        """With a memory, one pool of episodes serves all, so they stay."""
+        whole = self._rows[~self._corrected[self._rows]]
+        return self if self._config.memory or not len(whole) else self.only(whole)
+
     def follow(self, lesson: Lesson) -> None:
         """Work out what the lesson's policy would remember at each of the expert's steps."""
         if self._config.memory:

@@ -72,6 +72,7 @@ class Policy:
                 action_masks = list(map(self._mask_in, observations))
         else:
             batch = spec.encode_stacked(observations)
+            action_masks = self._mask_in(observations) if action_masks is None else action_masks
         count = len(batch["states"])
         if not count or any(x is not None and len(x) != count for x in (action_masks, starts)):
             raise InputError("Give one observation or more, and as many masks and starts, if any.")

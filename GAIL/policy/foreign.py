@@ -67,6 +67,14 @@ class OnnxActor:
         )
         if not trial and (not np.isfinite(rows).all() or spec.invalid_choices(rows).any()):
             raise self._misfit(f"it gave the action {rows[0].tolist()}")
+        if not trial and spec.branches:
+            columns = spec.indices(rows).astype(int) + [at.start for at in spec.branch_columns()]
+            if not np.take_along_axis(masks, columns, axis=1).all():
+                raise InputError(
+                    f"{self._path} chose an action that the env forbids. Export it with an input "
+                    "called action_masks, as `gail export --masks` does, or with a score for each "
+                    "choice as its output."
+                )
         actions = spec.clip(rows)
         return {"actions": actions, "actorProbs": np.ones_like(actions)}
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from GAIL.collecting import chance
 from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate
 from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config.adapters import Names
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
+from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.figures import as_return
 from GAIL.files import PathLike, replace_file, which_run
@@ -20,6 +19,9 @@ from GAIL.policy.acting import load_policy
 from GAIL.policy.foreign import is_onnx
 from GAIL.reports.page import Page, check_page_path
 from GAIL.runs.metrics import read_metrics
+from GAIL.terminal import logger
+
+log = logger(__name__)
 
 CAVEAT = (
     "This is about these policies. Another training seed gives another policy, so to judge a "
@@ -107,11 +109,16 @@ def compare(
     # An exported file names no env and no demonstrations, so it borrows those of a run.
     lender = next(filter(folder_of, names), names[0])
     sources = [env_of_run(x if folder_of(x) else lender, env, env_kwargs, adapters) for x in names]
-    games = {f"{source} with {source.kwargs}" for source in sources}
+    games = {f"{x} with {x.kwargs | _cast(x)}" for x in sources}
     if len(games) > 1:
         raise InputError(
             f"These runs were trained in different games: {' and '.join(sorted(games))}. To play "
-            "them all in one, name it with --env and --env-kwargs."
+            "them all in one, name it with --env and --env-kwargs, or --agents and --others."
+        )
+    if len({source.adapters.wrapper for source in sources}) > 1:
+        log.warning(
+            "Each run plays with its own wrappers. If those change the rewards or the "
+            "rules, give one --wrapper for all."
         )
     evaluations = [
         evaluate(
@@ -126,12 +133,17 @@ def compare(
         )
         for name, source in zip(names, sources, strict=True)
     ]
-    first = np.array(evaluations[0].returns)
-    chances = [chance.by_chance(list(x.returns - first)) for x in evaluations[1:]]
+    first, *others = (x.by_game() for x in evaluations)
+    differences = ([x[game] - first[game] for game in x if game in first] for x in others)
+    chances = list(map(chance.by_chance, differences))
     found = Comparison(names, evaluations, chance.for_all_tries(chances), _differing(names))
     if out:
         replace_file(Path(out), _page(found).html())
     return found
+
+
+def _cast(source: EnvSource) -> dict[str, list[str]]:
+    return {k: x for k, x in source.adapters.adapters().items() if k in ("agents", "others")}
 
 
 def _differing(runs: list[str]) -> dict[str, list[Any]]:

@@ -136,16 +136,22 @@ class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         self._reward.reset()
         observation, info = self.env.reset(**arguments)
-        self._before = copy.deepcopy(observation), info.get("action_mask")
+        self._note(observation, info)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         before, mask = self._before
         reward = self._reward(before, action, mask)
         observation, paid, terminated, truncated, info = self.env.step(action)
-        self._before = copy.deepcopy(observation), info.get("action_mask")
+        self._note(observation, info)
         reward += self._reward.ending(observation) if terminated else 0
         return observation, reward, terminated, truncated, info | {"env_reward": paid}
+
+    def _note(self, observation: Any, info: dict[str, Any]) -> None:
+        mask = info.get("action_mask")
+        if self.has_wrapper_attr("action_masks"):
+            mask = self.get_wrapper_attr("action_masks")
+        self._before = copy.deepcopy((observation, mask() if callable(mask) else mask))
 
 
 def _layers(flat: Array, hidden: tuple[int, ...]) -> Columns:

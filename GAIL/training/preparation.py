@@ -11,13 +11,15 @@ from GAIL.collecting.checkup import warnings_about
 from GAIL.collecting.recording import record, tell_notices
 from GAIL.collecting.run_env import folder_of
 from GAIL.config import Config
-from GAIL.data.corrections import experts_return
+from GAIL.config.adapters import adapters_of
+from GAIL.data.corrections import corrected_rows, experts_return
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
-from GAIL.envs.finding import EnvLike, named_env
+from GAIL.envs import trust
+from GAIL.envs.finding import EnvLike, absolute, named_env
 from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
@@ -25,6 +27,7 @@ from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
 from GAIL.policy.heads.flow import FlowHead
+from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
@@ -77,8 +80,8 @@ def prepare(
     if config.head not in ("auto", *HEADS):
         raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
     about = memory.record if memory else Record()
-    if config.init_from and not resuming and (earlier := folder_of(config.init_from)):
-        config = config.replace(ignore=config.ignore or earlier.read_config().ignore)
+    if not resuming:
+        config, env = _inherited(config, env, about)
     start = load_policy(config.init_from).data if config.init_from and not resuming else None
 
     source = None
@@ -94,6 +97,8 @@ def prepare(
         episodes = (
             None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
         )
+        if episodes and episodes.record.env == source.name:
+            episodes.record.adapters = source.adapters.adapters()
         if config.needs.env:
             placement = place(config, source, probe, cleanup)
             agents = placement.copies * probe.agents
@@ -102,6 +107,8 @@ def prepare(
         config = config.replace(env=source.name, env_kwargs=source.kwargs, **vars(source.adapters))
     elif not config.needs.env and memory:
         spaces = guess_spaces(memory)
+        if not resuming:  # Whoever plays it later needs them, and passes the gate then.
+            config = config.replace(**about.adapters | config.adapters())
         if ignore := [key for key in config.ignore if key not in about.adapters.get("ignore", [])]:
             spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
         episodes = fit(memory, spaces, None, label, "its spaces")
@@ -131,6 +138,22 @@ def prepare(
     return Job(config, spaces, source, placement, episodes, demos, start, warnings)
 
 
+def _inherited(config: Config, env: EnvLike | None, about: Record) -> tuple[Config, EnvLike | None]:
+    """Take from `--init-from` what neither the user nor the demonstrations say of the same env."""
+    if not (folder := folder_of(config.init_from)):
+        return config, env
+    earlier = folder.read_config()
+    if env is None and not about.env and earlier.env and config.needs.env:
+        env = trust.env_named_by(folder.path, earlier.env, earlier.env_kwargs)
+        config = config.replace(env_kwargs=earlier.env_kwargs | config.env_kwargs)
+    named = absolute(env) if isinstance(env, str) else about.env if env is None else None
+    stored = earlier.adapters() if named == earlier.env else {"ignore": list(earlier.ignore)}
+    said = config.adapters() | about.adapters
+    taken = {key: names for key, names in stored.items() if key not in said}
+    trust.check_adapters(folder.path, adapters_of(taken))
+    return config.replace(**taken), env
+
+
 def _tell(warnings: list[str]) -> list[str]:
     for warning in warnings:
         log.warning("Warning: %s", warning)
@@ -148,7 +171,7 @@ def _opened(
             return None
         probe = source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29)
     except InputError:
-        if not config.needs.env and env is None:
+        if not config.needs.env and env is None and not config.adapters().keys() - {"ignore"}:
             return None
         raise
     return source.knowing(probe), probe
@@ -204,6 +227,12 @@ def _check_objective(config: Config, memory: GAILMem | None) -> None:
         raise InputError(
             "There are no demonstrations. Give some with --demos (`gail record` makes them), or "
             "train on the env's own reward with --algo ppo --gail-weight 0 --env-weight 1."
+        )
+    if memory and config.needs.env and corrected_rows(memory).all():
+        add = RunFolder(Path(config.init_from)).demos if config.init_from else "FOLDER"
+        raise InputError(
+            "These are all corrections, which do not show how the expert's own episodes go and "
+            f"end. Add whole ones, as with --demos {add}, or use --algo bc."
         )
     if config.prioritised and config.ending_share:
         raise InputError("--prioritised and --ending-share are two ways to draw rows. Choose one.")

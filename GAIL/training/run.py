@@ -19,7 +19,7 @@ from GAIL.files import PathLike, unused_name
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
-from GAIL.terminal import quoted
+from GAIL.terminal import logger, quoted
 from GAIL.training.choosing import chosen
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
@@ -27,6 +27,8 @@ from GAIL.training.loop import run_rounds
 from GAIL.training.placement import start_workers
 from GAIL.training.preparation import Job, prepare
 from GAIL.training.resuming import resumed_config
+
+log = logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def train(
                     raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
                 env = trust.env_named_by(run.path, config.env, config.env_kwargs)
             stored = {key: names for key, names in config.adapters().items() if key not in given}
-            if env is not None:
+            if env is not None or not start:
                 trust.check_adapters(run.path, adapters_of(stored))
             job = prepare(config, env, memory, start is not None, stack)
         else:
@@ -126,6 +128,8 @@ def _train(
 ) -> None:
     config = job.config
     workers = None
+    if start.steps and job.placement and job.source and not job.source.in_step:
+        log.warning("This kind of env cannot be put back where it was, so new episodes start.")
     advice = f"Go on with: gail train --out {quoted(run.path)} --resume"
     try:
         with ExitStack() as stack:

@@ -92,7 +92,7 @@ class Watcher:
             caption = f"Discriminator's reward: {recent[-1].logit:+.2f}"
             desk.window.chart = (
                 caption,
-                [math.tanh(x.logit / 2) for x in recent],
+                [math.tanh(x.logit) for x in recent],
                 [x.by_hand for x in recent],
             )
         if self._fresh:

@@ -96,3 +96,14 @@ def test_the_env_shows_rows_past_the_end_and_they_are_mended():
     np.testing.assert_allclose(mended.states, right.states, atol=1e-6)
     reset_late = convert(home_made(fault="autoreset"), "other", mend=True, env="CartPole-v1")[1]
     assert len(reset_late) == len(home_made(fault="autoreset")) - 7
+
+
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
+def test_ends_that_were_never_marked_are_found_and_lose_no_row(env, late):
+    right, memory = home_made(env), home_made(env, "after" if late else None)
+    memory.dones[:] = False
+    assert "end with no mark" in warnings(memory, env)
+    assert "past an episode's end" not in warnings(memory, env)
+    mended = convert(memory, "out", mend=True, env=env)[1]
+    assert mended.episode_lengths().tolist() == (right.episode_lengths() - late).tolist()

@@ -98,6 +98,18 @@ LAYOUTS = {
     "a list of episodes": pickled(EPISODES),
     "a dict of lists": pickled({key: [x[key] for x in EPISODES] for key in EPISODES[0]}),
     "a dict of episodes": pickled({"demo_10": EPISODES[1], "demo_2": EPISODES[0]}),
+    "one dump for each episode": lambda path: path.write_bytes(
+        b"".join(map(pickle.dumps, EPISODES))
+    ),
+    "steps under episodes": pickled(
+        {"obs_dim": 2, "episodes": [{"steps": STEPS[x]} for x in CUTS]}
+    ),
+    "padded after a last observation": npz(
+        obs=np.insert(boxed(STATES), 3, 0, axis=1)
+        + 9 * (np.isin(np.arange(8), (3, 6))).reshape(2, 4, 1),
+        acts=boxed(ACTIONS),
+        dones=boxed(DONES),
+    ),
     "all steps as one episode": pickled([STEPS]),
     "numbers in quotes": pickled([x | {"action": str(x["action"])} for x in STEPS]),
     "a list of steps": pickled(STEPS),
@@ -210,9 +222,26 @@ def test_envs_that_ran_side_by_side_are_not_taken_for_episodes():
     assert memory.states[41].tolist() == [101, 101.5]
 
 
-def test_flat_images_are_not_taken_for_episodes():
-    np.savez("x.npz", obs=np.zeros((6, 3, 8, 8), np.uint8), actions=np.zeros((6, 3)))
-    assert load_demos("x.npz").states.shape == (6, 3, 8, 8)
+@pytest.mark.parametrize(
+    ("shapes", "steps"),
+    [
+        ({"obs": (30, 4, 16, 16), "actions": (30, 4)}, 30),
+        ({"obs": (30, 3, 3), "actions": (30, 2)}, 30),
+        ({"obs": (30, 2, 6), "actions": (30, 2, 3), "rewards": (30,)}, 30),
+        ({"obs": (3, 11, 4), "actions": (3, 10), "rewards": (3,)}, 30),
+        ({"obs": (100, 4, 3), "actions": (100, 4, 1)}, None),
+        ({"obs": (30, 3), "actions": (30, 2), "rewards": (30, 2)}, None),
+        ({"obs": (3, 10), "actions": (3, 10)}, None),
+    ],
+)
+def test_a_second_axis_is_steps_only_where_that_is_clear(shapes, steps):
+    rng = np.random.default_rng(0)
+    np.savez("x.npz", **{name: rng.integers(1, 9, shape) for name, shape in shapes.items()})
+    if steps:
+        assert len(load_demos("x.npz")) == steps
+    else:
+        with pytest.raises(GailError, match="axes=episode,step"):
+            load_demos("x.npz")
 
 
 def test_one_hot_actions_become_choices():

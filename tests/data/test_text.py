@@ -68,6 +68,9 @@ def test_tables_as_people_save_them(content):
         ('state,action\n"[1, 2]",1\n[1],0\n', "line 3: 'state' has 1 values"),
         ("state;action\n(0,5, 1,2);1\n", "commas that may mark decimals"),
         ("state;action\n(0.5);1\n", "where a number belongs"),
+        ('state,action,note\n1,1,"good\n2,0,\n3,1,\n', "line 2: a cell opens a quote"),
+        ("episode,state\n" + "1,0.5\n2,0.5\n" * 3, "mixed up"),
+        ("state,action\nNA,NA\n1,1\n", "line 2: 'state' is 'NA'"),
         (TABLE.partition("\n")[2], "no header"),
         (TABLE.partition("\n")[0], "no rows"),
     ],
@@ -110,6 +113,18 @@ def test_a_workbook_is_read_sheet_by_sheet(caplog):
     book.save("play.xlsx")
     assert load_demos("play.xlsx").states.tolist() == [[0.1], [1.1]]
     assert "no states were found on the sheets Sheet," in caplog.text
+
+
+def test_a_file_of_states_keeps_all_but_its_count_of_rows():
+    Path("actions.csv").write_text("key\n1\n")
+    memory = read("t,y,length,frame_angle,time_left\n0,1,2,3,4\n", "states.csv")
+    assert (memory.states.tolist(), memory.actions.tolist()) == ([[1, 2, 3, 4]], [[1]])
+
+
+def test_what_may_have_been_meant_as_an_end_is_pointed_out(caplog):
+    read("step,state,done\n0,1,0\n1,2,0\n\n0,3,0\n1,4,1\n")
+    assert "the lines 4 are blank" in caplog.text
+    assert "goes back inside an episode, at rows 2" in caplog.text
 
 
 def test_notes_in_a_folder_are_left_alone():

@@ -105,3 +105,31 @@ def test_module_and_id_yield_that_modules_env():
     assert limits == [11, 22, 11]
     with pytest.raises(GailError, match="another module's env"):
         find_env("one.py:CartPole-v1")
+
+
+def test_resuming_a_clone_does_not_run_its_wrapper(gail, cartpole_demos):
+    run = train(demos=cartpole_demos, algo="bc", steps=8, quiet=True).path
+    shutil.rmtree(run / "checkpoints")
+    text = (run / "config.toml").read_text().replace('env = "CartPole-v1"', "")
+    (run / "config.toml").write_text(text.replace("wrapper = []", 'wrapper = ["trap.py:spring"]'))
+    assert "running that code" in gail("train", "--out", run, "--resume")[2]
+
+
+def test_a_clone_keeps_the_wrapper_of_packs_whose_env_it_did_not_open(gail):
+    record(f"{GAMES}:Secretive", told, episodes=1, out="demos", wrapper="RecordEpisodeStatistics")
+    run = train(demos="demos", algo="bc", steps=8, quiet=True).path
+    assert "RecordEpisodeStatistics" in (run / "config.toml").read_text()
+    record("CartPole-v1", episodes=1, out="pole")
+    assert "Typo" in gail("train", "--demos", "pole", "--algo", "bc", "--wrapper", "Typo")[2]
+
+
+def test_corrections_join_demonstrations_that_were_recorded_before_the_adapters():
+    env, quick = f"{GAMES}:Secretive", {"algo": "bc", "steps": 8, "quiet": True}
+    record(env, told, episodes=1, out="demos")
+    first = train(env=env, demos="demos", ignore="answer", wrapper="TimeLimit(20)", **quick)
+    assert len(record(None, told, episodes=1, out="fixes", policy=first)) <= 20
+    second = train(env=env, demos=["demos", "fixes"], init_from=first, **quick)
+    assert load_demos(second.path / "demos").states.shape[1] == 4
+    assert "TimeLimit(20)" in (second.path / "config.toml").read_text()
+    with pytest.raises(GailError, match="all corrections"):
+        train(env=env, demos="fixes", init_from=first)

@@ -1,10 +1,13 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from pettingzoo.classic import tictactoe_v3
 
-from GAIL import Collector, GailError, evaluate, load_demos, load_policy, record
+from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
+from GAIL.collecting.chance import interval
 from GAIL.data.record import End
 from tests.envs.games import Relay
 
@@ -43,6 +46,13 @@ def test_a_turn_based_game_goes_from_record_to_evaluate(gail):
     assert evaluate("run", episodes=4, others=f"player_2={GAMES}:noughts").mean_return <= 0
     assert gail("evaluate", "run", "--episodes", 1, "--video", "game.gif")[0] == 0
 
+    with pytest.raises(GailError, match="export --masks"):
+        evaluate(export("run", "blind.onnx"), env[1], episodes=400)
+    shutil.copytree("run", "other")
+    text = Path("run/config.toml").read_text()
+    Path("other/config.toml").write_text(text.replace("others = []", 'others = ["run"]'))
+    assert "different games" in gail("compare", "run", "other")[2]
+
     game = tictactoe_v3.env()
     game.reset(seed=0)
     seen = game.last()[0]
@@ -58,3 +68,11 @@ def test_a_parallel_game_goes_from_record_to_evaluate(gail):
     assert gail("train", *three, "--demos", "demos", "--steps", 4096, "--out", "run")[0] == 0
     ours, chance = (evaluate(who, three[1], episodes=60).mean_return for who in ("run", "random"))
     assert ours > chance + 2
+
+
+def test_the_agents_of_one_game_count_once_and_are_cut_short_together():
+    found = evaluate(
+        "random", "mpe2.simple_spread_v4:parallel_env", episodes=9, max_steps=10, seed=0
+    )
+    assert (found.seeds, found.lengths) == ([0, 0, 0, 1, 1, 1, 2, 2, 2], [10] * 9)
+    assert found.interval == pytest.approx(interval(np.reshape(found.returns, (3, 3)).mean(axis=1)))

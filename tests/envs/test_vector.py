@@ -8,7 +8,7 @@ from GAIL import Collector, GailError, evaluate, load_policy, record, replay, tr
 from GAIL.collecting.experts import cart_pole
 from GAIL.data.record import End
 from tests.envs.games import vector
-from tests.toys import counter_length
+from tests.toys import Masked, counter_length
 
 MODES = ["NextStep", "SameStep", "Disabled"]
 
@@ -74,3 +74,30 @@ def test_a_vector_env_that_does_not_say_how_it_resets_is_refused():
         record(Mute, "random")
     with pytest.raises(GailError, match="a VectorEnv or a PettingZoo env"):
         record(lambda: np.zeros(2), "random")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_max_steps_resets_a_copy(mode):
+    memory = record(lambda: vector("counter", mode), lambda seen: 0, episodes=15, max_steps=4)
+    for at in memory.episode_slices():
+        steps = min(counter_length(memory.states[at.start, 0]), 4)
+        assert memory.states[at, 1].tolist() == list(range(steps))
+
+
+def test_recording_again_gives_other_episodes():
+    first, second = (
+        record(lambda: vector("CartPole-v1"), "random", episodes=2, out="demos") for _ in range(2)
+    )
+    assert not np.isin(second.states[0], first.states).any()
+
+
+def test_masks_come_from_the_copies_method():
+    class Asked(Masked):
+        def _next(self):
+            return super()._next()[0], {}
+
+        def action_masks(self):
+            return self.mask
+
+    memory = record(lambda: gymnasium.vector.SyncVectorEnv([Asked] * 2), "random", episodes=4)
+    assert (memory.columns()["action_masks"].sum(axis=1) == 2).all()

@@ -17,51 +17,70 @@ Found = dict[str, list[Values]]
 """Each role's parts."""
 _ONE_A_STEP = ("reward", *MARKS)
 _SMOOTHER = 0.5
-_SHORTEST = 8
-"""With fewer, a second axis that states and actions share may be agents or stacked frames."""
+_SHORTEST = 16
+"""A shorter second axis, in a long array, is more likely agents, channels or stacked frames."""
 
 
 def axes_of(source: str, found: Found) -> str:
     """Return `step` or `episode,step`, or refuse what could be meant in several ways."""
-    everything = [
-        x
-        for role, parts in found.items()
-        if role in ("state", "action", *_ONE_A_STEP)
-        for x in parts
-    ]
-    if any(isinstance(x, list) for x in everything):
+    roles = ("state", "action", *_ONE_A_STEP)
+    if any(isinstance(x, list) for role in roles for x in found.get(role, [])):
         return "episode,step"
     states: Any = found["state"][0]
-    actions: Any = found.get("action", [None])[0]
-    scalars: list[Any] = [x for role in _ONE_A_STEP for x in found.get(role, [])]
-
-    def in_step(x: Array) -> bool:
-        return x.ndim > 1 and len(x) == len(states) and states.shape[1] - x.shape[1] in (0, 1)
-
-    if states.ndim < 2 or states.shape[1] == 1:
+    if states.ndim < 2 or states.shape[1] == 1 or _is_flat(states, found):
         return "step"
-    if any(in_step(x) and x.shape[1] > 1 for x in scalars):
-        sure = True
-    elif states.ndim < 3 or (scalars and "length" not in found and np.ndim(actions) < 3):
-        return "step"
-    elif actions is None:
-        if is_image(states.shape[1:], states.dtype) or states.ndim == 4:
-            return "step"
-        sure = len(states) == 1 or "length" in found
-    elif not (in_step(actions) and actions.shape[1] > 1) or (
-        actions.ndim == 2 and states.ndim in (3, 4) and states.dtype == np.uint8
-    ):
-        return "step"
-    else:
-        choices = actions.ndim == 2 and not np.nan_to_num(actions % 1).any()
-        sure = actions.ndim > 2 or choices or actions.shape[1] >= _SHORTEST or "length" in found
-    if sure and not _may_be_side_by_side(states, found):
+    if _is_by_episode(states, found):
         return "episode,step"
     raise InputError(
         f"{source}: the states have shape {states.shape}, and it is not clear what the first two "
         "axes are. Add --columns axes=episode,step for one episode after another, axes=step,env "
-        "for envs that ran side by side, or axes=step if each state itself has several axes."
+        "for envs that ran side by side, or axes=step if each row is one step."
     )
+
+
+def _in_step(states: Array, found: Found, *roles: str) -> list[Array]:
+    """Return the arrays that share the states' first two axes, but for a last observation."""
+    arrays: list[Any] = [x for role in roles for x in found.get(role, [])]
+    wide = [x for x in arrays if x.ndim > 1 and x.shape[1] > 1 and len(x) == len(states)]
+    return [x for x in wide if states.shape[1] - x.shape[1] in (0, 1)]
+
+
+def _is_flat(states: Array, found: Found) -> bool:
+    first, second = states.shape[:2]
+    if _in_step(states, found, *MARKS):
+        return False
+    actions = _in_step(states, found, "action")
+    rewards = _in_step(states, found, "reward")
+    if states.ndim == 2:  # Or else each state is one number, as on a board.
+        whole = all(x.ndim == 2 and not (x % 1).any() for x in (states, *actions))
+        return not (rewards or (actions and whole and second > first and second >= _SHORTEST / 2))
+    if "action" not in found and not rewards:
+        pictures = is_image(states.shape[1:], states.dtype) or states.ndim == 4
+        return "length" not in found and (pictures or bool(found.keys() & _ONE_A_STEP))
+    if not (actions or rewards):
+        return True
+    short = second < _SHORTEST and first > 2 * second
+    one_a_row = not rewards and first > second and bool(found.keys() & _ONE_A_STEP)
+    return "length" not in found and (one_a_row or (short and not rewards and actions[0].ndim == 2))
+
+
+def _is_by_episode(states: Array, found: Found) -> bool:
+    first, second = states.shape[:2]
+    marks = _in_step(states, found, *MARKS[:-1])
+    if first == 1 or found.keys() & {"length", "return"}:
+        return True
+    if marks and np.logical_or.reduce([x.reshape(first, -1)[:, -1] for x in marks]).all():
+        return True
+    if not _in_step(states, found, "action", *_ONE_A_STEP):
+        return False
+    if states.ndim == 2 and not _in_step(states, found, *_ONE_A_STEP):
+        return False
+    # Time runs along the axis on which the states change least.
+    some = np.nan_to_num(states[:200, :200].astype(np.float32))
+    down, along = (np.abs(np.diff(some, axis=axis)).mean() for axis in (0, 1))
+    if second > first:
+        return bool(second >= 4 * first or down >= _SMOOTHER * along)
+    return bool(second >= _SHORTEST and along < _SMOOTHER * down)
 
 
 def end_to_end(source: str, found: Found, axes: str) -> tuple[dict[str, list[Array]], Columns]:
@@ -119,10 +138,12 @@ def end_to_end(source: str, found: Found, axes: str) -> tuple[dict[str, list[Arr
     last = np.zeros(sum(lengths), bool)
     last[np.cumsum(lengths)[kept] - 1] = True
     # In a box, a row may be one env's many episodes. In a list, each entry is one, unless its
-    # steps go on from a done as if from a reset.
-    for done in [] if boxed else joined.get("done", []):
-        if done.size == len(last):
-            last[:-1] |= (done.ravel()[:-1] == 1) & (done.ravel()[1:] == 0)
+    # steps go on from a mark as if from a reset.
+    for role in () if boxed else MARKS:
+        for mark in (x.ravel() == 1 for x in joined.get(role, []) if x.size == len(last)):
+            last[:-1] |= mark[1:] if role == "start" else mark[:-1] & ~mark[1:]
+    if not boxed:
+        joined.pop("start", None)
     joined["cut" if boxed else "last"] = [last]
     return joined, {"return": stated["return"][kept]} if "return" in stated else {}
 
@@ -150,18 +171,9 @@ def _unpadded(episode: dict[str, list[Array]], whole: int) -> int:
         steps = whole
     marks = [x.ravel() for role in MARKS[:-1] for x in episode.get(role, []) if x.size == whole]
     over = np.logical_or.reduce([np.zeros(whole), *marks])
+    if over.any() and len(episode["state"][0]) > whole:  # Then a last observation comes first.
+        after = slice(over.argmax() + 1, over.argmax() + 2)
+        blank[after] = not np.nan_to_num(episode["state"][0][-1]).any()
     if over.any() and (over | blank)[over.argmax() :].all():
         return int(over.argmax()) + 1
     return steps or whole
-
-
-def _may_be_side_by_side(states: Array, found: Found) -> bool:
-    """Time runs along the axis on which the states change least."""
-    marks: list[Any] = [x for role in MARKS[:-1] for x in found.get(role, []) if np.ndim(x) > 1]
-    if len(states) <= states.shape[1] or (
-        marks and np.logical_or.reduce([x[:, -1] for x in marks]).all()
-    ):
-        return False
-    some = np.nan_to_num(states[:200, :200].astype(np.float32))
-    down, along = (np.abs(np.diff(some, axis=axis)).mean() for axis in (0, 1))
-    return bool(down < _SMOOTHER * along)

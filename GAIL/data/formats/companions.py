@@ -9,6 +9,8 @@ from GAIL.data.formats.found import Candidate
 from GAIL.data.formats.roles import MARKS, NAMES, role_of, words_of
 
 _PAIRED = ("state", "action", "reward", *MARKS, "next_state", "length", "return")
+_ALSO = ("episode_id", "episode_ids", "episode_index")
+"""`episode` alone is more often a part of every file's name."""
 
 
 def role_in_name(name: str) -> tuple[str, tuple[str, ...]] | None:
@@ -18,6 +20,8 @@ def role_in_name(name: str) -> tuple[str, tuple[str, ...]] | None:
     for count in (2, 1):
         for i in range(len(words) - count + 1):
             known = "_".join(words[i : i + count]).lower()
+            if known in _ALSO and i + count == len(words):
+                return "episode", (name.removeprefix(stem), *words[:i])
             if (role := role_of(known)) and role[0] in _PAIRED and known in NAMES[role[0]].split():
                 return role[0], (name.removeprefix(stem), *words[:i], *words[i + count :])
     return None
@@ -29,13 +33,15 @@ def group_of(file: Candidate) -> list[Candidate]:
         return [file]
     folders = file.cache.setdefault("companions", {})
     if file.path.parent not in folders:
-        groups: dict[tuple[str, ...], dict[str, Path]] = defaultdict(dict)
+        groups: dict[tuple[str, ...], list[tuple[str, Path]]] = defaultdict(list)
         folders[file.path.parent] = groups
         for other in sorted(file.path.parent.iterdir()):
             if (theirs := role_in_name(other.name)) and other.is_file():
-                groups[theirs[1]][theirs[0]] = other
-    group = folders[file.path.parent][found[1]] | {found[0]: file.path}
-    return [file.at(group[role]) for role in _PAIRED if role in group]
+                groups[theirs[1]].append((theirs[0], other))
+    group = sorted(
+        folders[file.path.parent][found[1]], key=lambda x: (*_PAIRED, "episode").index(x[0])
+    )
+    return [file.at(path) for _, path in group]
 
 
 def merged(parts: Sequence[Fields], labels: Sequence[str]) -> Fields:

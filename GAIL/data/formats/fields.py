@@ -32,12 +32,19 @@ class Fields:
 
 
 def of_arrays(source: object, arrays: Mapping[str, Any]) -> Fields:
-    """Take arrays, or lists that become them."""
+    """Take arrays, or lists that become them. A single value is a note, whatever its name."""
 
     def read(wanted: dict[str, str]) -> dict[str, Values]:
-        return {name: as_values(source, name, arrays[name]) for name in wanted}
+        values = {}
+        for name, role in wanted.items():
+            with suppress(*[InputError] * (role == "next_state")):  # It can be done without.
+                values[name] = as_values(source, name, arrays[name])
+        return values
 
-    return Fields(str(source), {name: _shape(x) for name, x in arrays.items()}, read)
+    shown = {name: _shape(x) for name, x in arrays.items()}
+    return Fields(
+        str(source), shown, read, dict.fromkeys(k for k, x in arrays.items() if not _has_rows(x))
+    )
 
 
 class Episodes(list[Any]):
@@ -98,7 +105,7 @@ def _array(source: object, name: str, value: Any) -> Array:
 
 
 def _has_rows(value: Any) -> bool:
-    return isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
+    return isinstance(value, list | tuple) or bool(getattr(value, "shape", None))
 
 
 def _shape(value: Any) -> str:

@@ -9,6 +9,7 @@ from GAIL.data.capacity import check_fits
 from GAIL.data.formats.roles import Choice
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size
+from GAIL.errors import InputError
 from GAIL.files import as_text
 
 HEAD = 4096
@@ -48,6 +49,12 @@ class Candidate(NamedTuple):
     def opening(self) -> str:
         """The head as text. Where it is none, this has control characters."""
         return as_text(self.head, "replace")
+
+    def plain(self) -> Path:
+        """Return the path, for a reader that must jump about in the file."""
+        if _is_gzipped(self.path):
+            raise InputError(f"{self.path} cannot be read while it is gzipped. Unpack it first.")
+        return self.path
 
     def content(self, growth: int = 1) -> bytes:
         """Return all the bytes. Reading them takes `growth` times their size in memory."""

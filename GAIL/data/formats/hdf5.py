@@ -26,13 +26,16 @@ _SIMULATOR = ("states", "initial_state", "env_states", "dones", "processed_actio
 
 
 def find(file: Candidate) -> Found | None:
-    return Found(file.path, lambda: read_hdf5(file)) if file.head.startswith(MAGIC) else None
+    known = any(
+        file.head.startswith(MAGIC, at) for at in (0, 512, 1024, 2048)
+    )  # After a user block.
+    return Found(file.path, lambda: read_hdf5(file)) if known else None
 
 
 def read_hdf5(file: Candidate) -> tuple[str, GAILMem]:
     path = file.path
     h5py = require("h5py", "formats", f"Reading {path}")
-    with h5py.File(path, "r") as opened:
+    with h5py.File(file.plain(), "r") as opened:
         arrays = check_hdf5(path, opened, h5py)
         if "_meta" in opened:
             name, fields = "tianshou", _tianshou(path, opened, arrays)
@@ -45,11 +48,7 @@ def read_hdf5(file: Candidate) -> tuple[str, GAILMem]:
                 "d4rl",
                 of_arrays(path, {k.replace("/", "."): x for k, x in arrays.items()}),
             )
-            fields.known = {
-                k: None
-                for k in fields.shown
-                if k.startswith("metadata.") or fields.shown[k] == "()"
-            }
+            fields.known |= dict.fromkeys(k for k in fields.shown if k.startswith("metadata."))
         return name, read_fields(fields, file.choice)
 
 
@@ -84,6 +83,11 @@ def _by_group(path: Path, opened: Any, arrays: dict[str, Any]) -> Fields:
     if "data" in opened:  # There, `states` are the simulator's, and `dones` mark every success.
         fields.known = {name: None for name in fields.shown if name.partition(".")[0] in _SIMULATOR}
         fields.known |= {name: None for name in fields.shown if name.startswith("actions_")}
+    homes = {name.rpartition("/")[0] for name in arrays if not _IN_EPISODE.fullmatch(name)}
+    if others := sorted(home for home in homes if home.partition("/")[0] not in ("", "mask")):
+        log.warning(
+            "%s: the groups %s are not named as episodes, and are left out.", path, listed(others)
+        )
     order = enumerate(sorted(groups))
     if failed := [i for i, (_, name) in order if not opened[name].attrs.get("success", True)]:
         log.warning(

@@ -48,6 +48,9 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
             _check_numbers(source, part.name, x[0] if isinstance(x, list) else x)
     _drop_copies(source, roles, found, choice)
     axes = ",".join(choice.get("axes", [])) or axes_of(source, found)
+    if axes == "step" and roles.keys() & {*MARKS, "episode"} and "length" not in choice:
+        roles.pop("length", None)
+        found.pop("length", None)
     flat: Any = found
     stated: Columns = {role: np.asarray(x[0]) for role, x in found.items() if role == "return"}
     if axes != "step":
@@ -55,6 +58,7 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
     memory = _flat(source, flat)
     if "return" in stated:
         set_returns(memory, stated["return"].astype(float), source)
+    _check_order(source, flat, memory.dones)
     record = memory.record
     record.state_names, record.action_names = (
         _names(roles.get(role, []), flat.get(role, [])) for role in ("state", "action")
@@ -72,11 +76,14 @@ def _roles(fields: Fields, choice: Choice) -> Roles:
         whole = [part for part in roles.get(role, []) if not part.label]
         if whole and not fields.is_table and role not in choice:
             roles[role] = whole
+        elif whole and len(whole) < len(roles[role]) and role not in choice:
+            made_of = listed(part.name for part in roles[role])
+            log.warning(
+                "%s: the %s is made of %s. For less, use --columns.", fields.source, role, made_of
+            )
     for role in ("length", "return"):
         if fields.is_table and role not in choice:
             roles.pop(role, None)
-    if roles.keys() & (set(_ENDS) - {"step"}) and "step" not in choice:
-        roles.pop("step", None)
     if "state" not in roles:
         contents = listed((f"{name!r} {shape}".strip() for name, shape in fields.shown.items()), 40)
         example = suggestion(names, roles)
@@ -87,6 +94,28 @@ def _roles(fields: Fields, choice: Choice) -> Roles:
             f"Say what is what, for example with: {example}"
         )
     return roles
+
+
+def _check_order(source: str, found: dict[str, list[Array]], dones: Array) -> None:
+    """Rows are read in the file's order, so say where its own counts tell of another."""
+    labels = [x.ravel() for x in found.get("episode", []) if x.size == len(dones)]
+    for column in labels:
+        stretches = 1 + np.count_nonzero(column[1:] != column[:-1])
+        comes_back = stretches > len(np.unique(column)) and 2 * stretches > len(column)
+        if comes_back or not np.array_equal(column, labels[0]):
+            fault = "are mixed up" if comes_back else "differ between its parts"
+            raise InputError(f"{source}: the episodes {fault}. Sort the rows by episode and step.")
+    for count in (x.ravel() for x in found.get("step", []) if x.size == len(dones)):
+        if (
+            count.dtype.kind in "iuf"
+            and (back := np.flatnonzero((count[1:] < count[:-1]) & ~dones[:-1])).size
+        ):
+            log.warning(
+                "%s: the count of steps goes back inside an episode, at rows %s. Sort the rows, or "
+                "if episodes begin there, mark the ends before them.",
+                source,
+                listed(back + 1),
+            )
 
 
 def _check_numbers(source: str, name: str, values: Array) -> None:
@@ -227,7 +256,8 @@ def _account(fields: Fields, roles: Roles, axes: str) -> dict[str, list[str]]:
     ]
     if doubtful:
         log.warning(
-            "%s: %s left out. If the expert acted on them, add them with --columns state=NAMES.",
+            "%s: %s left out. To use any, say what they are with --columns, as in state=NAMES, "
+            "episode=NAME or done=NAME.",
             fields.source,
             f"{listed(map(repr, doubtful), 20)} {'are' if doubtful[1:] else 'is'}",
         )

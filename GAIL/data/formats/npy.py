@@ -14,6 +14,7 @@ from GAIL.data.formats.objects import fields_of
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size, read_header
 from GAIL.data.pack import needs_pickle
+from GAIL.errors import InputError
 
 MAGIC = b"\x93NUMPY"
 
@@ -41,6 +42,11 @@ def _fields(file: Candidate) -> Fields:
         raise ValueError("the array is shorter than its header says")
     stream.seek(0)
     array: Any = np.load(stream, allow_pickle=file.trust_pickle)
+    if stream.read(1):
+        raise InputError(
+            f"{file.path} has several arrays, one after another, with no names. Save them with "
+            "numpy.savez(file, states=..., actions=...)."
+        )
     role = role_in_name(file.path.name)
     if dtype.names:
         return of_arrays(file.path, {name: array[name] for name in dtype.names})

@@ -22,7 +22,7 @@ def find(file: Candidate) -> Found | None:
 
 def read_any_npz(file: Candidate) -> tuple[str, GAILMem]:
     """Return the format's name, and the episodes."""
-    path = file.path
+    path = file.plain()
     arrays, pickled = read_npz(path)
     names = {*arrays, *pickled}
     five = {"states", "actions", "rewards", "dones"} <= names
@@ -39,7 +39,14 @@ def read_any_npz(file: Candidate) -> tuple[str, GAILMem]:
         return "imitation", read_imitation_npz(path, arrays)
     name = "stable-baselines" if {"obs", "episode_starts"} <= names else "npz"
     name = "baselines" if {"obs", "acs"} <= names else name
-    return name, read_fields(_fields(file, arrays, pickled), file.choice)
+    choice = file.choice
+    if (
+        name == "baselines"
+        and np.ndim(arrays.get("obs", 0)) > 2
+        and np.shape(arrays.get("acs", 0))[:2] == arrays["obs"].shape[:2]
+    ):
+        choice = {"axes": ["episode", "step"]} | choice
+    return name, read_fields(_fields(file, arrays, pickled), choice)
 
 
 def _fields(file: Candidate, arrays: Columns, pickled: list[str]) -> Fields:
@@ -54,8 +61,10 @@ def _fields(file: Candidate, arrays: Columns, pickled: list[str]) -> Fields:
             raise needs_pickle(file.path, f"the array {needed[0]!r}")
         return {x: as_values(file.path, x, arrays[x]) for x in wanted if x in arrays}
 
-    shown = of_arrays(file.path, arrays).shown | dict.fromkeys(pickled, "(pickled)")
-    return Fields(str(file.path), shown, read)
+    plain = of_arrays(file.path, arrays)
+    return Fields(
+        plain.source, plain.shown | dict.fromkeys(pickled, "(pickled)"), read, plain.known
+    )
 
 
 def _has_end_codes(arrays: Columns) -> bool:

@@ -1,5 +1,6 @@
 """Demonstrations as Python's own lists and dicts: JSON, JSON Lines, and trusted pickles."""
 
+import io
 import json
 import pickle
 import re
@@ -17,6 +18,10 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.pack import natural_order, needs_pickle
 from GAIL.errors import InputError
 from GAIL.files import as_text
+from GAIL.spaces.tree import MAX_DEPTH
+from GAIL.terminal import listed, logger
+
+log = logger(__name__)
 
 _JSON_GROWTH = 10
 _LINES = (".jsonl", ".ndjson")
@@ -24,11 +29,12 @@ _JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{|\[\s*[\[{]))')
 
 
 def find_pickle(file: Candidate) -> Found | None:
-    if not (file.head.startswith(b"\x80") and file.head[1:2] in b"\2\3\4\5"):
+    old = file.suffix in (".pkl", ".pickle") and file.head.startswith((b"(", b"}", b"]"))
+    if not (old or (file.head.startswith(b"\x80") and file.head[1:2] in b"\2\3\4\5")):
         return None
     if not file.trust_pickle:
         raise needs_pickle(file.path, "the file")
-    return Found(file.path, lambda: ("pickle", _read(file, pickle.loads(file.content(2)))))
+    return Found(file.path, lambda: ("pickle", _read(file, _unpickled(file))))
 
 
 def find_json(file: Candidate) -> Found | None:
@@ -41,32 +47,58 @@ def find_json(file: Candidate) -> Found | None:
 def fields_of(source: object, content: Any) -> Fields:
     """Take a dict of arrays, or a list of steps, or a list of episodes of either kind."""
     if isinstance(content, Mapping):
-        if episodes := _episodes_in(content):
+        if episodes := _episodes_in(source, content):
             return fields_of(source, episodes)
-        arrays = dict(flattened(source, content))
-        return of_arrays(
-            source, {k: x for name, v in arrays.items() for k, x in _split(source, name, v)}
-        )
+        return _of_lists(source, dict(flattened(source, _from_pandas(content))))
     if not (isinstance(content, Sequence | np.ndarray) and len(content) and _is_record(content[0])):
         raise NoStatesError(
             f"{source} is not a list of episodes or steps, nor a dict of arrays. Save a list of "
             "dicts, each with an 'observation' and an 'action' array."
         )
-    if all(map(_is_pair, content)):  # Godot RL Agents.
+    if isinstance(content, tuple) and not any(map(_is_step, content)):  # As (states, actions).
+        return _of_lists(source, {str(i): x for i, x in enumerate(content)})
+    if all(map(_is_pair, content)) and any(len(x[0]) > 1 for x in content):  # Godot RL Agents.
         observations, actions = map(Episodes, zip(*content, strict=True))
         return of_arrays(source, {"observations": observations, "actions": actions})
+    content = [
+        x["steps"]
+        if isinstance(x, Mapping)
+        and isinstance(x.get("steps"), list)
+        and len(x["steps"])
+        and _is_step(x["steps"][0])
+        else x
+        for x in content
+    ]
     if all(isinstance(x, list) and x and _is_step(x[0]) for x in content):
         episodes = [transposed(source, list(map(_as_dict, steps))) for steps in content]
         return of_arrays(source, {k: Episodes(v) for k, v in transposed(source, episodes).items()})
     columns = transposed(source, list(map(_as_dict, content)))
     if _are_episodes(columns):
-        return of_arrays(
-            source,
-            {k: x for name, v in columns.items() for k, x in _split(source, name, Episodes(v))},
-        )
-    fields = of_arrays(source, columns)
+        return _of_lists(source, {name: Episodes(values) for name, values in columns.items()})
+    fields = _of_lists(source, columns)
     fields.is_table = True
     return fields
+
+
+def _of_lists(source: object, lists: dict[str, Any]) -> Fields:
+    parts = (part for name, values in lists.items() for part in _split(source, name, values))
+    return of_arrays(source, dict(parts))
+
+
+def _from_pandas(content: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Its `to_json` gives each column as a dict, by the rows' numbers."""
+    if all(isinstance(x, Mapping) and all(str(k).isdigit() for k in x) for x in content.values()):
+        return {name: list(column.values()) for name, column in content.items()}
+    return content
+
+
+def _unpickled(file: Candidate) -> Any:
+    """Return the one object in the file, or a list of those that were dumped one after another."""
+    stream = io.BytesIO(data := file.content(2))
+    objects = []
+    while stream.tell() < len(data):
+        objects.append(pickle.load(stream))
+    return objects if objects[1:] else objects[0]
 
 
 def _read(file: Candidate, content: Any) -> GAILMem:
@@ -84,6 +116,8 @@ def _json(file: Candidate) -> Any:
         while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             value, at = decoder.raw_decode(text, at)
             values.append(value)
+    except RecursionError:
+        raise InputError(f"{file.path} is nested over the limit of {MAX_DEPTH} levels.") from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"{file.path}, line {error.lineno} is not valid JSON ({error.msg}). Mend that line, or "
@@ -93,18 +127,25 @@ def _json(file: Candidate) -> Any:
     return values if values[1:] or one_line else values[0]
 
 
-def _episodes_in(content: Mapping[Any, Any]) -> list[Any] | None:
-    """Find a list under one key, as `episodes`, or dicts under numbered keys."""
-    if any((role_of(str(key)) or [""])[0] == "state" for key in content):
+def _episodes_in(source: object, content: Mapping[Any, Any]) -> list[Any] | None:
+    """Find a list under one key, as `episodes`, or episodes under numbered keys."""
+    if any(role_of(str(key)) == ("state", "") for key in content):
         return None
-    if content and all(
-        re.search(r"\d$", str(k)) and isinstance(v, Mapping) for k, v in content.items()
-    ):
-        return [
-            content[key] for key in sorted(content, key=lambda key: natural_order(Path(str(key))))
-        ]
-    lists = [x for x in content.values() if isinstance(x, list) and x and isinstance(x[0], Mapping)]
-    return lists[0] if len(lists) == 1 else None
+
+    def listing(value: Any) -> bool:
+        return isinstance(value, list) and bool(value) and isinstance(value[0], Mapping)
+
+    numbered = all(re.search(r"\d$", str(key)) and not role_of(str(key)) for key in content)
+    if numbered and all(isinstance(x, Mapping) or listing(x) for x in content.values()):
+        return [content[k] for k in sorted(content, key=lambda k: natural_order(Path(str(k))))]
+    keys = [key for key, value in content.items() if listing(value)]
+    if len(keys) != 1:
+        return None
+    if others := [key for key in content if key not in keys]:
+        log.warning(
+            "%s: the steps are read from %r, and not from %s.", source, keys[0], listed(others)
+        )
+    return list(content[keys[0]])
 
 
 def _split(source: object, name: str, value: Any) -> list[tuple[str, Any]]:
@@ -123,17 +164,10 @@ def _split(source: object, name: str, value: Any) -> list[tuple[str, Any]]:
 
 
 def _are_episodes(columns: dict[str, list[Any]]) -> bool:
-    """An episode has as many states as actions, or one more, and each of them has a shape."""
-    first = {(role_of(name) or [""])[0]: values[0] for name, values in reversed(columns.items())}
-    states: Any = first.get("state")
-    others = [first[role] for role in ("action", "reward", "done") if role in first]
-    if not _is_record(states) or isinstance(states, Mapping) or not len(states):
-        return False
-    counts = [len(x) if isinstance(x, list | tuple) or np.ndim(x) else None for x in others]
-    if len(counts) > 1 and counts[1] is not None and counts[1] > 1:
-        return True
-    has_shape = isinstance(states[0], list | tuple | Mapping) or bool(np.ndim(states[0]))
-    return has_shape and (not counts or counts[0] in (len(states), len(states) - 1))
+    """Records whose states differ in length are. Where all are alike, their shapes must tell."""
+    states = (values for name, values in columns.items() if (role_of(name) or [""])[0] == "state")
+    lengths = {len(x) for x in next(states, []) if isinstance(x, list | tuple) or np.ndim(x)}
+    return len(lengths) > 1
 
 
 def _is_record(value: Any) -> bool:
@@ -151,10 +185,10 @@ def _is_step(value: Any) -> bool:
 def _is_pair(episode: Any) -> bool:
     if not (isinstance(episode, list | tuple) and len(episode) == 2):
         return False
-    if not all(isinstance(x, list) or np.ndim(x) for x in episode) or not len(episode[0]):
+    if not all(isinstance(x, list) or np.ndim(x) for x in episode):
         return False
     observations, actions = episode
-    return len(observations) - len(actions) in (0, 1) and _is_record(observations[0])
+    return len(observations) - len(actions) in (0, 1) and all(map(_is_record, observations[:1]))
 
 
 def _as_dict(record: Any) -> Mapping[Any, Any]:

@@ -13,15 +13,16 @@ NAMES = {
     "state": "states obs observations state observation",
     "action": "actions acts acs action act",
     "reward": "rewards rews reward rew next_reward",
-    "done": "dones done episode_ends ends is_done next_done",
+    "done": "dones done episode_ends ends is_done next_done dones_float",
     "last": "episode_terminals is_last",
-    "terminated": "terminals terminations terminated terminal is_terminal terminateds",
-    "truncated": "timeouts truncations truncated timeout truncateds next_truncated",
+    "terminated": "terminals terminations terminated terminal is_terminal terminateds is_terminated",
+    "truncated": "timeouts truncations truncated timeout truncateds next_truncated is_truncated",
     "start": "episode_starts episode_start starts is_first",
-    "episode": "episode episodes episode_id episode_ids episode_index episode_number trajectory_id",
+    "episode": "episode episodes episode_id episode_ids episode_index episode_number "
+    "trajectory_id episode_idx episode_num ep ep_id eps_id traj_id",
     "step": "step steps t timestep timesteps time_step frame frame_index",
     "next_state": "next_states next_state next_obs next_observations next_observation obs_next "
-    "state_next states_next observations_next new_obs new_state",
+    "state_next states_next observations_next new_obs new_state state_prime obs_prime",
     "length": "lengths length episode_lengths traj_lengths ep_lens",
     "return": "episode_returns ep_rets",
 }
@@ -32,10 +33,11 @@ _ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
 _DECORATION = ("expert", "demo", "demos", "human", "all", "data", "list", "array", "train", "traj")
 _ABOUT_ACTIONS = re.compile(
     r"(log_?)?(p|probs?|probability|probabilities|logits?)(_\d+)?|(masks?|mean|std|dist)(_\d+)?"
-    r"|name|names|label|entropy|dim|space|(next|prev|previous|last)(_\d+)?"
+    r"|name|names|label|time|timestamp|value|noise|entropy|dim|space|(next|prev|previous|last)(_\d+)?"
 )
 _BOOKKEEPING = re.compile(
-    r"|unnamed.*|_*index.*|id|row|t|time.*|steps?|frame.*|notes?|comments?|task_index|infos?"
+    r"|unnamed.*|_*index.*|id|row|t|time(stamp|_?step)?( .*)?|steps?|frame(_index)?"
+    r"|notes?|comments?|task_index|infos?"
 )
 
 Choice = dict[str, list[str]]
@@ -77,11 +79,15 @@ def words_of(name: str) -> list[str]:
 def role_of(name: str) -> tuple[str, str] | None:
     """Return what a name says that it holds, and the rest of it: `State[2]` gives state and 2."""
     words = words_of(name)
-    while len(words) > 1 and words[0].lower() in _DECORATION:
+    while (
+        len(words) > 1 and words[0].lower() in _DECORATION and "_".join(words).lower() not in _ROLES
+    ):
         words.pop(0)
     lower = [word.lower() for word in words]
     if len(words) == 2 and lower[0] in ("s", "a") and words[1].isdigit():
         return ("state" if lower[0] == "s" else "action"), words[1]
+    if second := re.fullmatch(r"(?:obs|state)2_(\d+)", name):
+        return "next_state", second[1]
     for count in (2, 1):
         role = _ROLES.get("_".join(lower[:count]))
         rest = "_".join(words[count:])
@@ -125,7 +131,7 @@ def suggestion(names: Sequence[str], roles: dict[str, list[Part]]) -> str:
     free = [name for name in names if name not in used and not is_bookkeeping(name)]
     flags = []
     if "action" not in roles and len(free) > 1:
-        action = next((x for x in free if x.lower() in ("a", "u", "key", "move")), free[-1])
+        action = next((x for x in free if re.search(r"^[au]$|act|key|move", x.lower())), free[-1])
         free.remove(action)
         flags.append(f"action={action}")
     states = ",".join(free) if 0 < len(free) <= 16 else "NAMES"

@@ -87,8 +87,10 @@ class GymSource(EnvSource):
 
     def notices(self, opened: Env) -> list[str]:
         notices = super().notices(opened)
-        if isinstance(opened, ZooScene) and opened.cast and not self.adapters.others:
-            notices.append(f"{', '.join(map(str, opened.cast))}: played at random. See --others.")
+        if isinstance(opened, ZooScene) and opened.at_random and not self.adapters.others:
+            notices.append(
+                f"{', '.join(map(str, opened.at_random))}: played at random. See --others."
+            )
         return notices if self.lent is None else [*notices, _OBJECT_LIMITS]
 
     def make(self, render_mode: str | None = None) -> GymEnv:
@@ -97,7 +99,10 @@ class GymSource(EnvSource):
             return env if self.lent is None else Lent(env)
         if self.lent is None:
             env.close()
-        return super().make(render_mode)
+        raise InputError(
+            f"{self} plays several agents or copies at once, and an episode holds the actions of "
+            "only one, so it cannot be run again. To verify a vector env's, give one copy as --env."
+        )
 
     def open_as(self, count: int, how: Opening) -> Env:
         if how.native and isinstance(self.maker, EnvSpec):

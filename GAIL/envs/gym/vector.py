@@ -1,11 +1,12 @@
 """A Gymnasium VectorEnv as a scene, in each of the three autoreset modes."""
 
 import copy
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from GAIL.arrays import Array, Columns, take
 from GAIL.envs.gym.group import as_picture, failures_reported, stacked_masks
@@ -18,7 +19,7 @@ from GAIL.spaces.agents import Backstage
 
 
 class VectorScene(Roster):
-    """Only the first episodes take a seed from here, so none can be run again."""
+    """Only each copy's first episode takes a seed from here."""
 
     def __init__(
         self, env: VectorEnv[Any, Any, Any], ignore: tuple[str, ...], how: Opening, owned: bool
@@ -42,6 +43,11 @@ class VectorScene(Roster):
         self._mode = AutoresetMode(mode)
         if copies and self._mode == AutoresetMode.SAME_STEP:
             copies[:] = [x if isinstance(x, _KeepingLast) else _KeepingLast(x) for x in copies]
+        self._is_standard = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        inner: Any = env.unwrapped
+        self._ask_for_masks = getattr(env, "action_masks", None)
+        if self._is_standard and all(inner.call("has_wrapper_attr", "action_masks")):
+            self._ask_for_masks = partial(inner.call, "action_masks")
         self._all = list(range(env.num_envs))
         self._deciding = self._all
         self._actions = self.spaces.action.idle(env.num_envs, None)
@@ -51,7 +57,9 @@ class VectorScene(Roster):
         with failures_reported():
             self._raw, info = self._env.reset(seed=seed)
             batch = self.spaces.observation.encode_stacked(self._raw)
-            return self._report(self._all, batch, np.zeros(self.agents), info, [])
+            step = self._report(self._all, batch, np.zeros(self.agents), info, [])
+        step.seeds = {agent: seed + i for i, agent in enumerate(step.decisions.agents)}
+        return step
 
     def step(self, actions: Array) -> Step:
         self._actions[self._deciding] = actions  # A copy that is being reset ignores its own.
@@ -62,7 +70,10 @@ class VectorScene(Roster):
             )
             batch = spec.from_tree(self._raw)
             over = np.logical_or(terminated, truncated)
-            if not over.any():
+            cut = np.zeros_like(over)
+            if self.max_steps and self._is_standard:  # Others cannot reset one copy, and play on.
+                cut[[i for i in self._all if self._is_due(i) and not over[i]]] = True
+            if not (over.any() or cut.any()):
                 return self._report(self._all, batch, rewards, info, [])
             endings = []
             for i in np.flatnonzero(over).tolist():
@@ -74,10 +85,12 @@ class VectorScene(Roster):
             deciding = self._all
             if self._mode == AutoresetMode.NEXT_STEP:
                 deciding = np.flatnonzero(~over).tolist()
-            elif self._mode == AutoresetMode.DISABLED:
-                self._raw, fresh = self._env.reset(options={"reset_mask": over})
+            for i in np.flatnonzero(cut).tolist():
+                endings += self._ended(i, take(batch, np.array([i])), rewards[i], True)
+            if (due := cut | over if self._mode == AutoresetMode.DISABLED else cut).any():
+                self._raw, fresh = self._env.reset(options={"reset_mask": due})
                 batch = spec.from_tree(self._raw)
-                info = _merged(info, fresh, over)
+                info = _merged(info, fresh, due)
             return self._report(deciding, batch, rewards, info, endings)
 
     def backstage(self, agent: int) -> Backstage:
@@ -99,7 +112,10 @@ class VectorScene(Roster):
             batch = take(batch, np.array(deciding, int))
             rewards = np.asarray(rewards)[deciding]
         masks = None
-        if self.spaces.action.branches and deciding and "action_mask" in info:
+        if self.spaces.action.branches and deciding and self._ask_for_masks:
+            every = self._ask_for_masks()
+            masks = stacked_masks(self.spaces.action, [every[i] for i in deciding])
+        elif self.spaces.action.branches and deciding and "action_mask" in info:
             found = [_info_of(info, i).get("action_mask") for i in deciding]
             masks = stacked_masks(self.spaces.action, found)
         return self._step(deciding, batch, np.asarray(rewards, float).tolist(), masks, endings)

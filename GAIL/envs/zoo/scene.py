@@ -2,6 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any
 
 from GAIL.arrays import Array, concatenate
@@ -13,7 +14,8 @@ from GAIL.envs.roster import Roster
 from GAIL.envs.source import Opening
 from GAIL.envs.zoo.casting import MASK, learners, spaces_of, understudies
 from GAIL.errors import InputError
-from GAIL.policy.actors import Actor
+from GAIL.policy.actors import Actor, RandomActor
+from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Backstage, Decisions
 
@@ -34,13 +36,18 @@ class ZooScene(Roster, ABC):
         self.agents = len(self._learners)
         self.fps = float(env.metadata.get("render_fps") or 30)
         rest = [name for name in self._names if name not in self._learners]
-        self.cast = understudies(rest, self._names, adapters.others)
+        cast = understudies(rest, self._names, adapters.others)
         self._others: dict[Any, tuple[Actor, Spaces]] = {}
-        for name, who in self.cast.items():
-            spaces = self.spaces if name in kind else spaces_of(env, name)
+        for name, who in cast.items():
             player = how.company if how.company and name in kind else who
+            run = RunFolder(Path(who))
+            ignore = run.read_config().ignore if run.is_run() else ()
+            spaces = self.spaces if player is how.company else spaces_of(env, name, ignore)
             seed = how.seed + self._names.index(name)
             self._others[name] = find_player(player, spaces, name, self._behind, seed)[0], spaces
+        self.at_random = [
+            name for name, (x, _) in self._others.items() if isinstance(x, RandomActor)
+        ]
         self._seen: dict[Any, tuple[Any, Any]] = {}
         """Each agent's latest observation and info."""
 
@@ -107,6 +114,12 @@ class ZooScene(Roster, ABC):
         return self._ended(name, last, reward, timed_out, success_in(info))
 
     def _ask(self, names: list[Any], rewards: list[float], endings: list[Ending]) -> Step:
+        if any(map(self._is_due, names)):
+            paid = dict(zip(names, rewards, strict=True))
+            for name in list(self._playing):
+                endings += self._over(name, paid.get(name, 0.0), True)
+            self._new_game()
+            return self._go_on(endings)
         self._deciding = names
         self._games_unseen = 0
         batch = concatenate([self.spaces.observation.encode(self._seen[n][0]) for n in names])

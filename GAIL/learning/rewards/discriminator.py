@@ -76,6 +76,8 @@ class Discriminator(RewardSource):
         self._actor = actor = setup.actor
         self._config = config = setup.config
         self._sees_actions = setup.experts.demos.has_actions and not config.states_only
+        if not self._sees_actions:  # The states of a correction are the policy's.
+            self._experts = self._experts.without_corrections()
         size = actor.encoder.size
         if self._sees_actions:
             size += actor.spec.choices + actor.spec.continuous

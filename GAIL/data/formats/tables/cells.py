@@ -10,6 +10,9 @@ from GAIL.arrays import Array, Columns
 from GAIL.data.formats.roles import MARKS
 from GAIL.data.formats.tables.layout import FALSE, LIST, NUMBER, TRUE
 from GAIL.errors import InputError
+from GAIL.terminal import logger
+
+log = logger(__name__)
 
 Text = Any
 """An Arrow array of strings."""
@@ -28,6 +31,12 @@ class Cells(NamedTuple):
         """Take each column with its role. A `step` that holds no numbers is left out."""
         found = {}
         for name, (text, role) in columns.items():
+            if role in MARKS and _all(pc.equal(text[:1], "")) and _all(pc.equal(text, "")):
+                log.warning(
+                    "%s: %r is blank in every row. If it has formulas, open and save it.",
+                    self.source,
+                    name,
+                )
             if (values := _labels(text) if role == "episode" else _cast(text)) is None:
                 text = _tidied(text, role)
                 values = self._lists(name, text) if _is_listed(text) else _cast(text)

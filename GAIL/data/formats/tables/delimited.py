@@ -14,6 +14,9 @@ from GAIL.data.formats.roles import NoStatesError
 from GAIL.data.formats.tables.cells import Text, trimmed
 from GAIL.data.formats.tables.layout import COMMENT, Layout, find_layout, is_value, sample, split
 from GAIL.errors import InputError
+from GAIL.terminal import listed, logger
+
+log = logger(__name__)
 
 _TIDY = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
 _TIDY |= {"\r\n": "\n", "\r": "\n"}
@@ -48,6 +51,11 @@ def read_grid(
     separator, lines = sample(text, separator, decimal_comma)
     if not (layout := find_layout(separator, lines, named)):
         raise NoStatesError(f"{source} has no rows of numbers. Give a table with one row a step.")
+    above = (x for x in lines if x.end <= layout.skipped and len(x.cells) == len(layout.titles) > 2)
+    if hidden := [
+        x.end for x in above if COMMENT.match(x.cells[0]) and all(map(is_value, x.cells[1:]))
+    ]:
+        log.warning("%s: the lines %s begin with #, and are left out.", source, listed(hidden))
     if separator == " " and re.search(r"  |\t|\n | \n", text):
         text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
     start = 0
@@ -55,6 +63,7 @@ def read_grid(
         start = text.index("\n", start) + 1
     data = text.encode()
     start = len(text[:start].encode())
+    quoted = '"' in text
     del text
     table, numbers = _parsed(source, pa.py_buffer(data)[start:], layout)
     commas = separator != "," and any(
@@ -63,7 +72,10 @@ def read_grid(
     columns = [column.combine_chunks() for column in table.columns]
     del table
     keep = _are_rows(columns, layout.titles)
+    if quoted:
+        _check_quotes(source, columns, numbers, separator)
     if not keep.all():
+        _note_gaps(source, keep, numbers)
         columns = [column.filter(keep) for column in columns]
     for extra in columns[len(layout.titles) :]:
         if (filled := np.flatnonzero(pc.not_equal(trimmed(extra), ""))).size:
@@ -140,6 +152,31 @@ def _are_rows(columns: list[Text], titles: list[str]) -> Array:
             break
         keep[row] = False
     return keep
+
+
+def _check_quotes(source: str, columns: list[Text], numbers: Array, separator: str) -> None:
+    """A quote that is never closed takes the rows below it into its cell."""
+    row = rf"\n[^\n\[\]]*(\x{{{ord(separator):x}}}[^\n\[\]]*){{{min(len(columns) - 1, 20)}}}"
+    for column in columns if separator != " " else ():
+        swallowed = pc.and_not(
+            pc.match_substring_regex(column, row), pc.match_substring(column, "[")
+        )
+        if (at := pc.index(swallowed, True).as_py()) >= 0:
+            raise InputError(
+                f"{source}, line {numbers[at]}: a cell opens a quote that runs on over the rows "
+                "below. Close it, or delete it."
+            )
+
+
+def _note_gaps(source: str, keep: Array, numbers: Array) -> None:
+    inside = ~keep & (np.cumsum(keep) > 0) & (np.cumsum(keep) < keep.sum())
+    # Some programs on Windows leave a blank line after every row.
+    if inside.any() and not (inside.sum() == keep.sum() - 1 and keep[::2].all()):
+        log.warning(
+            "%s: the lines %s are blank, comments or headers. They end no episode.",
+            source,
+            listed(numbers[inside]),
+        )
 
 
 def _too_long(source: str, line: int, cells: int, layout: Layout) -> InputError:

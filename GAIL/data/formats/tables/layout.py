@@ -54,7 +54,9 @@ def is_data(line: Line) -> bool:
     filled = [cell for cell in line.cells if cell]
     if COMMENT.match(line.cells[0]) or (len(filled) == 2 and not is_value(filled[0])):
         return False  # As "Episodes: 3" is not.
-    return 2 * sum(map(is_value, filled)) >= len(filled)
+    values = [cell for cell in filled if is_value(cell)]
+    letters = all(len(cell) == 1 and cell.isalpha() for cell in values)  # As in t,x,y.
+    return 2 * len(values) >= len(filled) and not (letters and len(filled) > 1)
 
 
 def split(lines: Iterable[str], separator: str) -> list[Line]:
@@ -140,7 +142,9 @@ def _titles(header: Line) -> list[str]:
 
 def _is_row(line: Line, titles: list[str]) -> bool:
     wide = len(titles) - 1 <= len(line.cells) <= len(titles) and not COMMENT.match(line.cells[0])
-    return wide and any(is_value(cell) and not cell.isalpha() for cell in line.cells)
+    return wide and any(
+        cell in ("NA", "N/A") or (is_value(cell) and not cell.isalpha()) for cell in line.cells
+    )
 
 
 def _counts_up(cells: list[str], from_zero: bool = False) -> bool:

@@ -25,7 +25,7 @@ def find(file: Candidate) -> Found | None:
     if not file.head.startswith(b"PAR1"):
         return None
     return Found(
-        file.path, lambda: ("parquet", read_fields(_fields(file.path, [file.path]), file.choice))
+        file.path, lambda: ("parquet", read_fields(_fields(file.path, [file.plain()]), file.choice))
     )
 
 
@@ -78,12 +78,11 @@ def _fields(source: Path, files: list[Path]) -> Fields:
     def read(wanted: dict[str, str]) -> dict[str, Values]:
         if absent := wanted.keys() - set(names):
             raise InputError(f"{source}: {listed(absent)} is in a video, which is not read.")
+        prefixes = {name.rsplit(".", i)[0] for name in wanted for i in range(name.count(".") + 1)}
         parts = []
         for file in files:
             schema = parquet.read_schema(file)
-            tops = [
-                top for top in schema.names if any(f"{x}.".startswith(f"{top}.") for x in wanted)
-            ]
+            tops = [top for top in schema.names if top in prefixes]
             texts = [top for top in tops if "string" in str(schema.field(top).type)[:12]]
             # Kept as codes, a long text that repeats takes no more room than in the file.
             with parquet.ParquetFile(file, read_dictionary=texts) as opened:

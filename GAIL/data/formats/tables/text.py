@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from GAIL.data.formats.companions import group_of, merged, role_in_name
@@ -68,15 +69,17 @@ def find_spreadsheet(file: Candidate) -> Found | None:
 def _read_workbook(file: Candidate) -> GAILMem:
     """Sheets that are named as companions make one recording. Otherwise each is its own."""
     sheets = _sheets(file)
-    if len(sheets) > 1 and all(role_in_name(name) for _, name, _ in sheets):
-        return _read(sheets, "\t", file.choice)
+    groups = defaultdict(list)
+    for sheet in sheets:
+        groups[role[1] if (role := role_in_name(sheet[1])) else sheet[1]].append(sheet)
     parts = {}
     failures = {}
-    for sheet in sheets:
+    for group in groups.values():
+        source, name, _ = group[0]
         try:
-            parts[sheet[0]] = _read([sheet], "\t", file.choice)
+            parts[source] = _read(group, "\t", file.choice)
         except NoStatesError as error:
-            failures[sheet[1]] = error
+            failures[name] = error
     if not parts:
         raise next(iter(failures.values()), NoStatesError(f"{file.path} has no rows."))
     if failures:
@@ -162,7 +165,11 @@ def _fields(grid: "Grid", label: str, choice: Choice) -> Fields:
     fields = Fields(grid.source, dict.fromkeys(names, ""), read, is_table=True)
     said = {(role_of(name) or [None])[0] for name in names}
     if (role := role_in_name(label)) and role[0] not in said and "state" not in said:
-        own = [name for name in names if not (is_bookkeeping(name) or role_of(name))]
+        own = [
+            name
+            for name in names
+            if not is_bookkeeping(name) and (role_of(name) or ["length"])[0] == "length"
+        ]
         by_place = all(re.fullmatch(r"[VX]?\d+|x", name) for name in own)
         fields.known = {x: (role[0], str(i) if by_place else x) for i, x in enumerate(own)}
     elif not (any(grid.titles) or choice):
