@@ -15,7 +15,8 @@ NAMES = {
     "reward": "rewards rews reward rew next_reward",
     "done": "dones done episode_ends ends is_done next_done dones_float",
     "last": "episode_terminals is_last",
-    "terminated": "terminals terminations terminated terminal is_terminal terminateds is_terminated",
+    "terminated": "terminals terminations terminated terminal is_terminal terminateds "
+    "is_terminated",
     "truncated": "timeouts truncations truncated timeout truncateds next_truncated is_truncated",
     "start": "episode_starts episode_start starts is_first",
     "episode": "episode episodes episode_id episode_ids episode_index episode_number "
