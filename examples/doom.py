@@ -32,7 +32,7 @@ def script(observation, env):
     return SHOOT if abs(to_the_left) < 28 else LEFT if to_the_left > 0 else RIGHT
 
 
-def main(episodes=100, steps=20_000, scored=100):
+def main(episodes=500, steps=20_000, scored=100):
     """Return the exported policy's score, where random play has 0 and the script 1."""
     demos = record(make, script, episodes=episodes, out="demos/doom", ignore="gamevariables")
     run = train(env=make, demos=demos, steps=steps, envs=8)  # Each copy is a process of Doom's.

@@ -207,7 +207,8 @@ def _for_the_rewards(
         return
     horizon: dict[str, Any] = {} if config.needs.replay else {"gae_lambda": SHORT_LAMBDA}
     if Goal(Yardstick(demos, job.spaces, config.encoding)).exists:
-        yield horizon | {"bc_half_life": SHORT_HALF_LIFE}, "as the episodes lead to a goal"
+        if not job.spaces.action.branches:  # Choices need the long view, and the cloning loss.
+            yield horizon | {"bc_half_life": SHORT_HALF_LIFE}, "as the episodes lead to a goal"
     elif horizon and not config.bc_weight:
         yield horizon | {"gamma": SHORT_GAMMA}, "as only the discriminator can teach each action"
 

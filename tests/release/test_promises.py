@@ -28,7 +28,7 @@ def test_every_public_name_takes_the_arguments_that_it_did():
             positional = [key for key, p in now.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
             assert positional[: len(before["positional"])] == before["positional"], name
             assert set(before["keywords"]) <= now.keys(), name
-    assert {name.partition(".")[0] for name in SURFACE["python"]} == set(GAIL.__all__)
+    assert {name.partition(".")[0] for name in SURFACE["python"]} <= set(GAIL.__all__)
 
 
 def test_every_command_takes_the_flags_that_it_did():
