@@ -18,8 +18,6 @@ from GAIL import LearnedReward, evaluate
 
 ENV = "Pendulum-v1"
 STEPS = 100_000
-THEIR_TUNING = {"gamma": 0.9, "learning_rate": 1e-3, "use_sde": True, "sde_sample_freq": 4}
-"""From RL Baselines3 Zoo's settings for this task with its true reward."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,10 @@ class Flags:
 
 
 def their_return(run: Path, seed: int) -> float:
+    """Their defaults, but for the shorter horizon that their own tuning gives this task."""
     from stable_baselines3 import PPO
 
-    model = PPO("MlpPolicy", LearnedReward(gymnasium.make(ENV), run), seed=seed, **THEIR_TUNING)
+    model = PPO("MlpPolicy", LearnedReward(gymnasium.make(ENV), run), gamma=0.9, seed=seed)
     model.learn(STEPS)
 
     def player(observation: Any) -> Any:
