@@ -22,7 +22,8 @@ class Task:
     pack: Path
     demo_episodes: int
     subsample: int
-    steps: int
+    steps: int | None
+    """None lets the run stop by itself."""
     expert: float
     random: float
 
@@ -31,7 +32,8 @@ class Task:
 
     def flags(self) -> list[str]:
         return [
-            *("--env", self.env, "--demos", str(self.pack), "--steps", str(self.steps)),
+            *("--env", self.env, "--demos", str(self.pack)),
+            *(("--steps", str(self.steps)) if self.steps else ()),
             *("--demo-episodes", str(self.demo_episodes), "--subsample", str(self.subsample)),
         ]
 

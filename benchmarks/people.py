@@ -51,6 +51,8 @@ class Flags:
     algos: tuple[str, ...] = ("bc", "ppo")
     few: bool = True
     """Also learn from few episodes."""
+    budgets: bool = False
+    """Give each task its budget as --steps. Use another --work."""
     episodes: int = 100
     jobs: int = 2
     """Runs at a time."""
@@ -72,7 +74,7 @@ def main(flags: Flags) -> None:
             run = flags.work / f"{name}-{kept or 'all'}-{algo}-{seed}"
             extra = ["--demos", folder / task["pack"], "--seed", seed, "--algo", algo]
             extra += ["--demo-episodes", kept] if kept else []
-            extra += [] if algo == "bc" else ["--steps", task["steps"]]
+            extra += ["--steps", task["steps"]] if flags.budgets and algo != "bc" else []
             measure = partial(train_and_score, task, run, extra, flags.episodes)
             if flags.few or not kept:
                 pending[name, kept, algo, seed] = pool.submit(
@@ -92,7 +94,7 @@ def main(flags: Flags) -> None:
         publish("people", short, write=not flags.tasks, page_name="../README.md")
     if {"bc", "ppo"} <= set(flags.algos):
         rows = [
-            [name, kept or tasks[name]["episodes"], f"{tasks[name]['steps']:,}"]
+            [name, kept or tasks[name]["episodes"], _mean_steps(results(name, kept, "ppo"))]
             + [cell for algo in ("bc", "ppo") for cell in _scores(results(name, kept, algo))]
             for name, kept in runs
             if flags.few or not kept
@@ -111,7 +113,8 @@ def train_and_score(task: dict[str, Any], run: Path, extra: list[Any], episodes:
     config = RunFolder(run).read_config()
     head = f"flow, {config.chunk} steps" if config.head == "flow" else "plain"
     result = {"seconds": seconds, "head": head, **played(task, run, episodes)}
-    result["earlier_policy"] = RunFolder(run).read_summary().get("earlier_policy")
+    summary = RunFolder(run).read_summary()
+    result |= {key: summary.get(key) for key in ("steps", "earlier_policy")}
     print(run.name, result, flush=True)
     return result
 
@@ -138,6 +141,10 @@ def played(task: dict[str, Any], run: Path, episodes: int) -> dict[str, Any]:
         frozen += still >= FROZEN_STEPS
     score = (np.mean(measures) - task["random"]) / (task["expert"] - task["random"])
     return {"score": float(score), "frozen": frozen, "act": 1e3 * statistics.mean(times)}
+
+
+def _mean_steps(results: list[Any]) -> str:
+    return f"{round(np.mean([result['steps'] for result in results]), -3):,.0f}"
 
 
 def _scores(results: list[Any]) -> list[str]:

@@ -18,6 +18,10 @@ from GAIL import LearnedReward, evaluate
 
 ENV = "Pendulum-v1"
 STEPS = 100_000
+THEIR_ENVS = 4
+THEIR_SETTINGS: dict[str, Any] = {"n_steps": 1024, "learning_rate": 1e-3, "gamma": 0.9}
+THEIR_SETTINGS |= {"use_sde": True, "sde_sample_freq": 4}
+"""RL Baselines3 Zoo's, for this task."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,13 @@ class Flags:
 
 
 def their_return(run: Path, seed: int) -> float:
-    """Their defaults, but for the shorter horizon that their own tuning gives this task."""
+    import torch
     from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import DummyVecEnv
 
-    model = PPO("MlpPolicy", LearnedReward(gymnasium.make(ENV), run), gamma=0.9, seed=seed)
+    torch.set_num_threads(1)
+    envs = DummyVecEnv([lambda: LearnedReward(gymnasium.make(ENV), run)] * THEIR_ENVS)
+    model = PPO("MlpPolicy", envs, seed=seed, **THEIR_SETTINGS)
     model.learn(STEPS)
 
     def player(observation: Any) -> Any:

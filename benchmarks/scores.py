@@ -1,5 +1,6 @@
 """The score table and the learning curves: python -m benchmarks.scores DATA."""
 
+import dataclasses
 import shutil
 import subprocess
 import time
@@ -24,7 +25,8 @@ from GAIL.runs.metrics import read_metrics
 EPISODES = 50
 LONGEST_BARE = 300_000
 """Tasks with more steps are not also run without cloning."""
-VARIANTS = {"gail": [], "no-cloning": ["--bc-weight", "0"], "bc": ["--algo", "bc"]}
+VARIANTS = {"gail": [], "alone": [], "no-cloning": ["--bc-weight", "0"], "bc": ["--algo", "bc"]}
+"""All but `alone`, which stops by itself, are given the task's budget."""
 HARD = "LunarLanderContinuous-v3, hard"
 HUMANOID = "Humanoid-v5, hard"
 MORE_SEEDS = {"Walker2d-v5": 2}
@@ -49,7 +51,7 @@ class Flags:
     """Only these. The docs are then left alone."""
     seeds: int = 3
     once: tuple[str, ...] = ()
-    """These get only the first seed."""
+    """With their budget, these get only the first seed."""
     jobs: int = 1
     """Runs at a time. The scores do not depend on it."""
     work: Path = WORK / "scores"
@@ -61,21 +63,16 @@ def main(flags: Flags) -> None:
     tasks |= {f"{name}, hard": task for name, task in load_tasks(flags.data / "hard").items()}
     tasks |= {env: scripted_task(env, *budget, flags.work) for env, budget in CHECKS.items()}
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
-    runs = [(n, "gail", i) for n in tasks for i in range(flags.seeds * MORE_SEEDS.get(n, 1))]
-    runs = [run for run in runs if not (run[2] and run[0] in flags.once)]
+    eight = [name for name in tasks if name not in (*CHECKS, HARD, HUMANOID)]
+    runs = [(n, "gail", i) for n in tasks for i in range(1 if n in flags.once else flags.seeds)]
+    runs += [(n, "alone", i) for n in eight for i in range(flags.seeds * MORE_SEEDS.get(n, 1))]
     runs += [(name, "bc", 0) for name in tasks]
-    runs += [(name, "no-cloning", 0) for name in tasks if tasks[name].steps <= LONGEST_BARE]
+    runs += [(name, "no-cloning", 0) for name in tasks if (tasks[name].steps or 0) <= LONGEST_BARE]
     steadier = tasks.keys() & NEED_THE_DISCRIMINATOR
     runs += [(name, "no-cloning", seed) for name in steadier for seed in range(1, flags.seeds)]
 
     def measure(run: tuple[str, str, int]) -> Any:
-        folder = flags.work / "-".join(map(str, run)).replace("/", "-")
-        extra = VARIANTS[run[1]] + ["--seed", str(run[2])]
-        result = remembered(
-            folder / "result.json", lambda: train_and_score(tasks[run[0]], folder, extra)
-        )
-        print(*run, f"{result['score']:.3f}", flush=True)
-        return result
+        return measured(tasks[run[0]], run, flags.work)
 
     with ThreadPoolExecutor(flags.jobs) as pool:
         results = dict(zip(runs, pool.map(measure, runs), strict=True))
@@ -84,10 +81,20 @@ def main(flags: Flags) -> None:
         rows = [_row(n, t, results) for n, t in tasks.items() if (n in CHECKS) == checks]
         publish(block, table(header, rows), write=not flags.tasks)
     if not flags.tasks:
-        _plot(
-            {name: task for name, task in tasks.items() if name not in (*CHECKS, HARD, HUMANOID)},
-            results,
-        )
+        publish("stopping", _stopping(eight, results))
+        _plot({name: tasks[name] for name in eight}, results)
+
+
+def measured(task: Task, run: tuple[str, str, int], work: Path) -> Any:
+    _, variant, seed = run
+    folder = work / "-".join(map(str, run)).replace("/", "-")
+    extra = [*VARIANTS[variant], "--seed", str(seed)]
+    task = dataclasses.replace(task, steps=None) if variant == "alone" else task
+    result = remembered(folder / "result.json", lambda: train_and_score(task, folder, extra))
+    print(
+        *run, "{score:.3f} after {steps:,.0f} steps, {seconds:.0f} s".format(**result), flush=True
+    )
+    return result
 
 
 def scripted_task(env: str, episodes: int, subsample: int, steps: int, work: Path) -> Task:
@@ -118,6 +125,7 @@ def train_and_score(task: Task, folder: Path, extra: list[str]) -> dict[str, Any
     steps, returns = series(rows, "mean_return")
     return {
         "seconds": seconds,
+        "steps": rows[-1]["steps"],
         "return": mean_return,
         "score": task.score(mean_return),
         "pairs": RunFolder(folder).read_summary()["demo_rows"],
@@ -158,6 +166,32 @@ def _row(name: str, task: Task, results: dict[Any, Any]) -> list[str]:
         f"{np.mean([x['score'] for x in bare]):.2f}{each}" if bare else "",
         f"{np.mean(ranks):.2f}" if ranks else "",
     ]
+
+
+def _stopping(names: list[str], results: dict[Any, Any]) -> str:
+    def mean(name: str, variant: str, figure: str) -> float:
+        seeds = _seeds(name, results, variant)
+        return float(np.mean([results[name, variant, seed][figure] for seed in seeds]))
+
+    rows = []
+    for name in names:
+        scores = [results[name, "alone", seed]["score"] for seed in _seeds(name, results, "alone")]
+        rows.append(
+            [
+                name,
+                f"{round(mean(name, 'alone', 'steps'), -3):,.0f}",
+                f"**{np.mean(scores):.3f}**",
+                ", ".join(f"{score:.2f}" for score in scores),
+                f"{np.mean(scores) - mean(name, 'gail', 'score'):+.3f}",
+                *(f"{mean(name, variant, 'seconds'):.0f}" for variant in ("alone", "gail")),
+            ]
+        )
+    alone, given = (
+        sum(mean(n, variant, "seconds") for n in names) for variant in ("alone", "gail")
+    )
+    rows.append(["all", "", "", "", "", f"{alone:.0f} (**{alone / given:.2f}**)", f"{given:.0f}"])
+    header = ["task", "steps", "score", "each seed", "against the budget", "seconds"]
+    return table([*header, "with the budget"], rows)
 
 
 def _plot(tasks: dict[str, Task], results: dict[Any, Any]) -> None:

@@ -1,7 +1,6 @@
 """Acrobot as a vector env, in each autoreset mode: python -m benchmarks.vector DATA."""
 
 import dataclasses
-import statistics
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -39,24 +38,42 @@ def make(mode: str) -> Any:
     )
 
 
+def stepped(env: Any, actions: Any) -> Any:
+    observations, _, terminated, truncated, _ = env.step(actions)
+    if env.autoreset_mode.value == "Disabled" and (over := terminated | truncated).any():
+        observations, _ = env.reset(options={"reset_mask": over})
+    return observations
+
+
 def rates(mode: str, run: Path) -> list[float]:
-    """Alternate rounds of the bare env, with ready-made actions, and of training's collection."""
-    bare, data = make(mode), load_policy(run).data
-    bare.reset(seed=0)
-    actions = np.random.default_rng(0).integers(3, size=(ROUND // COPIES, COPIES))
-    pairs = []
+    """Alternate rounds of bare envs, with ready-made actions, and of training's collection.
+
+    One bare env gets random actions. The other gets the policy's, and so resets as often.
+    """
+    policy = load_policy(run, deterministic=False, seed=0)
+    random, replayed = make(mode), make(mode)
+    observations, _ = replayed.reset(seed=0)
+    played = []
+    for _ in range(REPEATS * ROUND // COPIES):
+        played.append(policy.act_batch(observations))
+        observations = stepped(replayed, played[-1])
+    drawn = np.random.default_rng(0).integers(3, size=np.shape(played))
+    for env in (random, replayed):
+        env.reset(seed=0)
+    times = []
     with Collector(partial(make, mode)) as collector:
-        for _ in range(REPEATS):
-            started = time.perf_counter()
-            for action in actions:
-                _, _, terminated, truncated, _ = bare.step(action)
-                if mode == "Disabled" and (over := terminated | truncated).any():
-                    bare.reset(options={"reset_mask": over})
-            between = time.perf_counter()
-            collector.actor = Policy(data, deterministic=False)
+        for rounds in zip(
+            np.split(drawn, REPEATS), np.split(np.array(played), REPEATS), strict=True
+        ):
+            marks = [time.perf_counter()]
+            for env, steps in zip((random, replayed), rounds, strict=True):
+                for actions in steps:
+                    stepped(env, actions)
+                marks.append(time.perf_counter())
+            collector.actor = Policy(policy.data, deterministic=False)
             collector.collect(steps=ROUND)
-            pairs.append((ROUND / (between - started), ROUND / (time.perf_counter() - between)))
-    return [statistics.median(column) for column in zip(*pairs, strict=True)]
+            times.append(np.diff([*marks, time.perf_counter()]))
+    return list(ROUND / np.median(times, axis=0))
 
 
 def main(flags: Flags) -> None:
@@ -66,11 +83,11 @@ def main(flags: Flags) -> None:
         run = flags.work / mode
         trained = partial(train_and_score, task, run, ["--env-kwargs", f"mode={mode}"])
         score = remembered(run / "result.json", trained)["score"]
-        bare, ours = rates(mode, run)
-        rows.append(
-            [mode, f"{score:.2f}", f"{bare:,.0f}", f"{ours:,.0f}", f"**{ours / bare:.0%}**"]
-        )
-    publish("vector", table(["mode", "score", "bare steps a second", "collected", "ratio"], rows))
+        *bare, ours = rates(mode, run)
+        ratios = [f"**{ours / rate:.0%}** of {rate:,.0f}" for rate in bare]
+        rows.append([mode, f"{score:.2f}", f"{ours:,.0f}", *ratios])
+    header = ["mode", "score", "collected a second", "bare, random actions", "bare, its actions"]
+    publish("vector", table(header, rows))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The `gail` command."""
 
+import atexit
+import gc
 import sys
 
 from GAIL.cli.signals import Signals
@@ -21,6 +23,8 @@ COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:  # Searching TensorFlow's objects for garbage would delay the exit.
+        atexit.register(gc.freeze)
     try:
         with Signals() as signals:
             return _run(name, flags, signals)

@@ -18,7 +18,7 @@ class _Commands:
     config: str | None = None
     """A TOML file of these settings. Flags win over it."""
     resume: bool = False
-    """Go on with the run in --out. A larger --steps extends a finished one."""
+    """Go on with the run in --out. One that has had its --steps needs more."""
     quiet: bool = False
     """Show no progress."""
 
@@ -32,6 +32,8 @@ class Flags(Config, _Commands):
     For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
 
     With few env steps: gail train --demos demos/hopper --algo dac --steps 50000
+
+    In a set time: gail train --demos demos/hopper --minutes 5
 
     To go on: gail train --out runs/hopper --resume
     """
@@ -61,7 +63,7 @@ def run(arguments: list[str]) -> None:
     settings = read_settings(Path(flags.config)) if flags.config else {}
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
 
-    from GAIL.runs.folder import RunFolder, describe_handover
+    from GAIL.runs.folder import RunFolder, describe_handover, describe_stop
     from GAIL.training.run import train
 
     result = train(resume=flags.resume, quiet=flags.quiet, **settings)
@@ -72,6 +74,8 @@ def run(arguments: list[str]) -> None:
         f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
         f"The run is in {path}"
     )
+    if why := describe_stop(summary):
+        say(f"{why} To go on: gail train --out {quoted(path)} --resume")
     if summary["likeness"] is not None:
         say(describe_handover(summary))
     if summary["eval_return"] is not None:

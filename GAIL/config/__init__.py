@@ -106,6 +106,11 @@ class Config(
         return ALGORITHMS[self.algo]
 
     @property
+    def open_ended(self) -> bool:
+        """The run stops by its likeness. `steps` is then only the algorithm's usual number."""
+        return self.needs.env and not self.env_weight and "steps" not in vars(self)["_given"]
+
+    @property
     def buffer_slots(self) -> int:
         """The buffer's capacity. Last observations take slots too, and a round must fit."""
         return max(min(self.buffer_size, 2 * self.steps), 2 * self.round_steps)
@@ -113,6 +118,8 @@ class Config(
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
         settings = {k: v for k, v in self.settings().items() if v is not None}
+        if self.open_ended:
+            del settings["steps"]
         try:
             as_json = json.dumps(self.env_kwargs)
         except (TypeError, ValueError) as error:

@@ -29,8 +29,10 @@ class Main:
     out: str | None = None
     """The run folder. By default, a new one under runs/."""
     steps: int = _within(None, 1)
-    """Env steps to train for. For bc, which takes none, demonstration rows to draw, by default
-    as many as the data asks for."""
+    """Env steps to train for. Without it, the run stops once it grows no more like the expert.
+    For bc, the demonstration rows to draw."""
+    minutes: float | None = _within(None, 0.01)
+    """Finish within this time, even if there is more to learn."""
     algo: AlgorithmName = "ppo"
     """ppo is fastest. dac needs far fewer env steps. bc only clones, and steps no env."""
     seed: int = _within(0, 0, 2**63 - 1)
@@ -162,8 +164,10 @@ class Workers:
     """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
     ray_address: str | None = None
     """Run the workers on Ray: a cluster's HOST:PORT, or local to start a private one."""
+    take_turns: bool = False
+    """Let the envs wait for each update. By default they play on, one round behind."""
     asynchronous: bool = False
-    """Let workers collect the next round while the learner updates. Not exactly repeatable."""
+    """Let the other workers stand in for one that is slow. Not exactly repeatable."""
     env_timeout: float = _within(120.0, 0)
     """Seconds after which a Gymnasium env that does not answer counts as hung; 0 for never."""
 

@@ -12,6 +12,10 @@ EVERY = 4
 """Rows between those that are measured."""
 
 
+def combined(shares: Array) -> Array:
+    return np.asarray(shares.prod(axis=-1) ** (1 / 3))
+
+
 class Likeness:
     """The geometric mean of three shares: for the states on the way, the last state and the length.
 
@@ -35,11 +39,14 @@ class Likeness:
         finals = yardstick.place(yardstick.lasts(play))
         return sums / counts, self._finals.gaps(finals)
 
-    def score(self, on_the_way: float, at_the_end: float, length: float) -> float:
+    def shares(self, on_the_way: float, at_the_end: float, length: float) -> Array:
         gaps = zip(self._usual, (on_the_way, at_the_end), strict=True)
         shares = [(usual + NEAR) / (gap + NEAR) for usual, gap in gaps]
         shares.append(min(length / self._yardstick.shortest, self._yardstick.longest / length))
-        return float(np.prod(np.minimum(shares, 1)) ** (1 / 3))
+        return np.minimum(shares, 1)
+
+    def score(self, on_the_way: float, at_the_end: float, length: float) -> float:
+        return float(combined(self.shares(on_the_way, at_the_end, length)))
 
     def of(self, episodes: GAILMem) -> list[float]:
         """Return that of each whole episode."""

@@ -21,7 +21,9 @@ class Average:
     def follow(self, weights: Columns, rollout: GAILMem, steps: range) -> None:
         """Take in a round's weights and, where no demonstrations gave the units, its states."""
         config = self._setup.config
-        share = min(len(steps) / min(SHARE * config.steps, steps.stop), 1)
+        share = min(
+            len(steps) / min(SHARE * self._setup.schedule.length(steps.stop), steps.stop), 1
+        )
         self._weights |= {k: old + share * (weights[k] - old) for k, old in self._weights.items()}
         if not (self._setup.experts or config.init_from):
             scaling = follow_states(self.policy(), rollout.states, len(steps) / steps.stop)

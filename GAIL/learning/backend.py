@@ -43,6 +43,9 @@ def _no_garbage_collection() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            if not gc.get_freeze_count():  # This pair files them all as old, without a search.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 
@@ -62,9 +65,9 @@ Tree = TypeVar("Tree")
 _MOST_METRICS = 32
 
 
-def compiled(function: Callable[..., Any], xla: bool = True) -> Any:
-    """Compile a pure function of tensors. On a CPU, convolutions are far faster without XLA."""
-    return tf.function(function, jit_compile=xla, autograph=False)
+def compiled(function: Callable[..., Any], xla: bool = False) -> Any:
+    """Make a graph of a pure function of tensors."""
+    return tf.function(function, jit_compile=xla or None, autograph=False)
 
 
 def repeat(

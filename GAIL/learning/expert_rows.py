@@ -66,7 +66,7 @@ class ExpertRows:
 
     def in_order(self, policy: PolicyData, rng: np.random.Generator) -> Described:
         """Return some whole episodes, as the policy's encoder sees them."""
-        limit = POOL_ROWS if self._encoder.xla else POOL_ROWS // 4
+        limit = POOL_ROWS // 4 if self._encoder.convolves else POOL_ROWS
         rows = self._some_episodes(limit, rng)[: 2 * limit]
         read = self._read(rows)
         assert read.seen.follows is not None

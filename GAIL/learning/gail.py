@@ -23,6 +23,8 @@ class Learner(Protocol):
 class Gail:
     def __init__(self, setup: Setup, store: Store, reward: RewardSource, learner: Learner) -> None:
         self._experts = setup.experts
+        self._schedule = setup.schedule
+        self._compiler = setup.compiler
         self._store = store
         self._reward = reward
         self._learner = learner
@@ -31,6 +33,7 @@ class Gail:
         self._practice = Practice.of(setup)
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
+        self._compiler.expect(self._schedule.length(steps.start))
         metrics = (
             self._handover.watch(rollout, self._average.policy(), steps) if self._handover else {}
         )

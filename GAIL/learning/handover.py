@@ -6,10 +6,11 @@ import math
 import numpy as np
 
 from GAIL.arrays import Array, under_prefix, with_prefix
-from GAIL.data.likeness import Likeness
+from GAIL.data.likeness import Likeness, combined
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End
 from GAIL.learning.averaging import SHARE
+from GAIL.learning.plateau import Plateau
 from GAIL.learning.setup import Setup
 from GAIL.policy.file import PolicyData
 
@@ -43,6 +44,8 @@ class Handover:
     def __init__(self, setup: Setup) -> None:
         assert setup.experts
         self._config = setup.config
+        self._schedule = setup.schedule
+        self._plateau = Plateau(setup.config, setup.parts)
         self._likeness = Likeness(setup.experts.yardstick)
         self._longest = 10 * setup.experts.yardstick.longest
         """An episode that goes on for longer is judged there."""
@@ -58,7 +61,8 @@ class Handover:
             state |= with_prefix("weights/", policy.weights)
         stored = zip(state["agents"].tolist(), state["tallies"].tolist(), strict=True)
         tallies = {agent: _Tally(*tally) for agent, tally in stored}
-        scores, openings = self._finished(rollout, tallies, fresh)
+        shares, openings = self._finished(rollout, tallies, fresh)
+        scores = combined(shares)
         state["agents"] = np.array(list(tallies), np.int64)
         state["tallies"] = np.array([dataclasses.astuple(tally) for tally in tallies.values()])
         state["recent"] = np.append(state["recent"], scores)[-max(EPISODES, len(scores)) :]
@@ -68,6 +72,11 @@ class Handover:
             self._close(0, steps.stop, None)
         elif not starting and self._is_due(steps):
             self._close(steps.start, steps.stop, policy)
+        if self._schedule.is_open:
+            self._plateau.add(steps.stop, shares)
+            # Until each agent has ended an episode, only the short ones have been seen.
+            learned = state["opened"] >= 0 and self._plateau.reached(self._schedule.since)
+            self._schedule.follow(steps.stop, bool(learned))
         return {"likeness": float(state["recent"].mean())} if len(state["recent"]) else {}
 
     def choice(self) -> dict[str, float] | None:
@@ -87,13 +96,14 @@ class Handover:
     def _finished(
         self, play: GAILMem, tallies: dict[int, _Tally], fresh: bool
     ) -> tuple[Array, Array]:
-        """Return the likeness of the episodes that ended, and which were their agents' first."""
+        """Return the shares of the episodes that ended, and which were their agents' first."""
         for tally in tallies.values():
             tally.idle_rounds += 1
         endings = play.endings()
         agents = play.columns()["agents"][play.dones].tolist()
-        stretches = zip(agents, play.episode_lengths(), *self._likeness.measure(play), strict=True)
-        scores, openings, met = [], [], set()
+        measured = self._likeness.measure(play)
+        stretches = zip(agents, play.episode_lengths(), *measured, strict=True)
+        shares, openings, met = [], [], set()
         for i, (agent, length, on_the_way, at_the_end) in enumerate(stretches):
             if agent not in tallies or endings["seeds"][i] != NO_SEED:
                 tallies[agent] = _Tally(fresh and agent not in met)
@@ -105,18 +115,18 @@ class Handover:
             if endings["ends"][i] != End.CUT or tally.length > self._longest:
                 del tallies[agent]
                 mean = tally.distance / tally.length
-                scores.append(self._likeness.score(mean, at_the_end, tally.length))
+                shares.append(self._likeness.shares(mean, at_the_end, tally.length))
                 openings.append(tally.opening)
         for agent in [agent for agent, x in tallies.items() if x.idle_rounds > _FORGOTTEN_ROUNDS]:
             del tallies[agent]
-        return np.array(scores), np.array(openings, bool)
+        return np.reshape(shares, (-1, 3)), np.array(openings, bool)
 
     def _is_due(self, steps: range) -> bool:
         count = len(self._state["window"])
-        if steps.stop == self._config.steps:
+        if steps.stop == self._schedule.end:
             return count >= FEWEST
         covered = steps.stop - int(self._state["opened"])
-        return count >= EPISODES and covered >= SHARE * self._config.steps
+        return count >= EPISODES and covered >= SHARE * self._schedule.length(steps.stop)
 
     def _close(self, trained_for: int, now: int, policy: PolicyData | None) -> None:
         state = self._state

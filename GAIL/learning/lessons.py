@@ -17,6 +17,8 @@ class Lesson(NamedTuple):
     steps: range
     rng: np.random.Generator
     reward_rng: np.random.Generator
+    progress: float
+    """From 0 to 1, how far the run has come. Learning rates fall with it."""
 
 
 class Batch(NamedTuple):

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.learning.compiler import Compiler
 from GAIL.learning.expert_rows import ExpertRows
 from GAIL.learning.networks.actor import Actor
 from GAIL.learning.networks.encoder import Encoder
 from GAIL.learning.scaling import choose_scaling
+from GAIL.learning.schedule import Clock, Schedule
 from GAIL.learning.streams import Stream
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
@@ -23,10 +25,16 @@ class Setup(NamedTuple):
     actor: Actor
     experts: ExpertRows | None
     parts: Parts
+    schedule: Schedule
+    compiler: Compiler
 
 
 def set_up(
-    config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
+    config: Config,
+    spaces: Spaces,
+    demos: Demonstrations | None,
+    start: PolicyData | None,
+    clock: Clock | None = None,
 ) -> Setup:
     encoding = config.encoding
     encoder = Encoder(spaces, encoding)
@@ -44,7 +52,11 @@ def set_up(
     if config.needs.env:
         start = dataclasses.replace(start, weights=start.head.exploring(start.weights))
     parts = Parts()
-    return Setup(config, start, Actor(start, encoder, parts, config.needs.env), experts, parts)
+    actor = Actor(start, encoder, parts, config.needs.env)
+    schedule = Schedule(config, parts, clock or Clock.start())
+    return Setup(
+        config, start, actor, experts, parts, schedule, Compiler(config, encoder.convolves)
+    )
 
 
 def calibrated(

@@ -31,6 +31,7 @@ class LatestRound:
     def __init__(self, setup: Setup) -> None:
         self._config = setup.config
         self._encoder = setup.actor.encoder
+        self._schedule = setup.schedule
         # With stacked frames, a round's first rows look back into those before.
         self._history = setup.parts.keep_rows(ReplayBuffer(4 * setup.config.round_steps))
 
@@ -48,7 +49,8 @@ class LatestRound:
         self._batch = Batch(rows, steps, rollout.rewards, np.arange(len(slots)), rollout.dones)
 
     def lessons(self, steps: range, policy: Callable[[], PolicyData]) -> Iterator[Lesson]:
-        yield Lesson(policy(), steps, *Stream.ROUND.of(self._config.seed, steps.start).spawn(2))
+        rng, reward_rng = Stream.ROUND.of(self._config.seed, steps.start).spawn(2)
+        yield Lesson(policy(), steps, rng, reward_rng, self._schedule.progress(steps.start))
 
     def draw(self, lesson: Lesson) -> Batch:
         return self._batch
@@ -64,6 +66,7 @@ class Replay:
     def __init__(self, setup: Setup) -> None:
         self._config = config = setup.config
         self._encoder = setup.actor.encoder
+        self._schedule = setup.schedule
         self.buffer = setup.parts.keep_rows(ReplayBuffer(config.buffer_slots))
         self._read = partial(self._encoder.reader.read, self.buffer)
         width = config.frames * sum(setup.start.encoding.frame_sizes(setup.start.spaces))
@@ -82,7 +85,7 @@ class Replay:
         wanted = math.ceil(self._config.updates_per_step * len(steps))
         for left in range(wanted, 0, -self._per_lesson):
             self._updates = min(left, self._per_lesson)
-            yield Lesson(policy(), steps, rng, rng)
+            yield Lesson(policy(), steps, rng, rng, self._schedule.progress(steps.start))
 
     def draw(self, lesson: Lesson) -> Batch:
         drawn = self._draw_slots(lesson)

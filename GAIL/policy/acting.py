@@ -1,5 +1,6 @@
 """A trained policy, run by ONNX Runtime."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -92,8 +93,8 @@ class Policy:
         greedy = self.deterministic if deterministic is None else deterministic
         feed = {name: array for name, array in decisions.observations.items() if array.size}
         if spec.branches:
-            masks = np.ones((rows, spec.choices)) if decisions.masks is None else decisions.masks
-            feed["masks"] = masks.astype(np.float32)
+            masks = decisions.masks
+            feed["masks"] = _ones(rows, spec.choices) if masks is None else masks.astype(np.float32)
             feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
         if spec.continuous:
             feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
@@ -148,6 +149,11 @@ class Policy:
         # Drawing for all the run's envs makes each one's noise the same in any worker.
         first, _, total = self._share or (0, rows, rows)
         return np.asarray(draw(size=(total, width))[first : first + rows], np.float32)
+
+
+@lru_cache(maxsize=64)
+def _ones(rows: int, width: int) -> Array:
+    return np.ones((rows, width), np.float32)
 
 
 def onnx_session(graph: bytes) -> Any:

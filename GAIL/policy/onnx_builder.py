@@ -47,7 +47,10 @@ class Graph:
             self._nodes.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
 
-    def columns(self, tensor: str, at: slice) -> str:
+    def columns(self, tensor: str, at: slice, width: int | None = None) -> str:
+        """Say the tensor's `width` to save a node where all its columns are wanted."""
+        if at == slice(0, width):
+            return tensor
         return self.op("Slice", tensor, axes=[1], starts=[at.start], ends=[at.stop])
 
     def join(self, tensors: list[str]) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.policy.onnx_builder import FLOAT, INT64, Graph
+from GAIL.policy.onnx_builder import INT64, Graph
 
 
 class Sampler:
@@ -74,15 +74,14 @@ class Fed(Sampler):
 
     def choose(self, log_probs: str, columns: slice) -> str:
         g = self._g
-        scores = g.op("Add", log_probs, g.columns(g.input("gumbel", (self._choices,)), columns))
+        gumbel = g.columns(g.input("gumbel", (self._choices,)), columns, self._choices)
+        scores = g.op("Add", log_probs, gumbel)
         if self.temperature:
             escape = g.columns(g.input("escape", (self._choices,)), columns)
             scores = g.op("Add", scores, g.op("Mul", escape, self.temperature))
-        index = g.op("ArgMax", scores, axis=1, keepdims=1)
-        places = np.arange(columns.stop - columns.start, dtype=np.float32)
-        chosen = g.op("Mul", log_probs, g.one_hot(g.op("Cast", index, to=FLOAT), places))
+        chosen = g.op("Mul", log_probs, g.op("Hardmax", scores))
         self.log_probs.append(g.op("ReduceSum", chosen, axes=[1], keepdims=1))
-        return index
+        return g.op("ArgMax", scores, axis=1, keepdims=1)
 
     def around(self, mean: str, log_std: Array) -> str:
         g = self._g

@@ -37,12 +37,14 @@ def advise(
                 "get stuck in a loop. Compare `gail evaluate --stochastic`, and train on."
             )
     if len(rows) >= 10:
-        advice += _about_returns(returns, expert)
+        advice += _about_returns(returns, expert, summary.get("stopped_by"))
         advice += _about_learning(rows, config, expert_length)
     return advice
 
 
-def _about_returns(returns: list[float], expert: float | None) -> Iterator[str]:
+def _about_returns(
+    returns: list[float], expert: float | None, stopped_by: str | None
+) -> Iterator[str]:
     if not returns:
         return
     span = max(np.ptp([*returns, *([] if expert is None else [expert])]), 1e-9)
@@ -52,9 +54,8 @@ def _about_returns(returns: list[float], expert: float | None) -> Iterator[str]:
             "expert's rows: record more episodes, or raise --gradient-penalty."
         )
     elif returns[-1] - returns[-3] > 0.1 * span:
-        yield (
-            "The return was still rising at the end. Train on, with --resume and a larger --steps."
-        )
+        more = " and a larger --steps" if stopped_by in (None, "steps") else ""
+        yield f"The return was still rising at the end. Train on, with --resume{more}."
     elif expert is not None and expert - returns[-1] > 0.2 * span:
         yield (
             "The return levelled off below the expert's. Check the demonstrations with `gail "

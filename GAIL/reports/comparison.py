@@ -9,6 +9,7 @@ from typing import Any
 from GAIL.collecting import chance
 from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate
 from GAIL.collecting.run_env import env_of_run, folder_of
+from GAIL.config import Config
 from GAIL.config.adapters import Names
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.source import EnvSource
@@ -148,12 +149,14 @@ def _cast(source: EnvSource) -> dict[str, list[str]]:
 
 def _differing(runs: list[str]) -> dict[str, list[Any]]:
     folders = list(map(folder_of, runs))
-    each = [
-        folder.read_config().replace(out=None).settings() if folder else {} for folder in folders
-    ]
+    each = [_settings(folder.read_config()) if folder else {} for folder in folders]
     known = [settings for settings in each if settings]
     names = [name for name in (known or [{}])[0] if any(x[name] != known[0][name] for x in known)]
     return {name: [settings.get(name) for settings in each] for name in names}
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    return config.settings() | {"out": None} | ({"steps": None} if config.open_ended else {})
 
 
 def _shown(value: Any) -> str:

@@ -31,7 +31,7 @@ from GAIL.reports.film import policy_clip
 from GAIL.reports.inspection import Inspection, examined
 from GAIL.reports.page import Page, check_page_path
 from GAIL.reports.video import write_video
-from GAIL.runs.folder import RunFolder, describe_handover
+from GAIL.runs.folder import RunFolder, describe_handover, describe_stop
 from GAIL.runs.metrics import read_metrics
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.observations import is_image
@@ -114,6 +114,8 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
         }
     )
     notes = list((summary.get("study") or {}).get("notes", []))
+    if why := describe_stop(summary):
+        notes.append(why)
     if summary.get("likeness") is not None:
         notes.append(describe_handover(summary))
     for note in notes:

@@ -16,6 +16,7 @@ from GAIL.files import as_path, check_writable, replace_file, which_run
 FORMAT_VERSION = 2
 _LOCK = ".lock"
 _FIRST_RELEASE: dict[str, Any] = {"flat_sensors": True, "head": "gaussian", "keep_pauses": True}
+_FIRST_RELEASE |= {"take_turns": True}
 """What a run that was stored without these settings did."""
 
 
@@ -107,6 +108,15 @@ class RunFolder:
         if newer:
             raise InputError(f"{self.path} was written by a newer GAIL. Upgrade GAIL.")
         return summary
+
+
+def describe_stop(summary: dict[str, Any]) -> str | None:
+    """Say why a run stopped, unless that was for its `--steps`."""
+    return {
+        "learned": "It stopped by itself, as it was growing no more like the expert.",
+        "minutes": "It stopped as its --minutes were up.",
+        "limit": "It stopped at the most steps that a run takes by itself, and was still learning.",
+    }.get(str(summary.get("stopped_by")))
 
 
 def describe_handover(summary: dict[str, Any]) -> str:

@@ -24,6 +24,8 @@ def check_footprint(config: Config, spaces: Spaces) -> None:
     if config.needs.replay:
         slot = seen + 4 * config.memory + 16 * spaces.action.size + _BOOKKEEPING
         # Last observations take slots too, but a run seldom fills more than its steps.
-        slots = min(config.buffer_slots, config.steps + config.round_steps)
+        slots = config.buffer_slots
+        if not config.open_ended:
+            slots = min(slots, config.steps + config.round_steps)
         what = f"A replay buffer of {slots:,} rows"
         check_fits(what, working + slots * slot, f"Lower --buffer-size{smaller}.")

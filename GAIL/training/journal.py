@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from GAIL.collecting.collector import Episode
+from GAIL.learning.schedule import Schedule
 from GAIL.policy.file import PolicyData, write_policy
 from GAIL.runs.checkpoints import Checkpoint, Parts, write_checkpoint
 from GAIL.runs.folder import RunFolder
@@ -42,7 +43,7 @@ class Journal:
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
-        self.display = ProgressDisplay(start.steps, job.config.steps, job.expert_return, quiet)
+        self.display = ProgressDisplay(start.steps, job.expert_return, quiet)
         self.bookmarks = Bookmarks(job.config.envs, start.bookmarks)
         self._exits = ExitStack()
 
@@ -56,9 +57,10 @@ class Journal:
     def __exit__(self, *error: object) -> None:
         self._exits.close()
 
-    def follow(self, algorithm: "Algorithm", parts: Parts) -> None:
+    def follow(self, algorithm: "Algorithm", parts: Parts, schedule: Schedule) -> None:
         """Say what there is to save."""
         self._algorithm = algorithm
+        self._schedule = schedule
         self.parts = parts
 
     @property
@@ -75,9 +77,12 @@ class Journal:
         """Tell whether the round of these steps should be followed by an evaluation."""
         config = self._job.config
         every = -(-config.steps // 5) if config.eval_every is None else config.eval_every
-        return bool(every) and (
-            steps.stop == config.steps or steps.stop // every > steps.start // every
-        )
+        if not every:
+            return False
+        before, now = steps.start // every, steps.stop // every
+        if config.open_ended and config.eval_every is None:  # Each time that the steps double.
+            before, now = before.bit_length(), now.bit_length()
+        return now > before or steps.stop == self._schedule.end
 
     def add_play(self, play: Play) -> dict[str, float]:
         """Note a round's play, and return its metrics."""
@@ -110,7 +115,8 @@ class Journal:
             if self._job.placement
             else {"loss": metrics.get("bc_loss")}
         )
-        self.display.show(steps, rate, self._eval_return if recent is None else recent, figures)
+        shown = self._eval_return if recent is None else recent
+        self.display.show(steps, self._schedule.end, rate, shown, figures)
         if self._on_round:
             self._on_round(row, policy)
 
@@ -127,6 +133,7 @@ class Journal:
         """Write the checkpoint, and then the files that follow from it."""
         job = self._job
         steps = self.steps
+        stopped_by = self._schedule.why_stopped(steps)
         self._saved = self.seconds
         parts = self.parts.state(), self.parts.experience(), self.bookmarks.state()
         write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, *parts))
@@ -135,7 +142,8 @@ class Journal:
             {
                 "env": job.config.env,
                 "algo": job.config.algo,
-                "finished": steps >= job.config.steps,
+                "finished": stopped_by is not None,
+                "stopped_by": stopped_by,
                 "steps": steps,
                 "env_steps": steps if job.placement else 0,
                 "seconds": round(self._saved, 3),

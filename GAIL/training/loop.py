@@ -1,57 +1,132 @@
 """The training loop: play, learn, and now and then evaluate and save."""
 
+import dataclasses
 import math
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from GAIL.arrays import Columns
-from GAIL.config import Config
+from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.errors import RunError
+from GAIL.policy.file import PolicyData, Scaling
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, episode_means
 from GAIL.workers.pool import WorkerPool
+from GAIL.workers.worker import Play
 
 if TYPE_CHECKING:
     from GAIL.learning.algorithms import Algorithm
+    from GAIL.learning.setup import Setup
+
+LAGGING = "lagging"
+"""The part of a checkpoint with the policy that plays the next round."""
 
 
-def run_rounds(
-    config: Config,
-    algorithm: "Algorithm",
-    workers: WorkerPool | None,
-    journal: Journal,
-    interrupts: Interrupts,
-) -> None:
-    """Train up to `config.steps`, and save, also when interrupted or when an env fails."""
-    journal.save()
-    for start in range(journal.steps, config.steps, config.round_steps):
-        steps = range(start, min(start + config.round_steps, config.steps))
-        rollout = GAILMem()
-        metrics = {}
-        with journal.saving_on_failure(), interrupts.allowed():
-            if workers:
-                following = min(config.round_steps, config.steps - steps.stop)
-                ahead = following if config.asynchronous else 0
-                play = workers.collect(algorithm.policy(), len(steps), start, ahead)
-        if workers:
-            rollout = play.rows
-            metrics = journal.add_play(play)
+class Loop:
+    """While one round is learned from, the next is played, by the policy from before that update.
 
-        metrics |= algorithm.update(rollout, steps)
-        check_finite(metrics, journal.parts.state(), steps)
-        journal.steps = steps.stop
+    So the lag is exactly one round, whatever the timing. The envs keep this thread, as many
+    insist on, and the learner gets another.
+    """
 
-        if workers and journal.evaluation_due(steps):
-            with journal.saving_on_failure(), interrupts.allowed():
-                played = workers.evaluate(
-                    algorithm.result(), config.eval_episodes, config.eval_max_steps
-                )
-                metrics |= episode_means(played, "eval")
-        journal.add_round(metrics, algorithm.result())
-        if journal.checkpoint_due or steps.stop == config.steps:
-            journal.save()
+    def __init__(
+        self,
+        setup: "Setup",
+        algorithm: "Algorithm",
+        workers: WorkerPool | None,
+        journal: Journal,
+        interrupts: Interrupts,
+    ) -> None:
+        self._config = config = setup.config
+        self._schedule = setup.schedule
+        self._start = setup.start
+        self._algorithm = algorithm
+        self._workers = workers
+        self._journal = journal
+        self._interrupts = interrupts
+        self._lagging = setup.parts.keep_growing(LAGGING)
+        self._overlaps = bool(workers) and not (config.take_turns or config.asynchronous)
+
+    def run(self) -> None:
+        """Train to the schedule's end, and save, also when interrupted or when an env fails."""
+        journal = self._journal
+        journal.save()
+        play = None
+        with ThreadPoolExecutor(1) as learner:
+            while steps := self._schedule.round_at(journal.steps):
+                with journal.saving_on_failure():
+                    play = play or self._play(steps)
+                self._schedule.keep_time(steps)
+                metrics = journal.add_play(play) if play else {}
+                rows = play.rows if play else GAILMem()
+                following = self._schedule.round_at(steps.stop)
+                self._hold_back(steps.start)
+                learning = learner.submit(self._algorithm.update, rows, steps)
+                with self._finishing_on_failure(learning, metrics, steps):
+                    play = self._play(following) if self._overlaps and following else None
+                metrics |= self._learned(learning, steps)
+                with journal.saving_on_failure():
+                    metrics |= self._evaluation(steps)
+                journal.add_round(metrics, self._algorithm.result())
+                if journal.checkpoint_due or not following:
+                    journal.save()
+
+    def _play(self, steps: range) -> Play | None:
+        with self._interrupts.allowed():
+            if not self._workers:
+                return None
+            policy, version = self._player(steps.start)
+            ahead = len(self._schedule.round_at(steps.stop)) if self._config.asynchronous else 0
+            return self._workers.collect(policy, len(steps), version, ahead)
+
+    def _hold_back(self, step: int) -> None:
+        """Keep the policy from before an update, where a resumed run finds it too."""
+        self._lagging.clear()
+        if self._overlaps:
+            policy = self._algorithm.policy()
+            self._lagging |= with_prefix("weights/", policy.weights) | {"step": np.array(step)}
+            self._lagging |= with_prefix("scaling/", policy.scaling._asdict())
+
+    def _player(self, step: int) -> tuple[PolicyData, int]:
+        """Return the policy that plays next, and the steps that it has learned from."""
+        if not (self._overlaps and self._lagging):
+            return self._algorithm.policy(), step
+        weights = under_prefix("weights/", self._lagging)
+        scaling = Scaling(**under_prefix("scaling/", self._lagging))
+        policy = dataclasses.replace(self._start, weights=weights, scaling=scaling)
+        return policy, int(self._lagging["step"])
+
+    def _learned(self, learning: Future[dict[str, float]], steps: range) -> dict[str, float]:
+        metrics = learning.result()
+        check_finite(metrics, self._journal.parts.state(), steps)
+        self._journal.steps = steps.stop
+        return metrics
+
+    @contextmanager
+    def _finishing_on_failure(
+        self, learning: Future[dict[str, float]], metrics: dict[str, float], steps: range
+    ) -> Iterator[None]:
+        """The round in hand is whole, even if the next one is not."""
+        try:
+            yield
+        except BaseException:
+            metrics |= self._learned(learning, steps)
+            self._journal.add_round(metrics, self._algorithm.result())
+            self._journal.save()
+            raise
+
+    def _evaluation(self, steps: range) -> dict[str, float]:
+        if not (self._workers and self._journal.evaluation_due(steps)):
+            return {}
+        config = self._config
+        with self._interrupts.allowed():
+            policy = self._algorithm.result()
+            played = self._workers.evaluate(policy, config.eval_episodes, config.eval_max_steps)
+        return episode_means(played, "eval")
 
 
 def check_finite(metrics: dict[str, float], state: Columns, steps: range) -> None:

@@ -14,8 +14,7 @@ _LINE_SECONDS = 5.0
 
 
 class ProgressDisplay:
-    def __init__(self, steps: int, total: int, expert_return: float | None, quiet: bool) -> None:
-        self._total = total
+    def __init__(self, steps: int, expert_return: float | None, quiet: bool) -> None:
         self._expert_return = expert_return
         self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
         columns = BarColumn(16), TaskProgressColumn(), TextColumn("{task.description}")
@@ -23,7 +22,7 @@ class ProgressDisplay:
         self._bar = Progress(
             *columns, console=self._console, refresh_per_second=4, disable=not self._live
         )
-        self._task = self._bar.add_task("starting TensorFlow", total=total, completed=steps)
+        self._task = self._bar.add_task("starting TensorFlow", total=None, completed=steps)
         self._printed = 0.0
 
     def __enter__(self) -> Self:
@@ -49,14 +48,16 @@ class ProgressDisplay:
     def show(
         self,
         steps: int,
+        end: int | None,
         rate: float | None,
         recent_return: float | None,
         figures: dict[str, float | None],
     ) -> None:
-        parts = []
-        if rate:
-            left = timedelta(seconds=round((self._total - steps) / rate))
-            parts += [f"{rate:,.0f} steps/s", f"{left} left"]
+        """Show a round. Until the `end` is known, the bar pulses and the steps are counted."""
+        count = f"{steps:,}/{end:,} steps" if end else f"{steps:,} steps"
+        parts = [f"{rate:,.0f} steps/s"] if rate else []
+        if rate and end:
+            parts.append(f"{timedelta(seconds=round((end - steps) / rate))} left")
         if recent_return is not None:
             expert = (
                 "" if self._expert_return is None else f" (expert {as_return(self._expert_return)})"
@@ -64,7 +65,8 @@ class ProgressDisplay:
             parts.append(f"return {as_return(recent_return)}{expert}")
         parts += [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]
         if self._live:
-            self._bar.update(self._task, completed=steps, description="  ".join(parts))
-        elif steps == self._total or time.monotonic() - self._printed > _LINE_SECONDS:
+            text = "  ".join(parts if end else [count, *parts])
+            self._bar.update(self._task, total=end, completed=steps, description=text)
+        elif steps == end or time.monotonic() - self._printed > _LINE_SECONDS:
             self._printed = time.monotonic()
-            self.say("  ".join([f"{steps:,}/{self._total:,} steps", *parts]))
+            self.say("  ".join([count, *parts]))

@@ -13,6 +13,8 @@ from GAIL.terminal import quoted
 
 MAY_CHANGE = (
     "steps",
+    "minutes",
+    "take_turns",
     "workers",
     "ray_address",
     "asynchronous",

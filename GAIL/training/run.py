@@ -1,11 +1,14 @@
 """`train`: starts or resumes a run."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
@@ -16,6 +19,7 @@ from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
+from GAIL.learning.schedule import Clock
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
@@ -23,7 +27,7 @@ from GAIL.terminal import logger, quoted
 from GAIL.training.choosing import chosen
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
-from GAIL.training.loop import run_rounds
+from GAIL.training.loop import Loop
 from GAIL.training.placement import start_workers
 from GAIL.training.preparation import Job, prepare
 from GAIL.training.resuming import resumed_config
@@ -71,6 +75,7 @@ def train(
     """
     if not isinstance(config, Config | None):
         raise InputError(f"train() takes a Config first, not {config!r:.60}. Write train(env=...).")
+    began = time.monotonic()
     given = (config.chosen() if config else {}) | settings
     memory = demos if isinstance(demos, GAILMem) else None
     if demos is not None and memory is None:
@@ -91,7 +96,7 @@ def train(
             if any(run.demos.glob("*.npz")):
                 memory = GAILMem()
                 memory.loadMemFile(run.demos)
-            if start and start.steps > config.steps:
+            if start and start.steps > config.steps and not config.open_ended:
                 raise InputError(f"{run.path} is at step {start.steps:,}. Give a larger --steps.")
             if env is None and (config.needs.env or (config.env and not start)):
                 if config.env is None:
@@ -119,12 +124,13 @@ def train(
             run.write_summary({"study": job.study})
         if job.episodes and not any(run.demos.glob("*.npz")):
             job.episodes.saveMemtoFile(run.demos)
-        _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), quiet, on_round)
+        clock = Clock.start(config.minutes)._replace(began=began)
+        _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), clock, quiet, on_round)
     return Run(run.path, run.read_summary())
 
 
 def _train(
-    run: RunFolder, job: Job, start: Checkpoint, quiet: bool, on_round: OnRound | None
+    run: RunFolder, job: Job, start: Checkpoint, clock: Clock, quiet: bool, on_round: OnRound | None
 ) -> None:
     config = job.config
     workers = None
@@ -134,6 +140,8 @@ def _train(
     try:
         with ExitStack() as stack:
             interrupts = stack.enter_context(Interrupts())
+            # NumPy's products are small here, and its idle threads spin on the workers' cores.
+            stack.enter_context(threadpool_limits(1, "blas"))
             journal = stack.enter_context(Journal(run, job, start, quiet, on_round))
             journal.display.say(_introduction(run, job, start.steps))
             if job.source and job.placement:
@@ -145,9 +153,9 @@ def _train(
             # Meanwhile, the workers make their envs.
             from GAIL.training.starting import started
 
-            algorithm, parts = started(run, job, start, journal.display, interrupts)
-            journal.follow(algorithm, parts)
-            run_rounds(config, algorithm, workers, journal, interrupts)
+            setup, algorithm = started(run, job, start, journal.display, interrupts, clock)
+            journal.follow(algorithm, setup.parts, setup.schedule)
+            Loop(setup, algorithm, workers, journal, interrupts).run()
     except Interrupted:
         stopped = "Stopped and saved." if run.policy.exists() else "Stopped before the first round."
         raise Interrupted(f"{stopped} {advice}") from None

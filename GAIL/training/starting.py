@@ -8,15 +8,19 @@ from GAIL.data.memory import GAILMem
 from GAIL.errors import InputError
 from GAIL.learning.algorithms import Algorithm
 from GAIL.learning.learners.cloning import Cloning
-from GAIL.learning.setup import set_up
+from GAIL.learning.schedule import Clock
+from GAIL.learning.setup import Setup, set_up
 from GAIL.policy.file import PolicyData
-from GAIL.runs.checkpoints import Checkpoint, Parts, read_latest_checkpoint
+from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.training.choosing import cloning_config
 from GAIL.training.interrupts import Interrupts
-from GAIL.training.loop import check_finite
+from GAIL.training.loop import LAGGING, check_finite
 from GAIL.training.preparation import Job
 from GAIL.training.progress import ProgressDisplay
+
+CLONING_SHARE = 0.75
+"""Of a time budget. Where time is short, the clone makes the better use of it."""
 
 
 def started(
@@ -25,30 +29,38 @@ def started(
     checkpoint: Checkpoint,
     display: ProgressDisplay,
     interrupts: Interrupts,
-) -> tuple[Algorithm, Parts]:
+    clock: Clock,
+) -> tuple[Setup, Algorithm]:
     config = job.config
     start = job.start
     if config.needs.env and config.clone_steps and not checkpoint.state:
-        start = _clone(job, config.clone_steps, display, interrupts)
-    setup = set_up(config, job.spaces, job.demos, start)
+        start = _clone(job, config.clone_steps, display, interrupts, clock)
+    setup = set_up(config, job.spaces, job.demos, start, clock)
     algorithm: Algorithm = pkgutil.resolve_name(config.needs.maker)(setup)
+    setup.parts.keep_growing(LAGGING)
     if checkpoint.state:
         setup.parts.restore(checkpoint, run.path)
+        if run.read_summary().get("stopped_by") in ("learned", "limit"):
+            setup.schedule.go_on(checkpoint.steps)
     elif config.init_from:
         with suppress(InputError):  # Its policy is all that is needed.
             other = read_latest_checkpoint(RunFolder(Path(config.init_from)).checkpoints)
             if taken := other and setup.parts.borrow(other):
                 names = sorted(name if name == "discriminator" else "critic" for name in taken)
                 display.say(f"Also took over its {' and its '.join(names)}.")
-    return algorithm, setup.parts
+    return setup, algorithm
 
 
-def _clone(job: Job, total: int, display: ProgressDisplay, interrupts: Interrupts) -> PolicyData:
+def _clone(
+    job: Job, total: int, display: ProgressDisplay, interrupts: Interrupts, clock: Clock
+) -> PolicyData:
     config = cloning_config(job.config, total)
-    setup = set_up(config, job.spaces, job.demos, job.start)
+    allowed = clock._replace(seconds=CLONING_SHARE * clock.seconds)
+    setup = set_up(config, job.spaces, job.demos, job.start, allowed)
     cloning = Cloning(setup, fits_spread=False)
-    for start in range(0, total, config.round_steps):
-        steps = range(start, min(start + config.round_steps, total))
+    steps = range(0)
+    while steps := setup.schedule.round_at(steps.stop):
+        setup.schedule.keep_time(steps)
         with interrupts.allowed():
             metrics = cloning.update(GAILMem(), steps)
         check_finite(metrics, setup.parts.state(), range(0))

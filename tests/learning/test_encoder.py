@@ -58,7 +58,7 @@ def test_the_experts_rows_get_the_frames_and_memory_that_the_policy_would_have()
     collector.actor = Policy(data)
     played, rng = collector.collect(episodes=9), np.random.default_rng(0)
     experts = setup_of(data, played).experts
-    experts.follow(Lesson(data, range(1), rng, rng))
+    experts.follow(Lesson(data, range(1), rng, rng, 0.0))
     seen = experts.sample(640, rng, for_cloning=True).seen
     states = seen.observations["states"]
     # The noise in each observation tells which row it is.

@@ -58,7 +58,7 @@ def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     ppo = PPO(setup, CloningTerm(setup), settles=False)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
     ppo.state["value_units"] = np.array([3, 1], "f4")
-    lesson = Lesson(start, range(40), np.random.default_rng(0), None)
+    lesson = Lesson(start, range(40), np.random.default_rng(0), None, 0.0)
     rewards = Rewards(rollout.rewards.astype("f4"), -2)
     ppo.update(batch_of(LatestRound(setup), rollout), rewards, lesson)
 

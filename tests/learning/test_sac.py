@@ -36,7 +36,7 @@ def stepped(masks, sure=False):
     rewards, rng = Rewards(np.array([1, 2, 3]), -4), np.random.default_rng(0)
     before = dict(sac.state)
     errors = sac._errors(before, start.scaling, sac._rows(batch, rewards, rng))
-    sac.update(batch, rewards, Lesson(start, range(1), rng, rng))
+    sac.update(batch, rewards, Lesson(start, range(1), rng, rng, 0.0))
     return errors, before, sac.state
 
 

@@ -39,7 +39,7 @@ def test_the_logits_are_those_that_training_used():
     assert setup.parts.borrow(read_latest_checkpoint(folder.checkpoints)) == ["discriminator"]
     played = record(env, "random", episodes=1)
     batch = batch_of(LatestRound(setup), played)
-    expected = discriminator.label(batch, Lesson(policy, range(1), None, None)).rows
+    expected = discriminator.label(batch, Lesson(policy, range(1), None, None, 0.0)).rows
 
     reward = load_reward(run)
     steps = ({k: x[i : i + 1] for k, x in played.observations().items()} for i in range(8))

@@ -70,24 +70,27 @@ class VectorScene(Roster):
             )
             batch = spec.from_tree(self._raw)
             over = np.logical_or(terminated, truncated)
-            cut = np.zeros_like(over)
+            ended, cut = over.nonzero()[0].tolist(), []
             if self.max_steps and self._is_standard:  # Others cannot reset one copy, and play on.
-                cut[[i for i in self._all if self._is_due(i) and not over[i]]] = True
-            if not (over.any() or cut.any()):
+                cut = [i for i in self._all if self._is_due(i) and not over[i]]
+            if not (ended or cut):
                 return self._report(self._all, batch, rewards, info, [])
             endings = []
-            for i in np.flatnonzero(over).tolist():
-                last, last_info = take(batch, np.array([i])), info
+            for i in ended:
                 if self._mode == AutoresetMode.SAME_STEP:
                     last, last_info = spec.encode(info["final_obs"][i]), info.get("final_info", {})
+                else:
+                    last, last_info = take(batch, slice(i, i + 1)), info
                 success = success_in(_info_of(last_info, i))
                 endings += self._ended(i, last, rewards[i], not terminated[i], success)
             deciding = self._all
             if self._mode == AutoresetMode.NEXT_STEP:
-                deciding = np.flatnonzero(~over).tolist()
-            for i in np.flatnonzero(cut).tolist():
-                endings += self._ended(i, take(batch, np.array([i])), rewards[i], True)
-            if (due := cut | over if self._mode == AutoresetMode.DISABLED else cut).any():
+                deciding = (~over).nonzero()[0].tolist()
+            for i in cut:
+                endings += self._ended(i, take(batch, slice(i, i + 1)), rewards[i], True)
+            if anew := cut + ended if self._mode == AutoresetMode.DISABLED else cut:
+                due = np.zeros(self.agents, bool)
+                due[anew] = True
                 self._raw, fresh = self._env.reset(options={"reset_mask": due})
                 batch = spec.from_tree(self._raw)
                 info = _merged(info, fresh, due)
@@ -125,9 +128,8 @@ class _KeepingLast(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Gymnasium resets before it hands over the last observation, which an env may overwrite."""
 
     def step(self, action: Any) -> Any:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        observation = copy.deepcopy(observation) if terminated or truncated else observation
-        return observation, reward, terminated, truncated, info
+        result = self.env.step(action)
+        return (copy.deepcopy(result[0]), *result[1:]) if result[2] or result[3] else result
 
 
 def _info_of(info: dict[str, Any], i: int) -> dict[str, Any]:

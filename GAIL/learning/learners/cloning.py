@@ -13,7 +13,6 @@ from GAIL.learning.backend import (
     Tensor,
     Tensors,
     as_floats,
-    compiled,
     gather,
     gather_seen,
     padded,
@@ -41,12 +40,12 @@ class Cloning:
 
     def __init__(self, setup: Setup, fits_spread: bool = True) -> None:
         assert setup.experts
-        self._config, self._start, self._actor, _, parts = setup
+        self._config, self._start, self._actor, _, parts, self._schedule, self._compiler = setup
         self._experts = setup.experts
         self._fits_spread = fits_spread
         self._scaling = parts.keep("scaling", setup.start.scaling._asdict())
         self._state = parts.keep("actor", setup.actor.adam.initial)
-        self._update = compiled(self._update_graph, setup.actor.encoder.xla)
+        self._update = setup.compiler(self._update_graph)
 
     def start_again(self, rows: Array) -> None:
         """Forget everything, and learn from only these rows."""
@@ -55,9 +54,11 @@ class Cloning:
 
     def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
         config = self._config
+        self._compiler.expect(self._schedule.length(steps.start))
         policy = self.policy()
         rng = Stream.ROUND.of(config.seed, steps.start)
-        self._experts.follow(Lesson(policy, steps, rng, rng))
+        progress = self._schedule.progress(steps.start)
+        self._experts.follow(Lesson(policy, steps, rng, rng, progress))
         count = len(steps)
         ahead = policy.head.steps_ahead
         if ahead and not self._actor.encoder.images:  # Rows are cheap, so each pass gets its own.
@@ -65,13 +66,13 @@ class Cloning:
             config = config.replace(round_steps=config.round_steps * config.epochs, epochs=1)
         rows = padded(self._experts.sample(count, rng, True, ahead), config.round_steps)
         order = minibatch_order(config, count, rng)
-        rate = policy.head.cloning_rate * config.learning_rate * (1 - steps.start / config.steps)
+        rate = policy.head.cloning_rate * config.learning_rate * (1 - progress)
         noise = rng.standard_normal(
             (_NOISE_ROWS, ahead * self._actor.spec.continuous + 1), np.float32
         )
         state, metrics = self._update(self._state, policy.scaling, rows, order, single(rate), noise)
         self._state |= to_numpy(state)
-        if steps.stop == config.steps and self._actor.encoder.learns:
+        if steps.stop == self._schedule.end and self._actor.encoder.learns:
             policy = calibrated(self.policy(), self._experts, self._actor.encoder, first=False)
             self._state["weights"] = Adam(policy.weights).initial["weights"]
         return as_floats(metrics)

@@ -21,7 +21,7 @@ their part of that. A cloned choice stops pulling once it is right, so it is tru
 
 class CloningTerm:
     def __init__(self, setup: Setup) -> None:
-        self._config, _, self._actor, self._experts, _ = setup
+        self._config, _, self._actor, self._experts, *_ = setup
 
     def draw(self, batches: int, lesson: Lesson) -> tuple[Transitions, Array] | None:
         config = self._config

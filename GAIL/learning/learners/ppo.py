@@ -11,7 +11,6 @@ from GAIL.learning.backend import (
     Tensor,
     Tensors,
     as_floats,
-    compiled,
     gather,
     gather_seen,
     padded,
@@ -37,6 +36,8 @@ UNITS_RATE = 0.05
 """How far the critic's units move towards each round's returns."""
 ADVANTAGE_LIMIT = 3.0
 """In standard deviations. Without it, one fall drowns out the rest of its round."""
+LOG_IMPORTANCE_LIMIT = 0.7
+"""No row counts more than twice."""
 
 Networks = list[Tensors]
 
@@ -67,18 +68,17 @@ class PPO:
         units = np.array([0, 1], np.float32)
         initial = _state([actor.adam.initial, self._critic.initial], units)
         self.state = setup.parts.keep("ppo", initial, lends=("critic/", "value_units"))
-        self._update = compiled(self._update_graph, actor.encoder.xla)
+        self._update = setup.compiler(self._update_graph)
 
     def weights(self) -> Columns:
         return self._actor.weights(self.state["actor/weights"])
 
     def update(self, batch: Batch, rewards: Rewards, lesson: Lesson) -> dict[str, float]:
         config = self._config
-        progress = lesson.steps.start / config.steps
         order = minibatch_order(config, len(rewards.rows), lesson.rng)
         side = self._side_loss.draw(len(order[0]), lesson)
         absorbing = np.zeros_like(rewards.rows) + np.float32(rewards.absorbing)
-        rate = config.learning_rate * (1 - progress)
+        rate = config.learning_rate * (1 - lesson.progress)
         played = _Round(
             *padded(
                 (batch.rows, rewards.rows, np.float32(batch.ends), absorbing), config.round_steps
@@ -92,7 +92,7 @@ class PPO:
         state, metrics = self._update(self.state, lesson.policy.scaling, played, side, order)
         self.state |= to_numpy(state)
         if self._settles:
-            self._actor.head.settle(self.weights(), progress)  # They are views into the state.
+            self._actor.head.settle(self.weights(), lesson.progress)  # Views into the state.
         return as_floats(metrics)
 
     def _update_graph(
@@ -101,8 +101,13 @@ class PPO:
         config = self._config
         actor = self._actor
         now = actor.encoder.prepare(scaling, played.rows.seen)
-        advantages, targets, units, explained = self._targets(state, scaling, played)
-        columns = played.rows.samples, played.rows.log_probs, advantages, targets
+        weights = actor.weights(state["actor/weights"])
+        x = actor.features(weights, scaling, now)
+        advantages, targets, units, explained = self._targets(state, scaling, played, x)
+        # An older policy played, so clip around this one and weigh the rows (Hilton et al., 2022).
+        log_probs = actor.distribution(weights, x, now).log_prob(played.rows.samples)
+        importance = tf.exp(tf.minimum(log_probs - played.rows.log_probs, LOG_IMPORTANCE_LIMIT))
+        columns = played.rows.samples, log_probs, importance * advantages, targets
         side_loss = self._side_loss.on(scaling, side)
         minibatches, count = order
 
@@ -128,15 +133,17 @@ class PPO:
         networks, metrics = repeat(step, networks, count)
         return _state(networks, units), metrics | {"explained_variance": explained}
 
-    def _targets(self, state: Tensors, scaling: Scaling, played: _Round) -> tuple[Tensor, ...]:
+    def _targets(
+        self, state: Tensors, scaling: Scaling, played: _Round, x: Tensor
+    ) -> tuple[Tensor, ...]:
         """Return the advantages, the critic's targets, its new units, and its R²."""
         config = self._config
         encoder = self._actor.encoder
         outcomes = played.rows.outcomes
         assert outcomes
         weights = self._actor.weights(state["actor/weights"])
-        both = (encoder.prepare(scaling, seen) for seen in (played.rows.seen, outcomes.following))
-        x = tf.concat([self._actor.features(weights, scaling, seen) for seen in both], axis=0)
+        following = encoder.prepare(scaling, outcomes.following)
+        x = tf.concat([x, self._actor.features(weights, scaling, following)], axis=0)
         predicted = mlp(self._critic.weights(state["critic/weights"]), x, tf.tanh)
         units = state["value_units"]
         values, next_values = tf.split(units[0] + units[1] * predicted[:, 0], 2)

@@ -10,7 +10,7 @@ import numpy as np
 from GAIL.arrays import Array, Columns, concatenate, take, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.learning.backend import Metrics, Tensor, Tensors, compiled, repeat, single, tf, to_numpy
+from GAIL.learning.backend import Metrics, Tensor, Tensors, repeat, single, tf, to_numpy
 from GAIL.learning.networks.actor import MAX_GRADIENT_NORM
 from GAIL.learning.networks.optimizer import Adam
 from GAIL.learning.rewards.endings import Endings
@@ -49,7 +49,7 @@ class Practice:
 
     def __init__(self, setup: Setup) -> None:
         assert setup.experts
-        self._config, _, self._actor, _, parts = setup
+        self._config, _, self._actor, _, parts, self._schedule, _ = setup
         self._experts = setup.experts
         self._chunk = setup.actor.head.steps_ahead
         self._endings = Endings(setup, "practice_endings")
@@ -58,7 +58,7 @@ class Practice:
         plan = under_prefix("plan/", self._actor.fixed)
         self._adam = Adam({k: w for k, w in plan.items() if k[-1].isdigit()}, MAX_GRADIENT_NORM)
         self._state = parts.keep("practice", self._adam.initial)
-        self._update = compiled(self._update_graph, True)
+        self._update = setup.compiler(self._update_graph)
 
     def learn(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:
         self._endings.watch(rollout, steps)
@@ -70,7 +70,7 @@ class Practice:
         rng = Stream.PRACTICE.of(self._config.seed, steps.start)
         expert = self._expert_rows(policy, rng)
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
-        rate = single(RATE * (1 - steps.start / self._config.steps))
+        rate = single(RATE * (1 - self._schedule.progress(steps.start)))
         updates = len(rollout) * min(1 / STEPS_PER_UPDATE, MOST_UPDATES / self._config.steps)
         for _ in range(math.ceil(updates / UPDATES_AT_ONCE)):
             sides = _drawn(expert, from_expert, rng), _drawn(self._kept, BATCH - from_expert, rng)

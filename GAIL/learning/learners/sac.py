@@ -12,7 +12,6 @@ from GAIL.learning.backend import (
     Tensor,
     Tensors,
     as_floats,
-    compiled,
     gather,
     gather_seen,
     repeat,
@@ -84,8 +83,8 @@ class SAC:
             "log_temperatures": np.full(2, math.log(INITIAL_TEMPERATURE), np.float32),
         }
         self.state = setup.parts.keep("sac", initial, lends=("critics/", "targets"))
-        self._update = compiled(self._update_graph, actor.encoder.xla)
-        self._errors = compiled(self._errors_graph, actor.encoder.xla)
+        self._update = setup.compiler(self._update_graph)
+        self._errors = setup.compiler(self._errors_graph)
 
     def weights(self) -> Columns:
         return self._actor.weights(self.state["actor/weights"])
@@ -94,7 +93,7 @@ class SAC:
         config = self._config
         rows = self._rows(batch, rewards, lesson.rng)
         side = self._side_loss.draw(len(rows.valid) // config.batch_size, lesson)
-        rate = config.learning_rate * (1 - 0.9 * lesson.steps.start / config.steps)
+        rate = config.learning_rate * (1 - 0.9 * lesson.progress)
         rates = [
             single(0 if lesson.steps.start < (config.warm_up or 0) else ACTOR_RATE * rate),
             single(rate),

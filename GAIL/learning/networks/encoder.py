@@ -36,8 +36,8 @@ class Encoder:
         self.images = encoding.images(spaces)
         self.reader = TransitionReader(spaces, encoding.frames)
         self._sensors = encoding.sensors(spaces)
-        self.xla = not encoding.convolves(spaces)
-        self.learns = bool(encoding.memory or self._sensors) or not self.xla
+        self.convolves = encoding.convolves(spaces)
+        self.learns = bool(encoding.memory or self._sensors) or self.convolves
         plain = sum(at.stop - at.start for at in encoding.plain_columns(spaces))
         self.plain_size = encoding.frames * plain
         self.seen_size = self.plain_size + sum(
@@ -49,7 +49,7 @@ class Encoder:
             for p in self.images.values()
         )
         self.size = self.seen_size + encoding.memory
-        self._describe = compiled(self._describe_graph, self.xla)
+        self._describe = compiled(self._describe_graph)
 
     def initial(self, rng: np.random.Generator) -> Columns:
         weights: Columns = {}

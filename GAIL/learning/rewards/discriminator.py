@@ -12,7 +12,6 @@ from GAIL.learning.backend import (
     Tensor,
     Tensors,
     as_floats,
-    compiled,
     padded,
     repeat,
     single,
@@ -87,8 +86,8 @@ class Discriminator(RewardSource):
         self._state = setup.parts.keep("discriminator", initial, lends=("network/",))
         self._endings = Endings(setup, "endings", self._state)
         self._metrics: dict[str, float] = {}
-        self._train = compiled(self._train_graph, actor.encoder.xla)
-        self._logits = compiled(self._logits_graph, actor.encoder.xla)
+        self._train = setup.compiler(self._train_graph)
+        self._logits = setup.compiler(self._logits_graph)
 
     def watch(self, rollout: GAILMem, steps: range) -> None:
         self._endings.watch(rollout, steps)
@@ -101,7 +100,7 @@ class Discriminator(RewardSource):
         seen = shifted(self._actor.encoder.images, ours.seen, config.image_shift, rng)
         sides = theirs, Transitions(seen, ours.actions)
         mix = rng.random((config.disc_steps, config.batch_size, 1), np.float32)
-        fall = (1 - FINAL_RATE) * lesson.steps.start / config.steps
+        fall = (1 - FINAL_RATE) * lesson.progress
         rate = single(config.disc_learning_rate * (1 - fall))
         network = under_prefix("network/", self._state)
         network, metrics = to_numpy(self._train(network, _view(lesson.policy), sides, mix, rate))

@@ -153,10 +153,13 @@ class GaussianHead:
     def _layers(self, at: Site, weights: Columns, x: str) -> tuple[list[str], str | None]:
         g, spec, masks, draw, _ = at
         x = mlp_graph(g, weights, x, partial(g.op, "Tanh"))
-        logits = g.columns(x, slice(0, spec.choices)) if spec.branches else x
+        width = spec.choices + spec.continuous
+        logits = g.columns(x, slice(0, spec.choices), width) if spec.branches else x
         if masks:
             logits = g.op("Add", logits, g.op("Mul", g.op("Sub", 1.0, masks), MASKED_LOGIT))
-        branches = spec.branch_columns()
-        indices = [draw.choose(g.op("LogSoftmax", g.columns(logits, b)), b) for b in branches]
-        means = slice(spec.choices, spec.choices + spec.continuous)
-        return indices, g.columns(x, means) if spec.continuous else None
+        indices = [
+            draw.choose(g.op("LogSoftmax", g.columns(logits, branch, spec.choices)), branch)
+            for branch in spec.branch_columns()
+        ]
+        means = slice(spec.choices, width)
+        return indices, g.columns(x, means, width) if spec.continuous else None
