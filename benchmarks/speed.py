@@ -1,10 +1,12 @@
 """Speed beside imitation and the limit, and memory: python -m benchmarks.speed DATA."""
 
+import compileall
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import venv
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +20,7 @@ import numpy as np
 import psutil
 import tyro
 
-from benchmarks.common import ROOT, WORK, Task, load_tasks, publish, remembered, table
+from benchmarks.common import GAIL, ROOT, WORK, Task, load_tasks, publish, remembered, table
 from GAIL import evaluate, load_demos, load_policy
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.envs.finding import find_env
@@ -26,6 +28,7 @@ from GAIL.envs.finding import find_env
 TASKS = ("CartPole-v1", "Hopper-v5", "HalfCheetah-v5")
 RACE = "HalfCheetah-v5"
 GOAL = 0.9
+FIRST_RELEASE = "f0667667441bdd21d0be89f11202c3e7675f712b"
 MATCHED_WORK = {
     "envs": 32,
     "round_steps": 2048,
@@ -96,6 +99,10 @@ def main(flags: Flags) -> None:
         times[1] += "" if theirs["reached"] else f" in {theirs['gave_up']:.0f} s"
     publish("race", table(["GAIL", "imitation", "ratio"], [[*times, ratio]]))
 
+    first, now, returned = remembered(work / "no-flags.json", _no_flags)
+    row = [f"{now:.1f} s", f"{first:.1f} s", f"**{now / first:.2f}**", f"{returned:.0f}"]
+    publish("no-flags", table(["now", "version 0.1", "ratio", "return"], [row]))
+
     long = remembered(
         work / "memory.json", lambda: _ours(tasks[RACE], work, steps=10 * tasks[RACE].steps)
     )
@@ -103,6 +110,27 @@ def main(flags: Flags) -> None:
         [f"{run['rounds'][-1][0]:,.0f}", f"{run['peak'] / 2**20:,.0f} MB"] for run in (ours, long)
     ]
     publish("memory", table(["steps", "peak memory"], peaks))
+
+
+def _no_flags(repeats: int = 3) -> list[float]:
+    """Return the median seconds of `gail train` in the first release and now, and the return."""
+    with tempfile.TemporaryDirectory() as folder:
+        first = Path(folder, "first")
+        archive = ["git", "archive", "--output", f"{first}.zip", FIRST_RELEASE]
+        subprocess.run(archive, cwd=ROOT, check=True)
+        shutil.unpack_archive(f"{first}.zip", first)
+        compileall.compile_dir(first, quiet=1)
+
+        def seconds(code: Path, out: Path) -> float:
+            started = time.monotonic()
+            subprocess.run(
+                [*GAIL, "train", "--out", out], cwd=code, check=True, capture_output=True
+            )
+            return time.monotonic() - started
+
+        outs = [Path(folder, str(i)) for i in range(repeats)]
+        times = [(seconds(first, out / "first"), seconds(ROOT, out / "now")) for out in outs]
+        return [*np.median(times, axis=0), evaluate(outs[0] / "now", episodes=50).mean_return]
 
 
 def _compare(task: Task, peer: Path, work: Path) -> dict[str, Any]:

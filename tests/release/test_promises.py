@@ -15,12 +15,17 @@ from GAIL import GAILMem, export, load_policy, train
 from GAIL.runs.checkpoints import read_latest_checkpoint
 
 HERE = Path(__file__).parent
-SURFACE = json.loads((HERE / "surface.json").read_text())
+SURFACES = sorted(HERE.glob("*/surface.json"))
 RUNS = sorted(HERE.glob("*/runs/*"))
 
 
-def test_every_public_name_takes_the_arguments_that_it_did():
-    for name, before in SURFACE["python"].items():
+@pytest.fixture(params=SURFACES, ids=lambda path: path.parent.name)
+def surface(request):
+    return json.loads(request.param.read_text())
+
+
+def test_every_public_name_takes_the_arguments_that_it_did(surface):
+    for name, before in surface["python"].items():
         owner, _, member = name.partition(".")
         found = getattr(getattr(GAIL, owner), member) if member else getattr(GAIL, owner)
         if before:
@@ -28,11 +33,11 @@ def test_every_public_name_takes_the_arguments_that_it_did():
             positional = [key for key, p in now.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
             assert positional[: len(before["positional"])] == before["positional"], name
             assert set(before["keywords"]) <= now.keys(), name
-    assert {name.partition(".")[0] for name in SURFACE["python"]} <= set(GAIL.__all__)
+    assert {name.partition(".")[0] for name in surface["python"]} <= set(GAIL.__all__)
 
 
-def test_every_command_takes_the_flags_that_it_did():
-    for command, before in SURFACE["commands"].items():
+def test_every_command_takes_the_flags_that_it_did(surface):
+    for command, before in surface["commands"].items():
         flags = importlib.import_module(f"GAIL.cli.{command}").Flags
         assert set(before) <= {field.name for field in dataclasses.fields(flags)}, command
 
