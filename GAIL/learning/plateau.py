@@ -16,7 +16,7 @@ ALIKE = 0.95
 GAIN = 0.1
 """From one stretch to the next, a smaller relative gain is not worth the wait."""
 GAIN_WHILE_FAILING = 0.02
-FAILING = 0.8
+FAILING = 0.9
 """With a lower share for their length, episodes do not yet last as the expert's do."""
 
 

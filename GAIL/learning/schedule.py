@@ -14,11 +14,11 @@ import numpy as np
 from GAIL.config import Config
 from GAIL.runs.checkpoints import Parts
 
-HALFWAY = 1.3
+HALFWAY = 0.8
 """Without a known end, progress is a half after this many times the algorithm's usual steps."""
 MOST = 10
 """Such a run ends after this many times the usual steps, at the latest."""
-SETTLING = 0.2
+SETTLING = 0.25
 """The last stretch, as a share of the steps before it, or of a time budget."""
 FEWEST_SETTLING_ROUNDS = 6
 

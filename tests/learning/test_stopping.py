@@ -75,7 +75,7 @@ def rounds_of(schedule, learned_at=math.inf, each_round=lambda: None):
     [
         ({"steps": 25_001}, 2000, (25_001, "steps")),
         ({"env_weight": 1}, 2000, (300_000, "steps")),
-        ({}, 100_000, (120_000, "learned")),
+        ({}, 100_000, (126_000, "learned")),
         ({}, math.inf, (3_000_000, "limit")),
     ],
 )

@@ -23,7 +23,7 @@ from GAIL.learning.learners import losses
 from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.networks.optimizer import Adam
 from GAIL.learning.rewards.endings import Endings
-from GAIL.learning.rewards.source import Lagging, RewardSource, Term
+from GAIL.learning.rewards.source import RewardSource, Term
 from GAIL.learning.setup import Setup
 from GAIL.learning.stores import Store
 from GAIL.learning.streams import Stream
@@ -53,13 +53,10 @@ def imitation_rewards(
 
 
 def discriminator_term(setup: Setup) -> Term:
-    replays = setup.config.needs.replay
-    if not (setup.experts and (setup.config.gail_weight or replays)):
+    config = setup.config
+    if not (setup.experts and (config.gail_weight or config.needs.replay)):
         return None
-    # Where the features change, it must catch up with them before it judges.
-    at_once = replays or setup.actor.encoder.learns
-    source = Discriminator(setup)
-    return setup.config.gail_weight, source if at_once else Lagging(source)
+    return config.gail_weight, Discriminator(setup)
 
 
 class Discriminator(RewardSource):

@@ -1,7 +1,5 @@
 """What a source of rewards does, and the sources that learn nothing themselves."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 
@@ -59,26 +57,3 @@ class WeightedSum(RewardSource):
 
     def metrics(self) -> dict[str, float]:
         return {k: value for _, source in self._terms for k, value in source.metrics().items()}
-
-
-class Lagging(RewardSource):
-    """Labels first and learns afterwards, so that it and the learner have a core each."""
-
-    def __init__(self, source: RewardSource) -> None:
-        self._source = source
-        self._thread = ThreadPoolExecutor(1)
-
-    def watch(self, rollout: GAILMem, steps: range) -> None:
-        self._source.watch(rollout, steps)
-
-    def learn(self, agent: Store, lesson: Lesson) -> None:
-        self._put_off = partial(self._source.learn, agent, lesson)
-
-    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
-        rewards = self._source.label(batch, lesson)
-        self._learning = self._thread.submit(self._put_off)
-        return rewards
-
-    def metrics(self) -> dict[str, float]:
-        self._learning.result()
-        return self._source.metrics()
