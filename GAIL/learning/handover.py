@@ -21,6 +21,7 @@ SURE = 3.0
 """The latest policy is passed over only for one that is better by this many standard errors.
 
 The best of twenty is always lucky."""
+EQUAL = 0.01
 _FORGOTTEN_ROUNDS = 4
 
 
@@ -38,7 +39,8 @@ class _Tally:
 class Handover:
     """The starting policy is judged on each agent's first episode, so short ones are not favoured.
 
-    Later ones are judged on the episodes that end while their weights are averaged.
+    Later ones are judged on the episodes that end while their weights are averaged. A clone of many
+    rows has the benefit of the doubt: the latest policy must be at least as alike.
     """
 
     def __init__(self, setup: Setup) -> None:
@@ -75,23 +77,27 @@ class Handover:
         if self._schedule.is_open:
             self._plateau.add(steps.stop, shares)
             # Until each agent has ended an episode, only the short ones have been seen.
-            learned = state["opened"] >= 0 and self._plateau.reached(self._schedule.since)
-            self._schedule.follow(steps.stop, bool(learned))
+            learned = not starting and self._plateau.reached(steps.stop, self._schedule.since)
+            self._schedule.follow(steps.stop, learned)
         return {"likeness": float(state["recent"].mean())} if len(state["recent"]) else {}
 
     def choice(self) -> dict[str, float] | None:
-        """Return the steps and the likeness of an earlier policy, if it was clearly better."""
+        """Return the steps and the likeness of an earlier policy, if it was better."""
         if not self._state or self._config.env_weight:  # Then it is meant to differ.
             return None
-        (best, error, steps), (latest, latest_error, _) = self._state["best"], self._state["latest"]
-        if best - latest <= SURE * math.hypot(error, latest_error) + 0.01:
-            return None
-        return {"steps": int(steps), "likeness": float(best), "latest_likeness": float(latest)}
+        latest, latest_error, _ = self._state["latest"]
+        for name, sure in (("clone", 0), ("best", SURE)):
+            likeness, error, steps = self._state.get(name, np.zeros(3))
+            if likeness - latest > sure * math.hypot(error, latest_error) + EQUAL:
+                figures = {"likeness": float(likeness), "latest_likeness": float(latest)}
+                return {"steps": int(steps)} | figures
+        return None
 
     def result(self, latest: PolicyData) -> PolicyData:
-        if self.choice() is None:
+        if not (choice := self.choice()):
             return latest
-        return dataclasses.replace(latest, weights=under_prefix("weights/", self._state))
+        kept = "clone_weights/" if "clone" in self._state and not choice["steps"] else "weights/"
+        return dataclasses.replace(latest, weights=under_prefix(kept, self._state))
 
     def _finished(
         self, play: GAILMem, tallies: dict[int, _Tally], fresh: bool
@@ -137,6 +143,9 @@ class Handover:
             state["latest"] = _judged(np.append(state["before"], scores), trained_for)
             state["latest"][0] = max(state["latest"][0], judged[0])
             state["before"] = scores if policy else np.zeros(0)
+            if not policy and self._config.warm_up:  # It is the clone of many rows.
+                state["clone"] = judged
+                state |= with_prefix("clone_weights/", under_prefix("weights/", state))
             if judged[0] - judged[1] > state["best"][0] - state["best"][1]:
                 state["best"] = judged
                 state |= with_prefix("weights/", policy.weights) if policy else {}

@@ -10,8 +10,9 @@ from GAIL.runs.checkpoints import Parts
 EPISODES = 24
 """A stretch holds at least so many, or two for each env."""
 SHORTEST = 0.15
-"""A stretch covers this share of the algorithm's usual steps, and of the run so far."""
-ALIKE = 0.95
+OF_THE_RUN = 0.25
+"""A stretch covers these shares of the algorithm's usual steps, and of the run so far."""
+ALIKE = 0.975
 """Above this, there is nothing left to gain."""
 GAIN = 0.1
 """From one stretch to the next, a smaller relative gain is not worth the wait."""
@@ -38,12 +39,12 @@ class Plateau:
             row = [step, len(shares), combined(shares).sum(), way, length]
             self._state["rounds"] = np.vstack([self._rounds, row])
 
-    def reached(self, since: int) -> bool:
+    def reached(self, step: int, since: int) -> bool:
         """Judge by the episodes after step `since`."""
         rounds = self._rounds[self._rounds[:, 0] > since]
         if self._stretch(rounds, 0) and _means(rounds[-self._stretch(rounds, 0) :])[0] >= ALIKE:
             return True
-        steps = SHORTEST * max(self._usual_steps, rounds[-1, 0] if len(rounds) else 0)
+        steps = max(SHORTEST * self._usual_steps, OF_THE_RUN * (step - since))
         later = self._stretch(rounds, steps)
         if not (later and (earlier := self._stretch(rounds[:-later], steps, since))):
             return False

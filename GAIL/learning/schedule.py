@@ -18,7 +18,7 @@ HALFWAY = 0.8
 """Without a known end, progress is a half after this many times the algorithm's usual steps."""
 MOST = 10
 """Such a run ends after this many times the usual steps, at the latest."""
-SETTLING = 0.25
+SETTLING = 0.2
 """The last stretch, as a share of the steps before it, or of a time budget."""
 FEWEST_SETTLING_ROUNDS = 6
 

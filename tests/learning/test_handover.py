@@ -1,3 +1,4 @@
+import dataclasses
 import re
 
 import gymnasium
@@ -79,6 +80,20 @@ def test_the_start_is_a_candidate_with_four_envs_too(cartpole_demos, later, earl
         stored([(np.zeros((2, 4)), [[0]])] * 4),
     )
     for step, score in enumerate([0.9, *[later] * 30]):
-        handover._likeness.score = lambda *_, score=score: score
+        handover._likeness.shares = lambda *_, score=score: np.full(3, score)
         handover.watch(play, start, range(4 * step, 4 * step + 4))
     assert (handover.choice() or {}).get("steps") == (0 if earlier else None)
+
+
+@pytest.mark.parametrize(("warm_up", "handed"), [(8, 0), (0, 30)])
+def test_the_clone_of_many_rows_gets_the_benefit_of_the_doubt(cartpole_demos, warm_up, handed):
+    demos = load_demos(cartpole_demos)
+    start = random_policy(demos.record.spaces)
+    handover = Handover(setup_of(start, demos, steps=300, warm_up=warm_up))
+    play = stored([(np.zeros((2, 4)), [[0]])] * 4)
+    for step, score in enumerate([0.85, *[0.9] * 15, *[0.8] * 15]):
+        scores = iter(score + np.array([0.15, -0.15] * 2))
+        handover._likeness.shares = lambda *_, scores=scores: np.full(3, next(scores))
+        policy = dataclasses.replace(start, weights={"step": np.array(step)})
+        handover.watch(play, policy, range(4 * step, 4 * step + 4))
+    assert handover.result(policy).weights["step"] == handed

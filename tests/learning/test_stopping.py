@@ -17,7 +17,7 @@ def stop_of(shares_at, episodes=5, since=0, until=1_000_000):
     plateau = Plateau(Config(), Parts())
     for step in range(ROUND, until, ROUND):
         plateau.add(step, np.tile(shares_at(step), (episodes, 1)))
-        if plateau.reached(since):
+        if plateau.reached(step, since):
             return step
     return None
 
@@ -27,12 +27,12 @@ def test_a_flat_likeness_stops_after_two_stretches():
 
 
 def test_play_like_the_experts_stops_as_soon_as_there_are_enough_episodes():
-    assert stop_of(lambda step: [0.99, 0.95, 1]) == 10_000
+    assert stop_of(lambda step: [0.99, 0.97, 1]) == 10_000
 
 
 def test_a_rise_is_waited_out():
     stop = stop_of(lambda step: [0.8 * math.exp(min(step - 400_000, 0) / 200_000), 0.5, 1])
-    assert 400_000 < stop < 530_000
+    assert 400_000 < stop < 680_000
 
 
 def test_a_better_gait_counts_while_the_walker_still_falls():
@@ -75,7 +75,7 @@ def rounds_of(schedule, learned_at=math.inf, each_round=lambda: None):
     [
         ({"steps": 25_001}, 2000, (25_001, "steps")),
         ({"env_weight": 1}, 2000, (300_000, "steps")),
-        ({}, 100_000, (126_000, "learned")),
+        ({}, 100_000, (120_000, "learned")),
         ({}, math.inf, (3_000_000, "limit")),
     ],
 )

@@ -1,6 +1,5 @@
 """What a source of rewards does, and the sources that learn nothing themselves."""
 
-
 import numpy as np
 
 from GAIL.data.memory import GAILMem
