@@ -19,7 +19,7 @@ from tests.toys import Cue, Faulty, noisy_cartpole, pool_of, wait_for
 
 
 def test_rows_do_not_depend_on_the_number_of_workers():
-    source = find_env("GAIL/Aim-v0")
+    source, before = find_env("GAIL/Aim-v0"), set(psutil.Process().children())
     policy, results = random_policy(source.open().spaces, hidden=64), []
     for workers in (0, 2, 3):
         with pool_of("GAIL/Aim-v0", 7, workers) as pool:
@@ -28,7 +28,7 @@ def test_rows_do_not_depend_on_the_number_of_workers():
     assert (results[0][0]["policy_versions"] == 5).all()
     np.testing.assert_equal(results[1], results[0])
     np.testing.assert_equal(results[2], results[0])
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= before
 
 
 def test_closures_reach_workers_which_load_no_tensorflow():
