@@ -49,9 +49,10 @@ def _parsed(arguments: list[str]) -> Flags:
         title = tyro.conf.arg(name=group.__name__.lower())
         kind = Annotated[group, tyro.conf.OmitArgPrefixes, title]  # type: ignore[valid-type]
         boxes.append((group.__name__, kind, dataclasses.field(default=values)))
-    shown = dataclasses.make_dataclass("Shown", boxes, bases=(_Commands, main), frozen=True)
+    steps = ("steps", int | None, dataclasses.field(default=None))  # As typed, not as resolved.
+    shown = dataclasses.make_dataclass("Shown", [steps, *boxes], bases=(_Commands, main), frozen=True)
     shown.__doc__ = Flags.__doc__
-    given = vars(parse(shown, "train", arguments, default=shown(steps=defaults.steps))).copy()
+    given = vars(parse(shown, "train", arguments, default=shown())).copy()
     for name, *_ in boxes:
         given |= vars(given.pop(name))
     return Flags(**given)
