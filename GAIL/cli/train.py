@@ -50,7 +50,8 @@ def _parsed(arguments: list[str]) -> Flags:
         kind = Annotated[group, tyro.conf.OmitArgPrefixes, title]  # type: ignore[valid-type]
         boxes.append((group.__name__, kind, dataclasses.field(default=values)))
     steps = ("steps", int | None, dataclasses.field(default=None))  # As typed, not as resolved.
-    shown = dataclasses.make_dataclass("Shown", [steps, *boxes], bases=(_Commands, main), frozen=True)
+    bases = _Commands, main
+    shown = dataclasses.make_dataclass("Shown", [steps, *boxes], bases=bases, frozen=True)
     shown.__doc__ = Flags.__doc__
     given = vars(parse(shown, "train", arguments, default=shown())).copy()
     for name, *_ in boxes:

@@ -111,9 +111,16 @@ class Config(
         return self.needs.env and not self.env_weight and "steps" not in vars(self)["_given"]
 
     @property
+    def evaluates(self) -> bool:
+        """A time budget leaves evaluations out unless asked: nobody knows how long they take."""
+        return not self.minutes if self.eval_every is None else self.eval_every > 0
+
+    @property
     def buffer_slots(self) -> int:
         """The buffer's capacity. Last observations take slots too, and a round must fit."""
-        return max(min(self.buffer_size, 2 * self.steps), 2 * self.round_steps)
+        asked_for = self.open_ended and "buffer_size" in self.chosen()
+        slots = self.buffer_size if asked_for else min(self.buffer_size, 2 * self.steps)
+        return max(slots, 2 * self.round_steps)
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""

@@ -145,7 +145,7 @@ class Dac:
     updates_per_step: float = _within(0.0, 0)
     """Updates for each env step. 0 gives 2 in a run of up to 15,000, and 1 from 30,000."""
     buffer_size: int = _within(1_000_000, 1)
-    """The most rows to keep."""
+    """The most rows to keep. With no --steps and no other size, it keeps 60,000."""
     n_step: int = _within(3, 1, 100)
     """Real steps in each value target."""
     prioritised: bool = False
@@ -175,7 +175,8 @@ class Workers:
 @dataclass(frozen=True, kw_only=True)
 class Monitoring:
     eval_every: int | None = _within(None, 0)
-    """Steps between evaluations; 0 for none. By default, a fifth of the run."""
+    """Steps between evaluations; 0 for none. By default a fifth of --steps, or each time that
+    the steps double. Under --minutes, none by default."""
     eval_episodes: int = _within(4, 1)
     """Episodes in each evaluation."""
     eval_max_steps: int = _within(10_000, 1)

@@ -148,12 +148,14 @@ class ReplayBuffer(LinkedRows):
         }
 
     def restore(self, state: Columns) -> None:
-        """Fill an empty buffer, which may be larger than the stored one if that had not wrapped.
+        """Fill an empty buffer, which may be larger than the stored one.
 
         The columns are taken out of `state`, so that they are not held twice.
         """
         if not len(used := np.arange(len(state["ends"]))):
             return
+        if len(used) < min(state["counts"][0], self.capacity):
+            _unwrap(state)
         for key in [key for key in state if key.startswith("columns/")]:
             name = key.removeprefix("columns/")
             stored = state.pop(key)
@@ -221,3 +223,16 @@ class ReplayBuffer(LinkedRows):
             for tree in self._trees.values():
                 tree[slots] = 0
         return slots
+
+
+def _unwrap(state: Columns) -> None:
+    """Turn a stored ring that has wrapped, so that its oldest slot comes first."""
+    size = len(state["ends"])
+    dropped = int(state["counts"][0]) - size
+    for key in state.keys() - {"counts", "waiting"}:
+        state[key] = column = np.roll(state[key], -dropped, axis=0)
+        if key.startswith("links/"):
+            state[key] = np.where(column == NONE, NONE, (column - dropped) % size)
+    waiting = state["waiting"] - [0, dropped]
+    state["waiting"] = waiting[waiting[:, 1] >= 0]
+    state["counts"] = np.array([size, state["counts"][1]])

@@ -49,8 +49,10 @@ class Handover:
         self._schedule = setup.schedule
         self._plateau = Plateau(setup.config, setup.parts)
         self._likeness = Likeness(setup.experts.yardstick)
-        self._longest = 10 * setup.experts.yardstick.longest
-        """An episode that goes on for longer is judged there."""
+        longest = setup.experts.yardstick.longest
+        patience = self._config.steps / self._config.envs if self._config.open_ended else math.inf
+        self._longest = min(10 * longest, max(longest, patience))
+        """An episode that goes on for longer is judged there, or a run might never stop."""
         self._state = setup.parts.keep_growing("handover")
 
     def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:

@@ -115,7 +115,7 @@ def describe_stop(summary: dict[str, Any]) -> str | None:
     return {
         "learned": "It stopped by itself, as it was growing no more like the expert.",
         "minutes": "It stopped as its --minutes were up.",
-        "limit": "It stopped at the most steps that a run takes by itself, and was still learning.",
+        "limit": "It stopped at the most steps that a run takes by itself.",
     }.get(str(summary.get("stopped_by")))
 
 

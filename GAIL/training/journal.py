@@ -76,9 +76,9 @@ class Journal:
     def evaluation_due(self, steps: range) -> bool:
         """Tell whether the round of these steps should be followed by an evaluation."""
         config = self._job.config
-        every = -(-config.steps // 5) if config.eval_every is None else config.eval_every
-        if not every:
+        if not config.evaluates:
             return False
+        every = config.eval_every or -(-config.steps // 5)
         before, now = steps.start // every, steps.stop // every
         if config.open_ended and config.eval_every is None:  # Each time that the steps double.
             before, now = before.bit_length(), now.bit_length()
@@ -107,7 +107,9 @@ class Journal:
         rate = (steps - before) / (now - then) if now > then else None
         row = {"steps": steps, "seconds": now, **metrics}
         self._metrics.write(row | {"steps_per_second": rate} if rate else row)
-        self._eval_return = metrics.get("eval_return", self._eval_return)
+        # Without further evaluations, an earlier one would pass for the final policy's.
+        earlier = self._eval_return if self._job.config.evaluates else None
+        self._eval_return = metrics.get("eval_return", earlier)
         recent = float(np.mean(self._recent_returns)) if self._recent_returns else None
         self._likeness = metrics.get("likeness", self._likeness)
         figures = (

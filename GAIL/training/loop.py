@@ -69,7 +69,7 @@ class Loop:
                 with self._finishing_on_failure(learning, metrics, steps):
                     play = self._play(following) if self._overlaps and following else None
                 metrics |= self._learned(learning, steps)
-                with journal.saving_on_failure():
+                with self._finishing_on_failure(learning, metrics, steps):
                     metrics |= self._evaluation(steps)
                 journal.add_round(metrics, self._algorithm.result())
                 if journal.checkpoint_due or not following:
@@ -81,7 +81,8 @@ class Loop:
                 return None
             policy, version = self._player(steps.start)
             ahead = len(self._schedule.round_at(steps.stop)) if self._config.asynchronous else 0
-            return self._workers.collect(policy, len(steps), version, ahead)
+            behind = int(version < steps.start)
+            return self._workers.collect(policy, len(steps), version, ahead, behind)
 
     def _hold_back(self, step: int) -> None:
         """Keep the policy from before an update, where a resumed run finds it too."""
@@ -110,7 +111,7 @@ class Loop:
     def _finishing_on_failure(
         self, learning: Future[dict[str, float]], metrics: dict[str, float], steps: range
     ) -> Iterator[None]:
-        """The round in hand is whole, even if the next one is not."""
+        """The round in hand is whole, even if what follows it is not."""
         try:
             yield
         except BaseException:

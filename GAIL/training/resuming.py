@@ -33,7 +33,8 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
         raise InputError("--resume needs the run's folder. Give it with --out.")
     stored = RunFolder(Path(wanted.out)).read_config()
     changes = {}
-    for name in set(given) - {"out"}:
+    unset = wanted.needs.defaults.keys() - wanted.chosen()  # They were given as None.
+    for name in set(given) - {"out"} - unset:
         old = getattr(stored, name)
         new = getattr(wanted, name)
         if name in MAY_CHANGE or (name == "env" and old is None):

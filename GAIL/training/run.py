@@ -157,6 +157,8 @@ def _train(
             journal.follow(algorithm, setup.parts, setup.schedule)
             Loop(setup, algorithm, workers, journal, interrupts).run()
     except Interrupted:
+        if run.read_summary().get("finished") and journal.steps > start.steps:
+            raise Interrupted(f"Stopped, but training was over. The run is in {run.path}") from None
         stopped = "Stopped and saved." if run.policy.exists() else "Stopped before the first round."
         raise Interrupted(f"{stopped} {advice}") from None
     except RunError as error:

@@ -86,10 +86,15 @@ class WorkerPool:
             )
             self._seats.append(Seat(len(self._seats), part, start(part)))
 
-    def collect(self, policy: PolicyData, steps: int, version: int, ahead: int = 0) -> Play:
-        """Return exactly `steps` rows. The workers then start on `ahead` for the next round."""
+    def collect(
+        self, policy: PolicyData, steps: int, version: int, ahead: int = 0, behind: int = 0
+    ) -> Play:
+        """Return exactly `steps` rows. The workers then start on `ahead` for the next round.
+
+        The policy is `behind` by so many updates already.
+        """
         self._round += 1
-        self._request = policy, version
+        self._request = policy, version, self._round - behind
         began = time.monotonic()
         plays = list[tuple[int, Play]]()
         while (wanted := steps - sum(len(play.rows) for _, play in plays)) > 0:
@@ -161,8 +166,8 @@ class WorkerPool:
                 self._order(seat, portion)
 
     def _order(self, seat: Seat, steps: int) -> None:
-        policy, version = self._request
-        seat.order = Order(seat.handle.call("collect", policy, steps, version), steps, self._round)
+        policy, version, as_of = self._request
+        seat.order = Order(seat.handle.call("collect", policy, steps, version), steps, as_of)
 
     def _pace(self, seat: Seat) -> float:
         """Return 1, or for a worker that is under half as fast as the best, its share of that."""

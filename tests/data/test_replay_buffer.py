@@ -149,3 +149,19 @@ def test_runs_are_consecutive_steps_and_restart_where_an_episode_stops():
     restarts = np.flatnonzero(later & ~follows)
     assert len(restarts) > 20
     assert not buffer.windows(slots[restarts - 1], 2).mask[:, 1].any()
+
+
+@given(st.integers(1, 4), st.lists(st.integers(1, 9), min_size=1, max_size=20))
+def test_a_larger_buffer_takes_over_a_ring_that_has_wrapped(envs, amounts):
+    small, large, collector = ReplayBuffer(24), ReplayBuffer(200), Collector(Counter, envs=envs)
+    for amount in amounts:
+        small.add(collector.collect(steps=amount))
+    large.restore({name: array.copy() for name, array in small.state().items()})
+    np.testing.assert_equal(large.to_memory().states, small.to_memory().states)
+    later = collector.collect(steps=60)
+    large.add(later)
+    assert len(large) == len(small) + 60
+    held = large.to_memory()
+    for at in held.episode_slices():
+        assert (np.diff(held.states[at], axis=0) == [0, 1]).all()
+    assert len(held.episode_slices()) == len(set(held.states[:, 0]))

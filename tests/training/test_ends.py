@@ -1,13 +1,16 @@
 import signal
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
-from GAIL import evaluate, record, train
+from GAIL import Config, evaluate, record, train
 from GAIL.learning import compiler
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
+from GAIL.training.resuming import resumed_config
+from GAIL.workers.pool import WorkerPool
 from tests.toys import Recall, RecallExpert, same_weights
 
 SMALL = {"envs": 4, "round_steps": 128, "batch_size": 32, "eval_every": 0, "quiet": True}
@@ -71,3 +74,48 @@ def test_xla_learns_what_the_plain_graphs_do(env, expert, settings, monkeypatch)
     fused = train(steps=128, **settings).policy.data.weights
     gaps = np.concatenate([np.abs(plain[name] - fused[name]).ravel() for name in plain])
     assert 0 < gaps.mean() < 1e-4
+
+
+def test_a_time_budget_leaves_out_evaluations_unless_they_are_asked_for(cartpole_demos):
+    settings = SMALL | {"demos": cartpole_demos, "steps": 128, "minutes": 9, "eval_every": None}
+    assert train(**settings).summary["eval_return"] is None
+    assert train(**settings | {"eval_every": 128}, out="run").summary["eval_return"] > 0
+    again = train(out="run", resume=True, steps=256, eval_every=None, quiet=True)
+    assert again.summary["eval_return"] is None
+
+
+def test_an_interrupt_in_the_last_evaluation_loses_no_round(cartpole_demos, monkeypatch):
+    monkeypatch.setattr(WorkerPool, "evaluate", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt, match="training was over"):
+        train(demos=cartpole_demos, steps=256, out="run", **SMALL | {"eval_every": 256})
+    assert [row["steps"] for row in read_metrics(Path("run/metrics.csv"))] == [128, 256]
+
+
+def test_steps_of_none_keep_a_resumed_run_as_it_was():
+    Path("run").mkdir()
+    RunFolder(Path("run")).write_config(Config(algo="dac"))
+    given = {"out": "run", "steps": None, "envs": None}
+    assert resumed_config(Config(**given), given).open_ended
+
+
+def test_a_run_that_stops_by_itself_has_the_buffer_that_it_was_given():
+    assert Config(algo="dac").buffer_slots == 60_000
+    assert Config(algo="dac", buffer_size=500_000).buffer_slots == 500_000
+
+
+def test_episodes_that_never_end_are_judged_within_the_usual_steps():
+    def endless():
+        return gymnasium.make("Pendulum-v1", max_episode_steps=-1)
+
+    class Judged(Exception):
+        pass
+
+    def look(row, policy):
+        assert row["steps"] < 360_000
+        if "likeness" in row:
+            raise Judged
+
+    demos = record(endless, "random", episodes=1, max_steps=2000)
+    quick = {"envs": 128, "round_steps": 2**15, "epochs": 1, "batch_size": 2**13, "workers": 0}
+    with pytest.raises(Judged):
+        train(env=endless, demos=demos, on_round=look, bc_weight=0, **SMALL | quick)

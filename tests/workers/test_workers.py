@@ -106,6 +106,13 @@ def test_workers_collect_ahead_with_the_policy_before():
     assert [set(play.rows.columns()["policy_versions"]) for play in plays] == [{0}, {0}, {1}]
 
 
+def test_a_policys_own_lag_counts_towards_the_age_of_its_rows():
+    policy = random_policy(find_env(Cue).open().spaces)
+    with pool_of(Cue, 4, 2, patient=False) as pool:
+        pool.collect(policy, 40, 0, ahead=40, behind=MAX_STALENESS)
+        assert set(pool.collect(policy, 40, 1).rows.columns()["policy_versions"]) == {1}
+
+
 def test_the_native_vector_gives_the_rows_of_single_copies(cartpole_run):
     policy, results = random_policy(load_policy(cartpole_run).spaces), []
     for native in (False, True):

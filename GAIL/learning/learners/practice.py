@@ -28,7 +28,7 @@ EXPERT_SHARE = 0.15
 BATCH = 128
 STEPS_PER_UPDATE = 6
 MOST_UPDATES = 20_000
-"""In a whole run."""
+"""In a whole run. Where its end is not known, the pace is set as if it were near."""
 UPDATES_AT_ONCE = 32
 RATE = 2e-3
 LEAST_GROWTH = 0.25
@@ -71,7 +71,8 @@ class Practice:
         expert = self._expert_rows(policy, rng)
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
         rate = single(RATE * (1 - self._schedule.progress(steps.start)))
-        updates = len(rollout) * min(1 / STEPS_PER_UPDATE, MOST_UPDATES / self._config.steps)
+        pace = MOST_UPDATES / self._schedule.length(steps.start)
+        updates = len(rollout) * min(1 / STEPS_PER_UPDATE, pace)
         for _ in range(math.ceil(updates / UPDATES_AT_ONCE)):
             sides = _drawn(expert, from_expert, rng), _drawn(self._kept, BATCH - from_expert, rng)
             x, chunks = (np.hstack([side[name] for side in sides]) for name in ("x", "chunks"))
