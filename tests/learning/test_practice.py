@@ -6,7 +6,7 @@ from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit
 from GAIL.data.pack import Pack
 from GAIL.data.record import End
-from GAIL.learning.learners.practice import Practice
+from GAIL.learning.learners.practice import Practice, without_loops
 from GAIL.learning.setup import set_up
 from GAIL.spaces import Spaces
 from tests.toys import stored
@@ -26,10 +26,9 @@ def played(episodes, ends=End.TERMINATED):
     return GAILMem.from_pack(Pack(rows, endings, record))
 
 
-def practice():
-    demos = fit(
-        stored(walks([0, 0], 20, 0.5, 2) + walks([0, 0], 21, -0.5, 2)), SPACES, None, "", ""
-    )
+def practice(ends=End.TERMINATED):
+    episodes = walks([0, 0], 20, 0.5, 2) + walks([0, 0], 21, -0.5, 2)
+    demos = fit(stored(episodes, ends), SPACES, None, "", "")
     config = Config(head="flow", chunk=2, steps=10_000)
     setup = set_up(config, SPACES, Demonstrations.of(demos), None)
     return setup, Practice.of(setup)
@@ -55,3 +54,24 @@ def test_an_episode_goes_on_from_one_round_into_the_next():
     learner.learn(played([(way[:13], actions[:12])], End.CUT), setup.start, range(12))
     learner.learn(played([(way[12:], actions[12:])]), setup.start, range(12, 20))
     np.testing.assert_allclose(setup.parts.experience()["practice_rows/x"], way[:-1], atol=1e-6)
+
+
+def test_a_detour_that_comes_back_is_cut_out_and_the_rest_is_kept():
+    setup, learner = practice()
+    ((way, actions),) = walks([0, 0], 20, 0.25)
+    out = way[10] + np.linspace(0, 1, 16)[:, None]
+    detour = np.vstack([out, out[-2:0:-1]])
+    states = np.vstack([way[:10], detour, way[10:]])
+    actions = np.vstack([actions[:10], np.full((len(detour), 1), 0.9), actions[10:]])
+    learner.learn(played([(states, actions)]), setup.start, range(50))
+    assert set(setup.parts.experience()["practice_rows/chunks"].flat) == {0.25}
+    np.testing.assert_allclose(states[without_loops(states, near=0.01)], way)
+
+
+def test_where_the_expert_only_stopped_recording_an_episode_counts_up_to_that_state():
+    setup, learner = practice(End.CUT)
+    ((way, actions),) = walks([0, 0], 20, 0.25)
+    onwards = np.linspace([0, 0], [5, 5], 61)[1:]
+    episode = np.vstack([way, onwards]), np.vstack([actions, np.full((60, 1), 0.9)])
+    learner.learn(played([episode], End.TIMEOUT), setup.start, range(80))
+    np.testing.assert_allclose(setup.parts.experience()["practice_rows/x"], way, atol=1e-6)

@@ -4,6 +4,7 @@ A few demonstrations show a few layouts. The agent's own successes show hundreds
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,6 +21,10 @@ from GAIL.policy.file import PolicyData
 from GAIL.policy.heads.flow import FlowHead, planning_loss
 
 NEAR_ENOUGH = 0.25
+FOLLOWED = 5
+"""An episode may be mostly loops, so it is followed for this many times the expert's longest."""
+SHORTEST_LOOP = 8
+LONGEST_LOOP = 1024
 MOST_VALUES = 2**22
 MOST_ROWS = 40_000
 """The latest rows are kept, within both limits."""
@@ -62,13 +67,13 @@ class Practice:
 
     def learn(self, rollout: GAILMem, policy: PolicyData, steps: range) -> dict[str, float]:
         self._endings.watch(rollout, steps)
-        self._take_in(rollout, rollout.columns()["features"])
+        rng = Stream.PRACTICE.of(self._config.seed, steps.start)
+        expert = self._expert_rows(policy, rng)
+        self._take_in(rollout, _usual_step(expert["x"]))
         own = len(self._kept.get("x", ()))
         theirs = len(self._experts.demos.kept)
         if own < LEAST_GROWTH * theirs:
             return {"practised_rows": own}
-        rng = Stream.PRACTICE.of(self._config.seed, steps.start)
-        expert = self._expert_rows(policy, rng)
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
         rate = single(RATE * (1 - self._schedule.progress(steps.start)))
         pace = MOST_UPDATES / self._schedule.length(steps.start)
@@ -81,34 +86,46 @@ class Practice:
         self._actor.fixed |= with_prefix("plan/", self._adam.weights(self._state["weights"]))
         return {"practised_rows": own}
 
-    def _take_in(self, rollout: GAILMem, x: Array) -> None:
+    def _take_in(self, rollout: GAILMem, usual_step: float) -> None:
         yardstick = self._experts.yardstick
+        kept = [dict(self._kept)] if self._kept else []
+        for episode in self._arrivals(rollout):
+            direct = take(episode, without_loops(episode["x"], usual_step))
+            if yardstick.shortest <= len(direct["x"]) <= yardstick.longest:
+                kept.append(self._in_chunks(direct))
+        if kept:
+            most = min(MOST_ROWS, MOST_VALUES // kept[0]["x"].shape[1])
+            self._kept |= take(concatenate(kept), slice(-most, None))
+
+    def _arrivals(self, rollout: GAILMem) -> Iterator[Columns]:
+        """Yield the episodes that are over and got to the goal, up to where they did."""
+        yardstick = self._experts.yardstick
+        terminates = self._experts.goal.terminates
         rows = rollout.columns()
         ends = rollout.endings()["ends"]
-        near = self._endings.nearness(yardstick.lasts(rollout)) > NEAR_ENOUGH
-        near &= (ends == End.TERMINATED) | (not self._experts.goal.terminates)
-        # Where the expert just stopped recording, the agent's episodes run on for longer.
-        longest = yardstick.longest if self._experts.goal.terminates else 3 * yardstick.longest
+        ended_well = self._endings.nearness(yardstick.lasts(rollout)) > NEAR_ENOUGH
+        ended_well &= ends == End.TERMINATED
+        played = {"x": rows["features"], "drafts": rows["drafts"]}
+        if not terminates:
+            played["near"] = self._endings.nearness(yardstick.shrunk(rollout.observations()))
+        followed = int(FOLLOWED * yardstick.longest)
         agents = set(rows["agents"].tolist())
         for key in [key for key in self._playing if int(key.partition("/")[0]) not in agents]:
             del self._playing[key]
-        kept = [dict(self._kept)] if self._kept else []
         for i, at in enumerate(rollout.episode_slices()):
             agent = f"{rows['agents'][at.start]}/"
             earlier = under_prefix(agent, self._playing)
-            stretch = {"x": x[at], "drafts": rows["drafts"][at]}
-            episode = concatenate([earlier, stretch]) if earlier else stretch
-            episode = _moving(episode)
+            episode = concatenate([earlier, take(played, at)]) if earlier else take(played, at)
+            episode = take(_moving(episode), slice(followed))
             for name in earlier:
                 del self._playing[agent + name]
             if ends[i] == End.CUT:
-                self._playing |= with_prefix(agent, take(episode, slice(int(longest) + 2)))
-            elif near[i] and yardstick.shortest <= len(episode["x"]) <= longest:
-                kept.append(self._in_chunks(episode))
-        if kept:
-            self._kept |= take(
-                concatenate(kept), slice(-min(MOST_ROWS, MOST_VALUES // x.shape[1]), None)
-            )
+                self._playing |= with_prefix(agent, episode)
+            elif terminates and ended_well[i] and len(episode["x"]) < followed:
+                yield episode
+            elif not terminates and episode["near"].max() > NEAR_ENOUGH:
+                # The expert stopped recording there, and the agent had to play on.
+                yield take(episode, slice(episode["near"].argmax() + 1))
 
     def _in_chunks(self, episode: Columns) -> Columns:
         x = episode["x"]
@@ -142,6 +159,23 @@ class Practice:
 def _moving(episode: Columns) -> Columns:
     """Leave out the steps that moved nothing, such as those into a wall."""
     return take(episode, np.append((episode["x"][1:] != episode["x"][:-1]).any(axis=1), True))
+
+
+def _usual_step(x: Array) -> float:
+    return float(np.median(np.linalg.norm(np.diff(x, axis=0), axis=1))) if len(x) > 1 else 0.0
+
+
+def without_loops(x: Array, near: float) -> Array:
+    """Return the rows that remain when each return to `near` an earlier state is cut out."""
+    rows = []
+    at = 0
+    while at < len(x):
+        later = x[at + SHORTEST_LOOP : at + LONGEST_LOOP]
+        again = np.flatnonzero(np.linalg.norm(later - x[at], axis=1) < near)
+        at += SHORTEST_LOOP + again[-1] if len(again) else 0
+        rows.append(at)
+        at += 1
+    return np.array(rows)
 
 
 def _drawn(rows: Columns, count: int, rng: np.random.Generator) -> Columns:
