@@ -20,6 +20,7 @@ from benchmarks.cluster import two_nodes
 from benchmarks.common import ROOT, Task, load_tasks, publish, table
 from GAIL import Config, evaluate, record, train
 from GAIL.spaces.agents import Share
+from GAIL.training.choosing import chosen
 from GAIL.training.preparation import prepare
 from GAIL.workers.worker import Assignment, Worker
 
@@ -67,7 +68,7 @@ def _run(
         run = train(out=out, on_round=note, eval_every=0, quiet=True, **settings)
         score = task.score(evaluate(run).mean_return) if task else 0.0
     (first, began) = rounds[1]
-    (last, ended) = rounds[-1]
+    (last, ended) = rounds[-2]  # The last round has no play beside it.
     return (last - first) / (ended - began), score
 
 
@@ -77,7 +78,7 @@ def _slow_env(address: str) -> None:
     for name, where in (("local", None), ("Ray", address)):
         one, eight = (
             _run(workers=n, steps=steps, ray_address=where, **settings)[0]
-            for n, steps in ((1, 2048), (8, 16384))
+            for n, steps in ((1, 3072), (8, 16384))
         )
         rows.append([name, f"{one:,.0f}", f"{eight:,.0f}", f"**{eight / one:.1f}x**"])
     show("slow-env", table(["steps a second", "1 worker", "8 workers", "ratio"], rows))
@@ -104,19 +105,19 @@ def _limits(task: Task) -> None:
     with tempfile.TemporaryDirectory() as pixels:
         record("GAIL/AimPixels-v0", episodes=5, out=pixels)
         rows = [
-            ["HalfCheetah, `ppo`", *_costs(Config(**_of(task)))],
-            ["HalfCheetah, `dac`", *_costs(Config(algo="dac", **_of(task)))],
-            ["48x48 pixels, `ppo`", *_costs(Config(demos=(pixels,)))],
+            ["HalfCheetah, `ppo`", *step_costs(Config(**_of(task)))],
+            ["HalfCheetah, `dac`", *step_costs(Config(algo="dac", **_of(task)))],
+            ["48x48 pixels, `ppo`", *step_costs(Config(demos=(pixels,)))],
         ]
     costs = ["worker, µs a step", "learner, µs a step", "bytes a step", "weights, kB"]
     show("limits", table(["task", *costs, "workers to fill the learner", "to fill 1 Gbit/s"], rows))
 
 
-def _costs(config: Config) -> list[str]:
+def step_costs(config: Config) -> list[str]:
     from GAIL.learning.setup import set_up
 
     with ExitStack() as stack:
-        job = prepare(config, None, None, False, stack)
+        job = chosen(prepare(config, config.env, None, False, stack))
     assert job.source
     steps = job.config.round_steps
     envs = job.config.envs

@@ -147,13 +147,18 @@ def _compare(task: Task, peer: Path, work: Path) -> dict[str, Any]:
             if evaluate(load_policy(file), task.env, episodes=5).mean_return >= goal:
                 defaults["reached"] = defaults["rounds"][int(file.stem[-4:])][1]
                 break
-    episodes = load_demos(task.pack).select_episodes(range(task.demo_episodes))
-    pairs = Demonstrations.of(episodes, task.subsample).rows
-    np.savez(work / "pairs.npz", states=pairs.states, actions=pairs.actions)
+    save_pairs(task, work / "pairs.npz")
     # imitation's Gymnasium has no -v5. The -v4 tasks have the same spaces.
     arguments = [task.env.replace("-v5", "-v4"), work / "pairs.npz", task.steps, goal]
     theirs = _timed([peer, ROOT / "benchmarks" / "peer.py", *arguments], work)
     return {"ours": ours, "defaults": defaults, "peer": theirs, "limit": np.mean(limits)}
+
+
+def save_pairs(task: Task, path: Path) -> None:
+    """Give the peer the very rows that GAIL learns from."""
+    episodes = load_demos(task.pack).select_episodes(range(task.demo_episodes))
+    demos = Demonstrations.of(episodes, task.subsample)
+    np.savez(path, states=demos.column("states"), actions=demos.column("actions"))
 
 
 def _ours(task: Task, work: Path, **changes: Any) -> dict[str, Any]:
@@ -218,7 +223,7 @@ def _overall_rate(run: dict[str, Any]) -> float:
 
 def _steady_rate(run: dict[str, Any]) -> float:
     (first, began) = run["rounds"][0]
-    (last, ended) = run["rounds"][-1]
+    (last, ended) = run["rounds"][-2]  # The last round has no play beside it.
     return float((last - first) / (ended - began))
 
 
