@@ -48,12 +48,17 @@ def chosen(job: Job) -> Job:
     for changes, why in _changes(config, job, found):
         if changes := {k: value for k, value in changes.items() if k not in config.chosen()}:
             config = config.replace(**changes)
-            flags = " ".join(f"--{k.replace('_', '-')} {value}" for k, value in changes.items())
+            flags = " ".join(_as_flag(name, value) for name, value in changes.items())
             notes += [f"Chose {flags}, {why}."] if why else []
     if patience := _patience(config, job):
         config = config.replace(patience=patience)
     about = {"notes": notes, "warnings": job.warnings} | (found._asdict() if found else {})
     return dataclasses.replace(job, config=config, study=about)
+
+
+def _as_flag(name: str, value: Any) -> str:
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is True else f"{flag} {value}"
 
 
 def _check_flags(config: Config, job: Job) -> None:
@@ -208,7 +213,10 @@ def _for_the_rewards(
     horizon: dict[str, Any] = {} if config.needs.replay else {"gae_lambda": SHORT_LAMBDA}
     if Goal(Yardstick(demos, job.spaces, config.encoding)).exists:
         if not job.spaces.action.branches:  # Choices need the long view, and the cloning loss.
-            yield horizon | {"bc_half_life": SHORT_HALF_LIFE}, "as the episodes lead to a goal"
+            changes = horizon | {"bc_half_life": SHORT_HALF_LIFE}
+            if horizon and config.head == "gaussian" and not config.asynchronous:
+                changes["take_turns"] = True  # Here, playing a round behind costs score.
+            yield changes, "as the episodes lead to a goal"
     elif horizon and not config.bc_weight:
         yield horizon | {"gamma": SHORT_GAMMA}, "as only the discriminator can teach each action"
 

@@ -11,7 +11,7 @@ from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
 from GAIL.training.resuming import resumed_config
 from GAIL.workers.pool import WorkerPool
-from tests.toys import Recall, RecallExpert, same_weights
+from tests.toys import EitherSide, Obstacle, Recall, RecallExpert, same_weights
 
 SMALL = {"envs": 4, "round_steps": 128, "batch_size": 32, "eval_every": 0, "quiet": True}
 
@@ -58,6 +58,13 @@ def test_minutes_end_a_run_that_has_steps_left(gail, cartpole_demos, algo):
 def test_the_envs_play_exactly_one_round_behind(cartpole_demos, take_turns, lags):
     run = train(demos=cartpole_demos, steps=512, take_turns=take_turns, **SMALL)
     assert [row["policy_lag"] for row in read_metrics(run.path / "metrics.csv")] == lags
+
+
+def test_steering_to_a_goal_takes_turns_and_says_so(capsys):
+    demos = record(Obstacle, EitherSide(), episodes=2)
+    run = train(env=Obstacle, demos=demos, steps=384, **SMALL | {"quiet": False})
+    assert [row["policy_lag"] for row in read_metrics(run.path / "metrics.csv")] == [0, 0, 0]
+    assert "--take-turns, as the episodes lead to a goal" in "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize(
