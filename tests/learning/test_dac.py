@@ -27,7 +27,7 @@ def test_each_kind_of_action_learns_from_the_discriminator_alone(sees, does, sam
     make = partial(Cue, sees, does)
     env, demos = make(), record(make, make().expert, episodes=4)
     settings = SMALL | sampling | {"steps": 5000, "bc_weight": 0, "gamma": 0.5, "n_step": 1}
-    settings |= {"learning_rate": 5e-3, "disc_steps": 64}
+    settings |= {"learning_rate": 2e-3, "disc_steps": 64}  # A higher rate can pin it to a bound.
     policy = train(env=make, demos=demos, **settings).policy
     assert max(env.error(policy.act(env.observation(cue)), cue) for cue in (0, 1)) < 0.15
 
