@@ -56,6 +56,10 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(str, every[:most])) + more
 
 
+def flag_of(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"
+
+
 def quoted(word: object) -> str:
     """Return a word as it must be typed in this system's shell."""
     text = str(word)

@@ -11,6 +11,7 @@ from GAIL.data.goal import Goal
 from GAIL.data.yardstick import Yardstick
 from GAIL.errors import InputError
 from GAIL.policy.heads import HEADS
+from GAIL.terminal import flag_of
 from GAIL.training.preparation import Job
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def chosen(job: Job) -> Job:
 
 
 def _as_flag(name: str, value: Any) -> str:
-    flag = f"--{name.replace('_', '-')}"
+    flag = flag_of(name)
     return flag if value is True else f"{flag} {value}"
 
 
@@ -214,7 +215,7 @@ def _for_the_rewards(
     if Goal(Yardstick(demos, job.spaces, config.encoding)).exists:
         if not job.spaces.action.branches:  # Choices need the long view, and the cloning loss.
             changes = horizon | {"bc_half_life": SHORT_HALF_LIFE}
-            if horizon and config.head == "gaussian" and not config.asynchronous:
+            if config.head == "gaussian" and not (config.needs.replay or config.asynchronous):
                 changes["take_turns"] = True  # Here, playing a round behind costs score.
             yield changes, "as the episodes lead to a goal"
     elif horizon and not config.bc_weight:

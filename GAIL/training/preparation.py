@@ -31,7 +31,7 @@ from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
-from GAIL.terminal import logger, warnings_kept
+from GAIL.terminal import flag_of, logger, warnings_kept
 from GAIL.training.footprint import check_footprint
 from GAIL.training.placement import Placement, place
 
@@ -197,7 +197,7 @@ def _shaped_like(config: Config, start: PolicyData) -> Config:
         shape |= {"chunk": start.head.chunk, "plan_noise": start.head.noise}
     for name, wanted in config.chosen().items():
         if shape.get(name, wanted) != wanted:
-            flag = f"--{name.replace('_', '-')}"
+            flag = flag_of(name)
             raise InputError(
                 f"{config.init_from} has {flag} {shape[name]}, and a run that starts from it keeps "
                 f"that network. Leave out {flag}, or --init-from."

@@ -9,7 +9,7 @@ from GAIL.envs import trust
 from GAIL.envs.finding import absolute, absolute_adapters
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
-from GAIL.terminal import quoted
+from GAIL.terminal import flag_of, quoted
 
 MAY_CHANGE = (
     "steps",
@@ -40,7 +40,7 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
         if name in MAY_CHANGE or (name == "env" and old is None):
             changes[name] = new
         elif _as_stored(name, new, old) != old and (name, new) != ("head", "auto"):
-            flag = f"--{name.replace('_', '-')}"
+            flag = flag_of(name)
             raise InputError(
                 f"{wanted.out} was started with {flag} {old}, which cannot change to {new}. Leave "
                 f"{flag} out, or start a new run from its policy with --init-from "
