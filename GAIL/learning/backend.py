@@ -54,7 +54,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or it takes all of
 with _quiet_import(), _no_garbage_collection():
     import tensorflow as tf
 
-    tf.config.list_logical_devices()
+    _HAS_GPU = any(device.device_type != "CPU" for device in tf.config.list_logical_devices())
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
 __all__ = ["Metrics", "Tensor", "Tensors", "tf"]
@@ -67,7 +67,16 @@ _MOST_METRICS = 32
 
 def compiled(function: Callable[..., Any], xla: bool = False) -> Any:
     """Make a graph of a pure function of tensors."""
-    return tf.function(function, jit_compile=xla or None, autograph=False)
+    graph = tf.function(function, jit_compile=xla or None, autograph=False)
+    if xla or _HAS_GPU:
+        return graph
+
+    def in_one_thread(*arguments: Any) -> Any:
+        # The operations are small, so handing them between threads costs more than it gains.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            return graph(*arguments)
+
+    return in_one_thread
 
 
 def repeat(

@@ -7,7 +7,7 @@ from GAIL.config import Config
 from GAIL.learning.backend import compiled
 
 WORTH_XLA = 5000
-"""In updates, each of which it makes about a third faster."""
+"""In updates, each of which it makes up to three times as fast."""
 
 
 class Compiler:
