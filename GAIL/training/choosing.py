@@ -28,6 +28,9 @@ FLOW_UPDATES = (4_000, 40_000)
 """Within these, two for each row. Convolutions get an eighth of that."""
 PASSES = 200
 """Over the rows, for a plain clone to start from. A surer one of few rows would never explore."""
+TRUSTED_ROWS = 1000
+LEAST_CLONED = 150_000
+"""Rows drawn for a trusted clone, which may be handed over, unless the whole run is shorter."""
 MOST_CLONED = {False: 300_000, True: 80_000}
 """Rows drawn, without convolutions and with them."""
 MORE_HELPS = 1.1
@@ -194,15 +197,17 @@ def _flow_steps(config: Config, job: Job, demos: Demonstrations) -> int:
 def _for_the_start(config: Config, job: Job, demos: Demonstrations) -> dict[str, Any]:
     """Say how much is cloned before the env's first step."""
     corrected = corrected_rows(demos.episodes).any()
+    trusted = len(demos.kept) >= TRUSTED_ROWS
     if config.head == "flow" and (corrected or not job.start):  # Rewards cannot teach it to plan.
         steps = _flow_steps(config, job, demos)
     elif job.start or not config.bc_weight:
         return {}
     else:
+        least = min(LEAST_CLONED, config.steps) if trusted else 0
         most = MOST_CLONED[config.encoding.convolves(job.spaces)]
-        steps = min(PASSES * len(demos.kept) // config.epochs + 1, most)
+        steps = min(max(PASSES * len(demos.kept) // config.epochs + 1, least), most)
     warm_up = min(2 * config.round_steps, config.steps // 10)
-    return {"clone_steps": steps} | ({"warm_up": warm_up} if len(demos.kept) >= 1000 else {})
+    return {"clone_steps": steps} | ({"warm_up": warm_up} if trusted else {})
 
 
 def _for_the_rewards(
