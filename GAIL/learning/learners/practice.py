@@ -38,6 +38,8 @@ UPDATES_AT_ONCE = 32
 RATE = 2e-3
 LEAST_GROWTH = 0.25
 """It begins once its rows are this share of the expert's."""
+NARROWEST = 0.5
+"""The plans' noise falls to this share: once it knows the way, the usual plan is the safest."""
 
 
 class Practice:
@@ -75,7 +77,8 @@ class Practice:
         if own < LEAST_GROWTH * theirs:
             return {"practised_rows": own}
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
-        rate = single(RATE * (1 - self._schedule.progress(steps.start)))
+        progress = self._schedule.progress(steps.start)
+        rate = single(RATE * (1 - progress))
         pace = MOST_UPDATES / self._schedule.length(steps.start)
         updates = len(rollout) * min(1 / STEPS_PER_UPDATE, pace)
         for _ in range(math.ceil(updates / UPDATES_AT_ONCE)):
@@ -84,6 +87,7 @@ class Practice:
             noise = rng.standard_normal((*chunks.shape[:2], chunks.shape[2] + 1), np.float32)
             self._state |= to_numpy(self._update(self._state, x, chunks, noise, rate)[0])
         self._actor.fixed |= with_prefix("plan/", self._adam.weights(self._state["weights"]))
+        self._actor.fixed["plan/spread"] = np.full(1, 1 - (1 - NARROWEST) * progress, np.float32)
         return {"practised_rows": own}
 
     def _take_in(self, rollout: GAILMem, usual_step: float) -> None:

@@ -73,7 +73,7 @@ class FlowHead(GaussianHead):
         size = self.chunk * spec.continuous
         inputs = [sizes[0] + size + 1, *[WIDTH] * DEPTH]
         plan = pace.initial(sizes[0]) | {"linear": np.zeros((sizes[0], size))}
-        plan |= {"centre": np.zeros(size), "unit": np.ones(size)}
+        plan |= {"centre": np.zeros(size), "unit": np.ones(size), "spread": np.ones(1)}
         for i, shape in enumerate(zip(inputs, [*inputs[1:], size], strict=True)):
             plan[f"w{i}"] = rng.normal(0, (0.1 if i == DEPTH else 1) / shape[0] ** 0.5, shape)
             plan[f"b{i}"] = np.zeros(shape[1])
@@ -136,16 +136,17 @@ class FlowHead(GaussianHead):
         plan = under_prefix("plan/", weights)
         size = len(plan["unit"])
         features = self.features(weights)
+        spread = self.noise * plan["spread"]  # Practice narrows it.
         followed = None
         if self.chunk == 1:
             noise = at.draw.normal(x, features, size)
-            now = _drawn(g, plan, x, g.op("Mul", noise, float(self.noise)))
+            now = _drawn(g, plan, x, g.op("Mul", noise, spread))
         else:
             clock = at.carried.take(1)
             at.carried.put(g.fraction(g.op("Add", clock, 0.618034)))
             noise = at.draw.normal(g.join([x, clock]), features + 1, size + features)
             aside = g.columns(noise, slice(size, size + features))
-            start = g.op("Mul", g.columns(noise, slice(0, size)), float(self.noise))
+            start = g.op("Mul", g.columns(noise, slice(0, size)), spread)
             state = pace.to_plan_for(g, plan, x, aside, at.carried)
             fresh = _drawn(g, plan, state, start) if at.draw.plans else start
             now, followed = self._followed(at, plan, x, fresh)
