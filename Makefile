@@ -23,6 +23,6 @@ requirements: $(READY)  ## Pin the versions again, after a change to pyproject.t
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/pip install --quiet --no-deps -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@

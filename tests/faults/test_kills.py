@@ -41,6 +41,7 @@ def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpo
     kills, rng, run = 20 if full else 3, np.random.default_rng(0), Path("run")
     steps = 15_000 * kills
     first = ["--demos", cartpole_demos, "--steps", steps, "--checkpoint-seconds", 0]
+    first += ["--clone-steps", 2048]
     done = 0
     for kill in range(kills):
         process = launch(
@@ -60,7 +61,8 @@ def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpo
         *range(2048, steps, 2048),
         steps,
     ]
-    assert same_weights(run, train(demos=cartpole_demos, steps=steps, eval_every=0, quiet=True))
+    unbroken = train(demos=cartpole_demos, steps=steps, clone_steps=2048, eval_every=0, quiet=True)
+    assert same_weights(run, unbroken)
     assert len(load_demos(run / "rollouts"))
     assert not any(run.rglob(".*.partial"))
 
