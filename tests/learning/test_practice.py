@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from gymnasium import spaces
 
 from GAIL import Config, GAILMem
@@ -48,13 +49,15 @@ def test_only_episodes_that_end_like_the_experts_and_as_soon_are_kept_without_th
     assert not np.array_equal(setup.actor.fixed["plan/w0"], before)
 
 
-def test_plans_narrow_as_the_run_goes_on_but_only_with_something_to_practise():
+@pytest.mark.parametrize(
+    ("goals", "step", "spread"),
+    [([0, 0], 5000, 0.75), ([0, 0], 9980, 0.5), ([0, -3], 9980, 0.75), ([-3, -3], 9980, 1)],
+)
+def test_plans_narrow_as_the_run_goes_on_and_as_its_episodes_arrive(goals, step, spread):
     setup, learner = practice()
-    learner.learn(played(walks([0, -3], 20, 0.25)), setup.start, range(2000, 2020))
-    assert setup.actor.fixed["plan/spread"] == 1
-    for step, spread in ((5000, 0.75), (9980, 0.5)):
-        learner.learn(played(walks([0, 0], 20, 0.25, 2)), setup.start, range(step, step + 20))
-        np.testing.assert_allclose(setup.actor.fixed["plan/spread"], spread, atol=0.01)
+    episodes = [episode for goal in goals for episode in walks([0, goal], 20, 0.25, 2)]
+    learner.learn(played(episodes), setup.start, range(step, step + 20))
+    np.testing.assert_allclose(setup.actor.fixed["plan/spread"], spread, atol=0.01)
 
 
 def test_an_episode_goes_on_from_one_round_into_the_next():

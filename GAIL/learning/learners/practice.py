@@ -39,7 +39,7 @@ RATE = 2e-3
 LEAST_GROWTH = 0.25
 """It begins once its rows are this share of the expert's."""
 NARROWEST = 0.5
-"""The plans' noise falls to this share: once it knows the way, the usual plan is the safest."""
+"""The plans' noise falls to this share if all episodes arrive. Failures need it, to try anew."""
 
 
 class Practice:
@@ -62,6 +62,7 @@ class Practice:
         self._endings = Endings(setup, "practice_endings")
         self._playing = parts.keep_growing("practice_playing")
         self._kept = parts.keep_growing("practice_rows")
+        self._counts = parts.keep("practice_counts", {"ended": np.zeros(1), "arrived": np.zeros(1)})
         plan = under_prefix("plan/", self._actor.fixed)
         self._adam = Adam({k: w for k, w in plan.items() if k[-1].isdigit()}, MAX_GRADIENT_NORM)
         self._state = parts.keep("practice", self._adam.initial)
@@ -87,13 +88,17 @@ class Practice:
             noise = rng.standard_normal((*chunks.shape[:2], chunks.shape[2] + 1), np.float32)
             self._state |= to_numpy(self._update(self._state, x, chunks, noise, rate)[0])
         self._actor.fixed |= with_prefix("plan/", self._adam.weights(self._state["weights"]))
-        self._actor.fixed["plan/spread"] = np.full(1, 1 - (1 - NARROWEST) * progress, np.float32)
+        sure = progress * self._counts["arrived"] / self._counts["ended"]
+        self._actor.fixed["plan/spread"] = (1 - (1 - NARROWEST) * sure).astype(np.float32)
         return {"practised_rows": own}
 
     def _take_in(self, rollout: GAILMem, usual_step: float) -> None:
         yardstick = self._experts.yardstick
         kept = [dict(self._kept)] if self._kept else []
-        for episode in self._arrivals(rollout):
+        arrivals = list(self._arrivals(rollout))
+        self._counts["arrived"] = self._counts["arrived"] + len(arrivals)
+        self._counts["ended"] = self._counts["ended"] + np.sum(rollout.endings()["ends"] != End.CUT)
+        for episode in arrivals:
             direct = take(episode, without_loops(episode["x"], usual_step))
             if yardstick.shortest <= len(direct["x"]) <= yardstick.longest:
                 kept.append(self._in_chunks(direct))
