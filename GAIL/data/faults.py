@@ -154,7 +154,8 @@ def _resets_inside(memory: GAILMem) -> Array:
     states = memory.states[:, :_MAX_COLUMNS].astype(np.float64)
     steps = np.linalg.norm(np.diff(states, axis=0) / (states.std(axis=0) + 1e-9), axis=1)
     across = np.flatnonzero(memory.dones[:-2])
-    late = across[steps[across + 1] > 3 * np.maximum(steps[across], np.median(steps))]
+    usual = np.quantile(steps, 0.75)  # Not the median: some states jump at every other step.
+    late = across[steps[across + 1] > 3 * np.maximum(steps[across], usual)]
     return np.asarray(late + 1 if 2 * len(late) > len(across) else late[:0])
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from GAIL import GAILMem, convert, inspect, record
+from tests.toys import Cue
 
 
 def home_made(env_id="CartPole-v1", fault=None):
@@ -37,6 +38,11 @@ def test_a_state_logged_after_its_action(env):
 @pytest.mark.parametrize("fault", ["runs on", "autoreset"])
 def test_rows_past_the_end(fault):
     assert "past an episode's end" in warnings(home_made(fault=fault))
+
+
+@pytest.mark.parametrize("episodes", [2, 3, 4])
+def test_a_state_that_often_jumps_is_not_taken_for_a_reset(episodes):
+    assert "past an episode's end" not in warnings(record(Cue, Cue().expert, episodes=episodes))
 
 
 def test_real_experts_raise_no_warning(shared):
