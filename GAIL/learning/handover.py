@@ -21,6 +21,8 @@ SURE = 3.0
 """The latest policy is passed over only for one that is better by this many standard errors.
 
 The best of twenty is always lucky."""
+SURE_OF_CLONE = 1.0
+"""The clone of many rows is one policy, judged once, so it needs a smaller lead."""
 EQUAL = 0.01
 _FORGOTTEN_ROUNDS = 4
 
@@ -39,8 +41,7 @@ class _Tally:
 class Handover:
     """The starting policy is judged on each agent's first episode, so short ones are not favoured.
 
-    Later ones are judged on the episodes that end while their weights are averaged. A clone of many
-    rows has the benefit of the doubt: the latest policy must be at least as alike.
+    Later ones are judged on the episodes that end while their weights are averaged.
     """
 
     def __init__(self, setup: Setup) -> None:
@@ -88,7 +89,7 @@ class Handover:
         if not self._state or self._config.env_weight:  # Then it is meant to differ.
             return None
         latest, latest_error, _ = self._state["latest"]
-        for name, sure in (("clone", 0), ("best", SURE)):
+        for name, sure in (("clone", SURE_OF_CLONE), ("best", SURE)):
             likeness, error, steps = self._state.get(name, np.zeros(3))
             if likeness - latest > sure * math.hypot(error, latest_error) + EQUAL:
                 figures = {"likeness": float(likeness), "latest_likeness": float(latest)}

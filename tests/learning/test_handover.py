@@ -85,13 +85,15 @@ def test_the_start_is_a_candidate_with_four_envs_too(cartpole_demos, later, earl
     assert (handover.choice() or {}).get("steps") == (0 if earlier else None)
 
 
-@pytest.mark.parametrize(("warm_up", "handed"), [(8, 0), (0, 30)])
-def test_the_clone_of_many_rows_gets_the_benefit_of_the_doubt(cartpole_demos, warm_up, handed):
+@pytest.mark.parametrize(
+    ("warm_up", "clone", "handed"), [(0, 0.95, 30), (100, 0.95, 0), (100, 0.85, 30)]
+)
+def test_the_clone_of_many_rows_needs_only_a_small_lead(cartpole_demos, warm_up, clone, handed):
     demos = load_demos(cartpole_demos)
     start = random_policy(demos.record.spaces)
     handover = Handover(setup_of(start, demos, steps=300, warm_up=warm_up))
     play = stored([(np.zeros((2, 4)), [[0]])] * 4)
-    for step, score in enumerate([0.85, *[0.9] * 15, *[0.8] * 15]):
+    for step, score in enumerate([clone, *[0.9] * 15, *[0.8] * 15]):
         scores = iter(score + np.array([0.15, -0.15] * 2))
         handover._likeness.shares = lambda *_, scores=scores: np.full(3, next(scores))
         policy = dataclasses.replace(start, weights={"step": np.array(step)})
