@@ -61,10 +61,7 @@ class Flags:
 
 
 def main(flags: Flags) -> None:
-    folder = (flags.data / "people").resolve()
-    sys.path.insert(0, str(folder))
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
-    tasks = json.loads((folder / "tasks.json").read_text())
+    tasks = load_people(flags.data)
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
     runs = [(name, None) for name in tasks] + [(n, k) for n, k in FEW.items() if n in tasks]
     with ProcessPoolExecutor(flags.jobs) as pool:
@@ -72,7 +69,7 @@ def main(flags: Flags) -> None:
         for (name, kept), algo, seed in itertools.product(runs, flags.algos, flags.seeds):
             task = tasks[name]
             run = flags.work / f"{name}-{kept or 'all'}-{algo}-{seed}"
-            extra = ["--demos", folder / task["pack"], "--seed", seed, "--algo", algo]
+            extra = ["--demos", task["pack"], "--seed", seed, "--algo", algo]
             extra += ["--demo-episodes", kept] if kept else []
             extra += ["--steps", task["steps"]] if flags.budgets and algo != "bc" else []
             measure = partial(train_and_score, task, run, extra, flags.episodes)
@@ -103,6 +100,22 @@ def main(flags: Flags) -> None:
         publish("people-default", table(header, rows), write=not flags.tasks)
 
 
+def load_people(data: Path) -> dict[str, Any]:
+    """Read people/tasks.json, and let this process and its children import the envs beside it."""
+    folder = (data / "people").resolve()
+    sys.path.insert(0, str(folder))
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+    tasks = json.loads((folder / "tasks.json").read_text())
+    return {name: task | {"pack": folder / task["pack"]} for name, task in tasks.items()}
+
+
+def score_of(task: dict[str, Any], rewards: list[Any]) -> float:
+    """Score episodes, given as each one's rewards."""
+    measure = max if task["measure"] == "best_reward" else sum
+    mean = np.mean([measure(episode) for episode in rewards])
+    return float((mean - task["random"]) / (task["expert"] - task["random"]))
+
+
 def train_and_score(task: dict[str, Any], run: Path, extra: list[Any], episodes: int) -> Any:
     shutil.rmtree(run, ignore_errors=True)
     env = ["--env", task["env"], "--env-kwargs", json.dumps(task["env_kwargs"])]
@@ -123,7 +136,7 @@ def played(task: dict[str, Any], run: Path, episodes: int) -> dict[str, Any]:
     """Score `load_policy(run).act`, in Gymnasium's own env."""
     policy = load_policy(run)
     env = gymnasium.make(task["env"], disable_env_checker=True, **task["env_kwargs"])
-    measures, times, frozen = [], [], 0
+    earned, times, frozen = [], [], 0
     for seed in range(FIRST_SEED, FIRST_SEED + episodes):
         observation, _ = env.reset(seed=seed)
         policy.reset()
@@ -137,10 +150,9 @@ def played(task: dict[str, Any], run: Path, episodes: int) -> dict[str, Any]:
             rewards.append(reward)
             still = still + 1 if np.array_equal(before, observation) else 0
             over = terminated or truncated
-        measures.append(max(rewards) if task["measure"] == "best_reward" else sum(rewards))
+        earned.append(rewards)
         frozen += still >= FROZEN_STEPS
-    score = (np.mean(measures) - task["random"]) / (task["expert"] - task["random"])
-    return {"score": float(score), "frozen": frozen, "act": 1e3 * statistics.mean(times)}
+    return {"score": score_of(task, earned), "frozen": frozen, "act": 1e3 * statistics.mean(times)}
 
 
 def _mean_steps(results: list[Any]) -> str:
