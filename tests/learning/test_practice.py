@@ -87,3 +87,18 @@ def test_where_the_expert_only_stopped_recording_an_episode_counts_up_to_that_st
     episode = np.vstack([way, onwards]), np.vstack([actions, np.full((60, 1), 0.9)])
     learner.learn(played([episode], End.TIMEOUT), setup.start, range(80))
     np.testing.assert_allclose(setup.parts.experience()["practice_rows/x"], way, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("ends", "failures", "practises"),
+    [(End.CUT, 0, False), (End.CUT, 2, True), (End.TERMINATED, 0, True)],
+)
+def test_a_good_clone_practises_only_where_the_env_confirms_arrivals(ends, failures, practises):
+    setup, learner = practice(ends)
+    before = setup.actor.fixed["plan/w0"].copy()
+    episodes = walks([0, 0], 20, 0.25, 4) + walks([5, -5], 20, 0.9, failures)
+    own_ends = End.TIMEOUT if ends == End.CUT else ends
+    assert (
+        learner.learn(played(episodes, own_ends), setup.start, range(120))["practised_rows"] == 80
+    )
+    assert np.array_equal(setup.actor.fixed["plan/w0"], before) != practises

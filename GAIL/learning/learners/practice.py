@@ -38,6 +38,8 @@ UPDATES_AT_ONCE = 32
 RATE = 2e-3
 LEAST_GROWTH = 0.25
 """It begins once its rows are this share of the expert's."""
+GOOD_ENOUGH = 0.75
+"""Where no termination vouches for an arrival, a clone that arrives this often is left alone."""
 NARROWEST = 0.5
 """The plans' noise falls to this share if all episodes arrive. Failures need it, to try anew."""
 
@@ -75,7 +77,7 @@ class Practice:
         self._take_in(rollout, _usual_step(expert["x"]))
         own = len(self._kept.get("x", ()))
         theirs = len(self._experts.demos.kept)
-        if own < LEAST_GROWTH * theirs:
+        if own < LEAST_GROWTH * theirs or not self._is_needed():
             return {"practised_rows": own}
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
         progress = self._schedule.progress(steps.start)
@@ -88,9 +90,18 @@ class Practice:
             noise = rng.standard_normal((*chunks.shape[:2], chunks.shape[2] + 1), np.float32)
             self._state |= to_numpy(self._update(self._state, x, chunks, noise, rate)[0])
         self._actor.fixed |= with_prefix("plan/", self._adam.weights(self._state["weights"]))
-        sure = progress * self._counts["arrived"] / self._counts["ended"]
-        self._actor.fixed["plan/spread"] = (1 - (1 - NARROWEST) * sure).astype(np.float32)
+        spread = 1 - (1 - NARROWEST) * (progress * self._arriving)
+        self._actor.fixed["plan/spread"] = np.full(1, spread, np.float32)
         return {"practised_rows": own}
+
+    @property
+    def _arriving(self) -> float:
+        return float(self._counts["arrived"][0] / self._counts["ended"][0])
+
+    def _is_needed(self) -> bool:
+        """Episodes that only came near the goal would drag a good clone down."""
+        begun = self._state["t"] > 0
+        return bool(begun or self._experts.goal.terminates or self._arriving < GOOD_ENOUGH)
 
     def _take_in(self, rollout: GAILMem, usual_step: float) -> None:
         yardstick = self._experts.yardstick
