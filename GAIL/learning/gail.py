@@ -57,7 +57,12 @@ class Gail:
 
     def result(self) -> PolicyData:
         latest = self._average.policy()
-        return self._handover.result(latest) if self._handover else latest
+        return self._handover.result(latest, self._good_clone) if self._handover else latest
 
     def summary(self) -> dict[str, Any]:
-        return {"earlier_policy": self._handover.choice() if self._handover else None}
+        choice = self._handover.choice(self._good_clone) if self._handover else None
+        return {"earlier_policy": choice}
+
+    @property
+    def _good_clone(self) -> bool:
+        return bool(self._practice and not self._practice.is_needed())

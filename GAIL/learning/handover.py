@@ -84,20 +84,26 @@ class Handover:
             self._schedule.follow(steps.stop, learned)
         return {"likeness": float(state["recent"].mean())} if len(state["recent"]) else {}
 
-    def choice(self) -> dict[str, float] | None:
-        """Return the steps and the likeness of an earlier policy, if it was better."""
+    def choice(self, good_clone: bool = False) -> dict[str, float] | None:
+        """Return the steps and the likeness of an earlier policy, if it was better.
+
+        A clone that is known to be good has more to lose, so then the latest policy must lead.
+        """
         if not self._state or self._config.env_weight:  # Then it is meant to differ.
             return None
         latest, latest_error, _ = self._state["latest"]
-        for name, sure in (("clone", SURE_OF_CLONE), ("best", SURE)):
-            likeness, error, steps = self._state.get(name, np.zeros(3))
+        leads = {"clone": -SURE_OF_CLONE if good_clone else SURE_OF_CLONE, "best": SURE}
+        for name, sure in leads.items():
+            if name not in self._state:
+                continue
+            likeness, error, steps = self._state[name]
             if likeness - latest > sure * math.hypot(error, latest_error) + EQUAL:
                 figures = {"likeness": float(likeness), "latest_likeness": float(latest)}
                 return {"steps": int(steps)} | figures
         return None
 
-    def result(self, latest: PolicyData) -> PolicyData:
-        if not (choice := self.choice()):
+    def result(self, latest: PolicyData, good_clone: bool = False) -> PolicyData:
+        if not (choice := self.choice(good_clone)):
             return latest
         kept = "clone_weights/" if "clone" in self._state and not choice["steps"] else "weights/"
         return dataclasses.replace(latest, weights=under_prefix(kept, self._state))

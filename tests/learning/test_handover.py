@@ -86,9 +86,16 @@ def test_the_start_is_a_candidate_with_four_envs_too(cartpole_demos, later, earl
 
 
 @pytest.mark.parametrize(
-    ("warm_up", "clone", "handed"), [(0, 0.95, 30), (100, 0.95, 0), (100, 0.85, 30)]
+    ("warm_up", "clone", "good", "handed"),
+    [
+        (0, 0.95, False, 30),
+        (100, 0.95, False, 0),
+        (100, 0.85, False, 30),
+        (100, 0.75, True, 0),
+        (100, 0.6, True, 30),
+    ],
 )
-def test_the_clone_of_many_rows_needs_only_a_small_lead(cartpole_demos, warm_up, clone, handed):
+def test_the_lead_that_a_clone_of_many_rows_needs(cartpole_demos, warm_up, clone, good, handed):
     demos = load_demos(cartpole_demos)
     start = random_policy(demos.record.spaces)
     handover = Handover(setup_of(start, demos, steps=300, warm_up=warm_up))
@@ -98,4 +105,4 @@ def test_the_clone_of_many_rows_needs_only_a_small_lead(cartpole_demos, warm_up,
         handover._likeness.shares = lambda *_, scores=scores: np.full(3, next(scores))
         policy = dataclasses.replace(start, weights={"step": np.array(step)})
         handover.watch(play, policy, range(4 * step, 4 * step + 4))
-    assert handover.result(policy).weights["step"] == handed
+    assert handover.result(policy, good).weights["step"] == handed

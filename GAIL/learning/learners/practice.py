@@ -77,7 +77,7 @@ class Practice:
         self._take_in(rollout, _usual_step(expert["x"]))
         own = len(self._kept.get("x", ()))
         theirs = len(self._experts.demos.kept)
-        if own < LEAST_GROWTH * theirs or not self._is_needed():
+        if own < LEAST_GROWTH * theirs or not self.is_needed():
             return {"practised_rows": own}
         from_expert = round(BATCH * max(EXPERT_SHARE, theirs / (theirs + own)))
         progress = self._schedule.progress(steps.start)
@@ -96,9 +96,9 @@ class Practice:
 
     @property
     def _arriving(self) -> float:
-        return float(self._counts["arrived"][0] / self._counts["ended"][0])
+        return float(self._counts["arrived"][0] / max(self._counts["ended"][0], 1))
 
-    def _is_needed(self) -> bool:
+    def is_needed(self) -> bool:
         """Episodes that only came near the goal would drag a good clone down."""
         begun = self._state["t"] > 0
         return bool(begun or self._experts.goal.terminates or self._arriving < GOOD_ENOUGH)
