@@ -64,8 +64,9 @@ def main(flags: Flags) -> None:
     tasks |= {env: scripted_task(env, *budget, flags.work) for env, budget in CHECKS.items()}
     tasks = {name: task for name, task in tasks.items() if name in (flags.tasks or tasks)}
     eight = [name for name in tasks if name not in (*CHECKS, HARD, HUMANOID)]
-    runs = [(n, "gail", i) for n in tasks for i in range(1 if n in flags.once else flags.seeds)]
-    runs += [(n, "alone", i) for n in eight for i in range(flags.seeds * MORE_SEEDS.get(n, 1))]
+    seeds = {n: 1 if n in flags.once else flags.seeds * MORE_SEEDS.get(n, 1) for n in tasks}
+    runs = [(n, "gail", i) for n in tasks for i in range(seeds[n])]
+    runs += [(n, "alone", i) for n in eight for i in range(flags.seeds)]
     runs += [(name, "bc", 0) for name in tasks]
     runs += [(name, "no-cloning", 0) for name in tasks if (tasks[name].steps or 0) <= LONGEST_BARE]
     steadier = tasks.keys() & NEED_THE_DISCRIMINATOR
