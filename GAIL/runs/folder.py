@@ -126,7 +126,8 @@ def describe_handover(summary: dict[str, Any]) -> str:
     which = (
         f"the policy of step {earlier['steps']:,}" if earlier["steps"] else "its starting policy"
     )
-    verdict = ", which is no clear gain" * (earlier["latest_likeness"] >= earlier["likeness"])
+    latest_leads = earlier["latest_likeness"] >= earlier["likeness"]
+    verdict = ", which is no clear gain" if latest_leads else ""
     return (
         f"It holds {which}, whose likeness to the expert was {earlier['likeness']:.2f}. "
         f"The latest policy's is {earlier['latest_likeness']:.2f}{verdict}."
