@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-_SHARED = {"gae_lambda": 0.95, "bc_half_life": 100_000}
+_SHARED = {"gae_lambda": 0.95, "bc_half_life": 100_000, "ending_penalty": 1.0}
 """Listed here, so that giving one of these values can be told from leaving it to the data."""
 _ON_POLICY = _SHARED | {"steps": 300_000, "envs": 32, "batch_size": 256, "hidden": (128, 64)}
 _ON_POLICY |= {"learning_rate": 5e-4, "gamma": 0.99}

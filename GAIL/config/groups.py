@@ -102,6 +102,9 @@ class Reward:
     bc_half_life: int = _within(None, 1)
     """Steps in which the cloning loss's weight halves, down to a floor. Fewer where continuous
     actions lead to a goal."""
+    ending_penalty: float = _within(None, 0)
+    """What an ending unlike the expert's costs, as a logit held for ever. More where continuous
+    actions lead to a goal."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +137,9 @@ class Ppo:
     """PPO's passes over a round's rows. 0 gives 10, or 4 with convolutions."""
     gae_lambda: float = _within(None, 0, 1)
     """The advantage estimate's lambda. Lower where rewards tell soon after an action."""
+    critic_lambda: float | None = _within(None, 0, 1)
+    """The lambda of the critic's targets. By default --gae-lambda, or a longer one where
+    continuous actions lead to a goal."""
     clip: float = _within(0.2, 0)
     """PPO's clip range."""
     entropy_weight: float = _within(0.0, 0)

@@ -37,6 +37,8 @@ MORE_HELPS = 1.1
 SHORT_LAMBDA = 0.75
 SHORT_GAMMA = 0.95
 SHORT_HALF_LIFE = 15_000
+WEIGHTY_ENDINGS = {"critic_lambda": 0.97, "ending_penalty": 3.0}
+"""With a short lambda, only the critic can carry a crash back to the actions that led to it."""
 
 
 def chosen(job: Job) -> Job:
@@ -220,8 +222,10 @@ def _for_the_rewards(
     if Goal(Yardstick(demos, job.spaces, config.encoding)).exists:
         if not job.spaces.action.branches:  # Choices need the long view, and the cloning loss.
             changes = horizon | {"bc_half_life": SHORT_HALF_LIFE}
-            if config.head == "gaussian" and not (config.needs.replay or config.asynchronous):
-                changes["take_turns"] = True  # Here, playing a round behind costs score.
+            if config.head == "gaussian" and not config.needs.replay:
+                changes |= WEIGHTY_ENDINGS
+                if not config.asynchronous:
+                    changes["take_turns"] = True  # Here, playing a round behind costs score.
             yield changes, "as the episodes lead to a goal"
     elif horizon and not config.bc_weight:
         yield horizon | {"gamma": SHORT_GAMMA}, "as only the discriminator can teach each action"

@@ -19,9 +19,9 @@ def descents(finals, steps, end):
     return stored([(np.linspace([1, -1], x, steps + 1), np.zeros((steps, 1))) for x in finals], end)
 
 
-def judged(expert, agent, steps=50):
+def judged(expert, agent, steps=50, **settings):
     """Return the margin after a landing, and after a crash."""
-    endings = Endings(setup_of(random_policy(SPACES), expert), "endings")
+    endings = Endings(setup_of(random_policy(SPACES), expert, **settings), "endings")
     endings.watch(agent, range(len(agent)))
     good, bad = endings.margins()
     store = LatestRound(setup_of(random_policy(SPACES), round_steps=100))
@@ -33,6 +33,12 @@ def judged(expert, agent, steps=50):
 def test_a_landing_is_good_and_a_crash_is_not_though_both_come_as_often(end):
     agent = descents([LANDED, CRASHED, CRASHED], 50, End.TERMINATED)
     assert judged(descents([LANDED] * 4, 50, end), agent) == pytest.approx([3, -1], abs=0.05)
+
+
+def test_the_ending_penalty_falls_on_the_crash_alone():
+    expert = descents([LANDED] * 4, 50, End.TERMINATED)
+    agent = descents([LANDED, CRASHED, CRASHED], 50, End.TERMINATED)
+    assert judged(expert, agent, ending_penalty=5) == pytest.approx([3, -5], abs=0.1)
 
 
 def test_where_the_expert_survives_every_ending_is_bad():

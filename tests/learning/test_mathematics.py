@@ -48,13 +48,14 @@ def test_the_absorbing_value_is_the_endless_sum():
     )
 
 
-def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
+@pytest.mark.parametrize("lambdas", [{"gae_lambda": 1}, {"gae_lambda": 0, "critic_lambda": 1}])
+def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap(lambdas):
     """With a critic that says 3 everywhere, the first update's value units are the mean target."""
     collector = Collector(Counter, envs=3)
     start = random_policy(collector.env.spaces)
     collector.actor = Policy(start, False, 0)
     rollout = collector.collect(steps=40)
-    setup = setup_of(start, gamma=0.9, gae_lambda=1, round_steps=64, epochs=1)
+    setup = setup_of(start, gamma=0.9, round_steps=64, epochs=1, **lambdas)
     ppo = PPO(setup, CloningTerm(setup), settles=False)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
     ppo.state["value_units"] = np.array([3, 1], "f4")

@@ -65,6 +65,8 @@ def test_steering_to_a_goal_takes_turns_and_says_so(capsys):
     run = train(env=Obstacle, demos=demos, steps=384, **SMALL | {"quiet": False})
     assert [row["policy_lag"] for row in read_metrics(run.path / "metrics.csv")] == [0, 0, 0]
     assert "--take-turns, as the episodes lead to a goal" in "".join(capsys.readouterr())
+    config = RunFolder(run.path).read_config()
+    assert (config.gae_lambda, config.critic_lambda, config.ending_penalty) == (0.75, 0.97, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Proximal policy optimisation."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -149,16 +150,18 @@ class PPO:
         values, next_values = tf.split(units[0] + units[1] * predicted[:, 0], 2)
         absorbed = returns.absorbing_value(played.absorbing_reward, config.gamma)
         next_values = tf.where(outcomes.discounts > 0, next_values, absorbed)
-        advantages = returns.advantages(
-            played.rewards, values, next_values, played.ends, config.gamma, config.gae_lambda
+        estimate = partial(
+            returns.advantages, played.rewards, values, next_values, played.ends, config.gamma
         )
-        targets = advantages + values
+        advantages = estimate(config.gae_lambda)
+        errors = advantages if config.critic_lambda is None else estimate(config.critic_lambda)
+        targets = errors + values
         mean, spread = _moments(advantages, outcomes.valid[:, 0])
         moments = _moments(targets, outcomes.valid[:, 0])
         units = _blend(units, moments, played.units_rate)
         standard = (advantages - mean) / (spread + 1e-8)
         clipped = tf.clip_by_value(standard, -ADVANTAGE_LIMIT, ADVANTAGE_LIMIT)
-        explained = 1 - spread**2 / (moments[1] ** 2 + 1e-8)
+        explained = 1 - _moments(errors, outcomes.valid[:, 0])[1] ** 2 / (moments[1] ** 2 + 1e-8)
         return clipped, (targets - units[0]) / units[1], units, explained
 
 

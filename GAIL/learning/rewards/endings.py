@@ -44,6 +44,7 @@ class Endings:
         self._yardstick = yardstick = setup.experts.yardstick
         self._goal = setup.experts.goal
         self._frames = setup.config.frames
+        self._penalty = setup.config.ending_penalty
         self._reach = setup.parts.keep_growing(name)
         self._state = self._reach if state is None else state
         self._rate = float(self._goal.share / yardstick.lengths.mean())
@@ -67,9 +68,9 @@ class Endings:
         self._state["termination_rate"] = np.array(old + weight * (good / len(rollout) - old))
 
     def margins(self) -> tuple[float, float]:
-        """Return those of a good ending and of a bad one, which is always the lower."""
+        """Return those of a good ending and of a bad one, which is never the higher."""
         good = good_margin(self._rate, self._agent_rate) if self._goal.share else 0.0
-        return good, min(good, 0) - LIMIT
+        return good, min(good, 0) - self._penalty
 
     def goodness(self, batch: Batch) -> Array:
         """Return from 0 to 1 for each row, and 0 where it leads to no termination."""
