@@ -29,8 +29,8 @@ VARIANTS = {"gail": [], "alone": [], "no-cloning": ["--bc-weight", "0"], "bc": [
 """All but `alone`, which stops by itself, are given the task's budget."""
 HARD = "LunarLanderContinuous-v3, hard"
 HUMANOID = "Humanoid-v5, hard"
-MORE_SEEDS = {"Walker2d-v5": 2}
-"""So many times the usual number, as it is the least steady."""
+MORE_SEEDS = {"Walker2d-v5": 2, HARD: 2}
+"""So many times the usual number, as they are the least steady."""
 NEED_THE_DISCRIMINATOR = ("LunarLander-v3", HARD, "GAIL/Aim-v0")
 """These get every seed without cloning, too."""
 # Tasks with our scripted experts: episodes, subsample and steps.
@@ -69,8 +69,8 @@ def main(flags: Flags) -> None:
     runs += [(n, "alone", i) for n in eight for i in range(flags.seeds)]
     runs += [(name, "bc", 0) for name in tasks]
     runs += [(name, "no-cloning", 0) for name in tasks if (tasks[name].steps or 0) <= LONGEST_BARE]
-    steadier = tasks.keys() & NEED_THE_DISCRIMINATOR
-    runs += [(name, "no-cloning", seed) for name in steadier for seed in range(1, flags.seeds)]
+    for name in tasks.keys() & NEED_THE_DISCRIMINATOR:
+        runs += [(name, "no-cloning", i) for i in range(1, flags.seeds * MORE_SEEDS.get(name, 1))]
 
     def measure(run: tuple[str, str, int]) -> Any:
         return measured(tasks[run[0]], run, flags.work)

@@ -95,7 +95,8 @@ class Reward:
     """The cloning loss's weight at the start. 0 switches all cloning off."""
     clone_steps: int | None = _within(None, 0)
     """Demonstration rows to draw for the clone that the run starts from. By default, as many as
-    the data asks for, and none with --bc-weight 0 or --init-from."""
+    the data asks for, and none with --bc-weight 0 or --init-from. With only discrete actions, it
+    ends sooner once all of them are cloned."""
     warm_up: int | None = _within(None, 0)
     """Steps at the start in which only the critic and the discriminator learn. By default, two
     rounds after cloning from 1,000 rows or more."""

@@ -1,8 +1,11 @@
 """Gets a run's algorithm ready: restored, or started from a clone or from another run."""
 
+import math
 import pkgutil
 from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from GAIL.data.memory import GAILMem
 from GAIL.errors import InputError
@@ -21,6 +24,8 @@ from GAIL.training.progress import ProgressDisplay
 
 CLONING_SHARE = 0.75
 """Of a time budget. Where time is short, the clone makes the better use of it."""
+LOSS_OF_RAREST = 0.05
+"""Cloning is done if the rarest choice's rows would have this loss, were all of it theirs."""
 
 
 def started(
@@ -58,6 +63,7 @@ def _clone(
     allowed = clock._replace(seconds=CLONING_SHARE * clock.seconds)
     setup = set_up(config, job.spaces, job.demos, job.start, allowed)
     cloning = Cloning(setup, fits_spread=False)
+    enough = _low_enough_loss(job)
     steps = range(0)
     while steps := setup.schedule.round_at(steps.stop):
         setup.schedule.keep_time(steps)
@@ -67,4 +73,14 @@ def _clone(
         display.show_stage(
             f"cloning first: {steps.stop / total:.0%}  loss {metrics['bc_loss']:.2f}"
         )
+        if metrics["bc_loss"] < enough:
+            break
     return cloning.policy()
+
+
+def _low_enough_loss(job: Job) -> float:
+    """Return the loss at which even the rarest choice must be cloned well. Values have none."""
+    if job.start or job.spaces.action.continuous or not job.demos:
+        return -math.inf  # An earlier policy may be right in all but a few corrections.
+    _, counts = np.unique(job.demos.column("actions"), axis=0, return_counts=True)
+    return float(LOSS_OF_RAREST * counts.min() / counts.sum())

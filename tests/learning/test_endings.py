@@ -35,10 +35,11 @@ def test_a_landing_is_good_and_a_crash_is_not_though_both_come_as_often(end):
     assert judged(descents([LANDED] * 4, 50, end), agent) == pytest.approx([3, -1], abs=0.05)
 
 
-def test_the_ending_penalty_falls_on_the_crash_alone():
+@pytest.mark.parametrize(("landings", "crash"), [(0, -1), (5, -5)])
+def test_a_crash_costs_its_whole_penalty_only_once_the_agent_can_land(landings, crash):
     expert = descents([LANDED] * 4, 50, End.TERMINATED)
-    agent = descents([LANDED, CRASHED, CRASHED], 50, End.TERMINATED)
-    assert judged(expert, agent, ending_penalty=5) == pytest.approx([3, -5], abs=0.1)
+    agent = descents([LANDED] * landings + [CRASHED] * 5, 50, End.TERMINATED)
+    assert judged(expert, agent, ending_penalty=5) == pytest.approx([3, crash], abs=0.3)
 
 
 def test_where_the_expert_survives_every_ending_is_bad():

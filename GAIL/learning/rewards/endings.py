@@ -20,6 +20,8 @@ BEST = 3.0
 """A good ending's margin lies between minus the first and the second."""
 SOONER = 1.1
 """Ending this much more often than the expert is still as good."""
+ABLE = 1 / 3
+"""Of the expert's rate of good endings. From there on, a bad one costs its whole penalty."""
 MEMORY = 10_000
 """The steps over which the agent's endings are averaged."""
 NEAREST_SHARE = 0.1
@@ -69,8 +71,12 @@ class Endings:
 
     def margins(self) -> tuple[float, float]:
         """Return those of a good ending and of a bad one, which is never the higher."""
-        good = good_margin(self._rate, self._agent_rate) if self._goal.share else 0.0
-        return good, min(good, 0) - self._penalty
+        if not self._goal.share:
+            return 0.0, -self._penalty
+        good = good_margin(self._rate, self._agent_rate)
+        # Until it can end well, an agent that feared ending badly would learn never to end.
+        able = min(self._agent_rate / (ABLE * self._rate), 1)
+        return good, min(good, 0) - min(self._penalty, LIMIT + able * (self._penalty - LIMIT))
 
     def goodness(self, batch: Batch) -> Array:
         """Return from 0 to 1 for each row, and 0 where it leads to no termination."""
