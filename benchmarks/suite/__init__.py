@@ -1,0 +1,1 @@
+"""The suite by which every change to the recipe is judged."""

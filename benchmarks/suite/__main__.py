@@ -1,0 +1,68 @@
+"""python -m benchmarks.suite DATA
+
+The envs are no dependency of GAIL. Install DATA/games/requirements.txt and
+DATA/people/requirements.txt with --no-deps.
+"""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from benchmarks.common import publish
+from benchmarks.suite import tables
+from benchmarks.suite.runs import Variant, copy_code, run_all
+from benchmarks.suite.tasks import FAMILIES, QUICK, Task, suite_tasks
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Train and score every task with no settings. A second call goes on where the first ended."""
+
+    data: tyro.conf.Positional[Path]
+    """The folder that holds games/, people/, experts/ and hard/."""
+    tasks: tuple[str, ...] = ()
+    """Only these tasks, or families of them."""
+    quick: bool = False
+    """Only a few cheap tasks, on the first seed."""
+    seeds: tuple[int, ...] = (0, 1, 2)
+    code: str | None = None
+    """A git revision to run, instead of the working tree."""
+    flags: str = ""
+    """More flags for `gail train`, as in --flags='--algo dac'."""
+    against: str | None = None
+    """Compare with this git revision, on the same seeds."""
+    against_flags: str | None = None
+    """Compare with these flags, on the same seeds."""
+    jobs: int | None = None
+    """Runs at a time. By default, one on each core."""
+    publish: bool = False
+    """Write the results into the docs."""
+
+
+def main(flags: Flags) -> None:
+    tasks = chosen(suite_tasks(flags.data), flags.tasks or (QUICK if flags.quick else FAMILIES))
+    seeds = flags.seeds[:1] if flags.quick else flags.seeds
+    variant = Variant(copy_code(flags.code), tuple(shlex.split(flags.flags)))
+    baseline = Variant(
+        copy_code(flags.against) if flags.against else variant.code,
+        variant.flags if flags.against_flags is None else tuple(shlex.split(flags.against_flags)),
+    )
+    results = run_all(variant, tasks, seeds, flags.jobs)
+    parts = [tables.headline(results), tables.scores_table(tasks, results)]
+    parts.append(tables.verdicts(tasks, results))
+    publish("suite", "\n\n".join(filter(None, parts)), write=flags.publish)
+    if baseline != variant:
+        print(tables.comparison(results, run_all(baseline, tasks, seeds, flags.jobs)))
+
+
+def chosen(tasks: dict[str, Task], names: tuple[str, ...]) -> dict[str, Task]:
+    known = {*tasks, *(task.family for task in tasks.values())}
+    if unknown := set(names) - known:
+        raise SystemExit(f"No task or family {unknown.pop()!r}. Choose from {sorted(known)}.")
+    return {name: task for name, task in tasks.items() if name in names or task.family in names}
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Flags))

@@ -1,0 +1,132 @@
+"""Trains and scores one task with a fixed copy of the code, on one core."""
+
+import hashlib
+import io
+import json
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.common import ROOT, WORK, remembered
+from benchmarks.suite.tasks import FIRST_SEED, Task
+
+Result = dict[str, Any]
+Results = dict[str, dict[int, Result]]
+"""By task, and then by seed."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A version of the code, and the flags that it is given."""
+
+    code: Path
+    flags: tuple[str, ...] = ()
+
+    def folder(self, task: str, seed: int) -> Path:
+        flags = f"-{_digest([' '.join(self.flags).encode()])}" if self.flags else ""
+        return WORK / "suite" / f"{self.code.name}{flags}" / f"{task}-{seed}"
+
+
+def copy_code(revision: str | None = None) -> Path:
+    """Copy the package from a git revision, or from the working tree.
+
+    The copy is named by its contents, so results outlast any change that leaves it the same.
+    """
+    if revision is None:
+        paths = (ROOT / "GAIL").rglob("*.py")
+        files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in paths}
+    else:
+        git = subprocess.run(["git", "archive", revision, "GAIL"], cwd=ROOT, capture_output=True)
+        if git.returncode:
+            raise SystemExit(f"git has no revision {revision!r}. Give a commit, a tag or a branch.")
+        with tarfile.open(fileobj=io.BytesIO(git.stdout)) as tar:
+            files = {m.name: tar.extractfile(m).read() for m in tar if m.name.endswith(".py")}
+    copy = WORK / "code" / _digest(name.encode() + files[name] for name in sorted(files))
+    if not copy.exists():
+        partial = copy.with_suffix(".partial")
+        for name, content in files.items():
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            (partial / name).write_bytes(content)
+        partial.rename(copy)
+    return copy
+
+
+def run_all(
+    variant: Variant, tasks: dict[str, Task], seeds: Iterable[int], jobs: int | None = None
+) -> Results:
+    """Return every result. Those that an earlier call finished are read back."""
+    cores = psutil.Process().cpu_affinity()
+    free: queue.Queue[int] = queue.Queue()
+    for job in range(jobs or len(cores)):
+        free.put(cores[job % len(cores)])
+
+    def run(name: str, seed: int) -> Result:
+        folder = variant.folder(name, seed)
+
+        def measure() -> Result:
+            result = train_and_score(variant, tasks[name], seed, folder, core)
+            print(f"{name}, seed {seed}: {result['score']:.2f}", file=sys.stderr, flush=True)
+            return result
+
+        core = free.get()
+        try:
+            return remembered(folder / "result.json", measure)
+        except subprocess.CalledProcessError:
+            print(f"{name}, seed {seed} failed: see {folder / 'log.txt'}", file=sys.stderr)
+            return {"score": 0.0, "failed": True}  # Not stored, so the next call tries again.
+        finally:
+            free.put(core)
+
+    results: Results = {name: {} for name in tasks}
+    pool = ThreadPoolExecutor(free.qsize())
+    try:
+        pending = {(name, seed): pool.submit(run, name, seed) for seed in seeds for name in tasks}
+        for (name, seed), future in pending.items():
+            results[name][seed] = future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
+
+
+def train_and_score(variant: Variant, task: Task, seed: int, folder: Path, core: int) -> Result:
+    shutil.rmtree(folder, ignore_errors=True)  # A resumed run could not be timed.
+    folder.mkdir(parents=True)
+    run = folder / "run"
+    path = os.pathsep.join(str(entry) for entry in (variant.code, task.imports) if entry)
+    environment = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+    python = ["taskset", "--cpu-list", str(core), sys.executable]
+    train = [*python, "-m", "GAIL", "train", *task.flags(), *variant.flags]
+    train += ["--seed", str(seed), "--out", str(run), "--quiet"]
+    seeds = list(range(FIRST_SEED, FIRST_SEED + task.episodes))
+    request = {"run": str(run), "env": task.env, "env_kwargs": task.env_kwargs, "seeds": seeds}
+    play = [*python, str(Path(__file__).with_name("play.py")), json.dumps(request)]
+    with (folder / "log.txt").open("w") as log:
+        process = subprocess.Popen(train, cwd=folder, env=environment, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, train)
+        printed = subprocess.check_output(play, cwd=folder, env=environment, stderr=log)
+    returns, best_rewards = np.array(json.loads(printed.splitlines()[-1])).T
+    measured = best_rewards if task.measure == "best_reward" else returns
+    return {
+        "score": float(task.score(measured.mean())),
+        "returns": returns.tolist(),
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "summary": json.loads((run / "summary.json").read_text()),
+    }
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:10]
