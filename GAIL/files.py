@@ -1,7 +1,6 @@
 """Atomic writes: a file is there whole, or not at all."""
 
 import errno
-import json
 import os
 import tempfile
 import time
@@ -17,6 +16,7 @@ PathLike = str | os.PathLike[str]
 Writer = Callable[[IO[bytes]], object]
 
 _BUSY_TRIES = 20
+_LFS_POINTER = b"version https://git-lfs."
 
 
 def replace_file(path: Path, content: Writer | str) -> None:
@@ -68,9 +68,19 @@ def as_path(path: PathLike) -> Path:
     return Path(path)
 
 
-def as_text(data: bytes, errors: str = "strict") -> str:
-    """Decode UTF-8, UTF-16 or UTF-32, with or without a mark."""
-    return data.decode(json.detect_encoding(data), errors)
+def as_text(data: bytes) -> str:
+    """Decode by the byte-order mark, or else as UTF-8, or as Windows saves text."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
+def check_not_pointer(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise InputError(
+                f"{path} is only a Git LFS pointer to the real file. Get that with `git lfs pull`."
+            )
 
 
 def runs_in(folder: Path) -> list[Path]:

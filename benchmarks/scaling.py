@@ -15,12 +15,12 @@ from typing import Any
 
 import gymnasium
 import tyro
+from GAIL.training.choosing import chosen
 
 from benchmarks.cluster import two_nodes
 from benchmarks.common import ROOT, Task, load_tasks, publish, table
 from GAIL import Config, evaluate, record, train
 from GAIL.spaces.agents import Share
-from GAIL.training.choosing import chosen
 from GAIL.training.preparation import prepare
 from GAIL.workers.worker import Assignment, Worker
 

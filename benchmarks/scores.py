@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import tyro
+from GAIL.reports.advice import series
 from scipy import stats
 
 from benchmarks.common import DOCS, GAIL, WORK, Task, load_tasks, publish, remembered, table
 from GAIL import evaluate, record
 from GAIL.files import replace_file
 from GAIL.reports import charts
-from GAIL.reports.advice import series
 from GAIL.reports.plots import smoothed
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import EnvFlags, only_json, parse, print_json
+from GAIL.cli.flags import EnvFlags, PlayFlags, only_json, parse, print_json
 from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.collecting.run_env import env_of_run
 from GAIL.config.reading import Reading
@@ -22,7 +22,7 @@ _WORST_SHOWN = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Own:
+class _Own(PlayFlags):
     run: Positional[str]
     """The run folder, or an .onnx file together with --env."""
     episodes: int = 20
@@ -41,8 +41,6 @@ class _Own:
     """How many to film."""
     demos: tuple[str, ...] = ()
     """What to measure likeness to. By default, the run's own demonstrations."""
-    stochastic: bool = False
-    """Sample actions as in training, instead of taking the most likely."""
     max_steps: int = DEFAULT_MAX_STEPS
     """The step at which an episode is cut short."""
 
@@ -68,7 +66,7 @@ def run(arguments: list[str]) -> None:
             flags.env,
             episodes=flags.episodes,
             seed=flags.seed,
-            deterministic=not flags.stochastic,
+            deterministic=flags.greedy,
             max_steps=flags.max_steps,
             env_kwargs=flags.env_kwargs,
             success_above=flags.success_above,
@@ -98,7 +96,7 @@ def _tell(result: Evaluation, flags: Flags) -> None:
     if result.successes is not None:
         say(f"Succeeded in {sum(result.successes)} of {len(returns)} ({result.success_rate:.0%})")
     if result.likeness is not None:
-        say(f"Likeness to the expert: {result.likeness:.2f}")
+        say(f"Likeness to the expert: {result.likeness:.2f}, where random play is 0")
     if result.std_return and None not in result.seeds:
         lowest = sorted(zip(returns, result.seeds, strict=True))[:_WORST_SHOWN]
         say("The worst: " + ", ".join(f"{as_return(x)} with seed {seed}" for x, seed in lowest))
@@ -109,7 +107,7 @@ def _tell(result: Evaluation, flags: Flags) -> None:
 def _film(flags: Flags, worst: Worst) -> None:
     source = env_of_run(flags.run, flags.env, flags.env_kwargs, flags.adapters())
     if flags.video:
-        player = player_of(flags.run, not flags.stochastic, flags.seed)
+        player = player_of(flags.run, flags.greedy, flags.seed)
         seeds = range(flags.seed, flags.seed + min(flags.episodes, max(flags.video_episodes, 1)))
         clip = policy_clip(player, source, seeds, flags.max_steps)
         write_video(Path(flags.video), clip.frames, clip.fps)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import parse
+from GAIL.cli.flags import PlayFlags, parse
 from GAIL.policy.acting import load_policy
 from GAIL.policy.export import export
+from GAIL.policy.godot import action_keys
 from GAIL.terminal import say
 
 
 @dataclass(frozen=True)
-class Flags:
+class Flags(PlayFlags):
     """Write a run's policy as an ONNX file, with its normalisation inside.
 
     For example: gail export runs/shooter --onnx Shooter.onnx --unity
@@ -23,21 +24,37 @@ class Flags:
     """The file to write."""
     unity: bool = False
     """Write a model for a Unity agent's Behavior Parameters."""
+    godot: bool = False
+    """Write a model for the Godot RL Agents plugin."""
+    godot_actions: tuple[str, ...] = ()
+    """The keys of the controller's get_action_space(), in order, as in continuous:2 discrete:3.
+    By default, they follow from the demonstrations."""
     masks: bool = False
     """Give a plain file an action_masks input. Unity's always has one."""
 
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "export", arguments)
-    say(f"Wrote {export(**vars(flags))}")
-    policy = load_policy(flags.run)
+    path = export(
+        flags.run,
+        flags.onnx,
+        flags.unity,
+        flags.masks,
+        godot=flags.godot,
+        godot_actions=flags.godot_actions,
+        deterministic=flags.greedy,
+    )
+    say(f"Wrote {path}")
+    policy = load_policy(flags.run, flags.greedy)
     if flags.unity:
         say("In Unity, drag it from Assets/ onto the Model field of Behavior Parameters.")
-        say(
-            "Unity draws its actions at random, as in training. For the play that `gail evaluate` "
-            "scores, tick Deterministic Inference there."
-        )
+        if not policy.deterministic:
+            say("It samples its actions, so leave Deterministic Inference unticked there.")
         if policy.data.carried_size:
             say("It has memory, so call RequestDecision() in your agent's OnEpisodeBegin().")
+    elif flags.godot:
+        keys = " ".join(map(str, action_keys(policy.spaces.action, flags.godot_actions)))
+        say("In Godot, set it as the Sync node's Onnx Model Path, and choose Onnx Inference.")
+        say(f"get_action_space() must be {keys}. If it is not, list its keys with --godot-actions.")
     elif policy.spaces.sensors is not None:
         say("Unity cannot run this plain file. For one that it can, add --unity.")

@@ -12,6 +12,7 @@ import tyro
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 from GAIL.config.adapters import Adapters
+from GAIL.errors import InputError
 from GAIL.terminal import say
 
 Flags = TypeVar("Flags")
@@ -29,6 +30,20 @@ class _EnvFlags:
 @dataclass(frozen=True, kw_only=True)
 class EnvFlags(Adapters, _EnvFlags):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayFlags:
+    deterministic: bool = False
+    """Take the likeliest actions. By default, the policy plays as its run judged it."""
+    stochastic: bool = False
+    """Sample the actions."""
+
+    @property
+    def greedy(self) -> bool | None:
+        if self.deterministic and self.stochastic:
+            raise InputError("--deterministic and --stochastic are two ways to play. Choose one.")
+        return self.deterministic if self.deterministic or self.stochastic else None
 
 
 def parse(flags: Callable[..., Flags], command: str, arguments: list[str], **options: Any) -> Flags:

@@ -15,7 +15,7 @@ COMMANDS = {
     "inspect": "Show what is in a dataset, and what would hurt training.",
     "replay": "Watch a dataset, film it, or verify it against its env.",
     "convert": "Merge and select episodes, and write packs, CSV or Minari.",
-    "export": "Write a policy as ONNX, plain or for Unity.",
+    "export": "Write a policy as ONNX, plain or for Unity or Godot.",
     "report": "Write an HTML page about a dataset or a run.",
 }
 

@@ -9,8 +9,7 @@ import tyro
 
 from GAIL.cli.flags import parse
 from GAIL.config import Config, read_settings
-from GAIL.figures import as_return
-from GAIL.terminal import quoted, say
+from GAIL.terminal import flag_of, quoted, say
 
 
 @dataclass(frozen=True)
@@ -59,39 +58,47 @@ def _parsed(arguments: list[str]) -> Flags:
     return Flags(**given)
 
 
-def run(arguments: list[str]) -> None:
-    flags = _parsed(arguments)
-    typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
-    settings = read_settings(Path(flags.config)) if flags.config else {}
-    settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
+def _without_nones(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Take out each `--flag None`, which lifts a limit that a run or a TOML file has."""
+    liftable = [x.name for x in dataclasses.fields(Config) if x.default is None]
+    flags = {flag_of(name): name for name in liftable if name not in ("env", "out", "init_from")}
+    rest: list[str] = []
+    lifted = []
+    for word in arguments:
+        if word == "None" and rest and rest[-1] in flags:
+            lifted.append(flags[rest.pop()])
+        elif word.endswith("=None") and word.removesuffix("=None") in flags:
+            lifted.append(flags[word.removesuffix("=None")])
+        else:
+            rest.append(word)
+    return rest, lifted
 
-    from GAIL.runs.folder import RunFolder, describe_handover, describe_stop
+
+def run(arguments: list[str]) -> None:
+    arguments, lifted = _without_nones(arguments)
+    flags = _parsed(arguments)
+
+    from GAIL.runs.folder import RunFolder
     from GAIL.training.run import train
 
-    result = train(resume=flags.resume, quiet=flags.quiet, **settings)
-    summary = result.summary
-    path = result.path
-    config = RunFolder(result.path).read_config()
-    say(
-        f"Trained for {summary['steps']:,} steps in {summary['seconds']:.0f} s. "
-        f"The run is in {path}"
-    )
-    if why := describe_stop(summary):
-        say(f"{why} To go on: gail train --out {quoted(path)} --resume")
-    if summary["likeness"] is not None:
-        say(describe_handover(summary))
-    if summary["eval_return"] is not None:
-        expert = summary["expert_return"]
-        beside = "" if expert is None else f" (the expert's: {as_return(expert)})"
-        say(f"Final return: {as_return(summary['eval_return'])}{beside}")
-        say(f"That is from {config.eval_episodes} episodes, without the training's random actions.")
-    unity = " --unity" if (config.env or "").startswith("unity:") else ""
-    folder = quoted(path)
-    say(
-        f"\nNext:\n  gail evaluate {folder}\n  gail watch {folder}\n"
-        f"  gail report {folder} --out report.html\n"
-        f"  gail export {folder} --onnx policy.onnx{unity}\n  tensorboard --logdir {folder}"
-    )
+    typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
+    settings = {}
+    if flags.config and (run := RunFolder(Path(flags.config).parent)).holds_config(flags.config):
+        settings = run.read_config().replace(out=None).chosen()
+    elif flags.config:
+        settings = read_settings(Path(flags.config))
+    settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
+    settings |= dict.fromkeys(lifted)
+
+    result = train(resume=flags.resume, quiet=flags.quiet, conclude=False, **settings)
+    say(f"{result.conclusion}\nThe run is in {result.path}")
+    folder = quoted(result.path)
+    steps = [f"gail watch {folder}", f"gail report {folder} --out report.html"]
+    if result.summary["verdict"] != "below":
+        unity = " --unity" if (result.summary["env"] or "").startswith("unity:") else ""
+        export = f"gail export {folder} --onnx policy.onnx{unity}"
+        steps = [f"gail evaluate {folder}", *steps, export]
+    say("\n  ".join(["\nNext:", *steps, f"tensorboard --logdir {folder}"]))
     if not (flags.resume or settings.keys() & {"env", "demos"}):
         say(
             "Then teach it something harder:\n"

@@ -6,7 +6,7 @@ import numpy as np
 
 from GAIL.arrays import Array, take, with_prefix
 from GAIL.collecting.rehearsal import Verdict, rehearse
-from GAIL.data.faults import LOG_BEFORE, find_faults, state_after_action
+from GAIL.data.faults import find_faults
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
 from GAIL.data.record import NO_SEED, unknown_endings
@@ -30,12 +30,12 @@ def warnings_about(
         return list(found.values())
     if not (verdict := rehearse(memory, source, spaces, step_limit, MOST_REHEARSED)):
         return list(found.values())
-    found.pop("state_after_action", None)
     among = "" if verdict.rows == len(memory) else f" of the first {verdict.rows:,}"
     if verdict.late:
         found["state_after_action"] = (
             f"The state was logged after its action: in {source}, each row's action leads to "
-            f"that row's state, not to the next. {LOG_BEFORE}"
+            "that row's state, not to the next. Save the observation from before env.step(), or "
+            "mend this with `gail convert --mend`."
         )
     if (unmarked := verdict.unmarked(memory)).any():
         found.pop("past_the_end", None)
@@ -59,7 +59,8 @@ def mended(
 ) -> tuple[GAILMem, list[str]]:
     """Return fitted episodes without those faults, and what was done."""
     verdict = rehearse(memory, source, spaces, step_limit, math.inf)
-    verdict = verdict or Verdict.blank(bool(state_after_action(memory)), memory)
+    if not verdict:
+        return memory, [f"{source} does not repeat these episodes, so nothing could be checked."]
     limits = []
     if verdict.rows < len(memory):
         limits.append(

@@ -9,24 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from GAIL.collecting import chance
 from GAIL.collecting.collector import Collector, check_episodes
-from GAIL.collecting.run_env import env_of_run, folder_of
+from GAIL.collecting.run_env import env_of_run, folder_of, in_order_of_run
 from GAIL.config.adapters import Names
 from GAIL.data.corrections import experts_return
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit
-from GAIL.data.likeness import Likeness
 from GAIL.data.loading import Demos, load_demos
 from GAIL.data.memory import GAILMem
-from GAIL.data.yardstick import Yardstick
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.interface import Env, look_into
 from GAIL.envs.players import PlayerLike, find_player, names_code
 from GAIL.envs.source import EnvSource
+from GAIL.measures import chance
+from GAIL.measures.episodes import Played, summarised
+from GAIL.measures.likeness import Likeness
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.policy.foreign import is_onnx
-from GAIL.spaces.encoding import Encoding
 from GAIL.spaces.fitting import check_policy_fits
 
 DEFAULT_SEED = 1_000_000
@@ -90,7 +89,7 @@ def evaluate(
     *,
     episodes: int = 20,
     seed: int = DEFAULT_SEED,
-    deterministic: bool = True,
+    deterministic: bool | None = None,
     max_steps: int = DEFAULT_MAX_STEPS,
     env_kwargs: dict[str, Any] | None = None,
     success_above: float | None = None,
@@ -102,6 +101,7 @@ def evaluate(
 
     Args:
         run: a run folder, an .onnx file, a policy, or a function from an observation to an action.
+        deterministic: True for greedy play, or False for sampled. By default, as the run chose.
         success_above: count an episode with a greater return as a success, whatever the env says.
         demos: what to measure likeness to. By default, the run's own.
         on_play: called with each few episodes' rows.
@@ -113,20 +113,19 @@ def evaluate(
     copies = min(episodes, _ENVS) if isinstance(player, Policy) or is_onnx(player) else 1
     opened = source.open(copies, seed=seed, max_steps=max_steps, repeatable=True)
     folder = folder_of(run)
-    alike = []
+    summaries: list[Played] = []
     with Collector(opened, seed=seed) as collector:
         if isinstance(player, Policy):
             check_policy_fits(player.spaces, opened.spaces, run, source)
         collector.actor = find_player(player, opened.spaces, source, look_into(opened), seed)[0]
         collector.record = source.record(opened.spaces, "policy")
         own = folder and demos is None and any(folder.demos.glob("*.npz"))
-        shown = _fitted(folder.demos if folder and own else demos, opened, source)
-        encoding = player.data.encoding if isinstance(player, Policy) else Encoding()
-        likeness = shown and Likeness(Yardstick(Demonstrations.of(shown), opened.spaces, encoding))
+        shown = _fitted(folder.demos if folder and own else demos, run, opened, source)
         for rows in collector.batches(episodes=episodes, size=_ENVS):
-            alike += likeness.of(rows) if likeness else []
+            summaries += summarised(rows, opened.spaces) if shown else []
             if on_play:
                 on_play(rows)
+        likeness = _likeness(summaries, shown, opened, seed) if shown else None
     played = collector.episodes
     returns = [episode.total_reward for episode in played]
     stated = folder.read_summary().get("expert_return") if folder else None
@@ -142,22 +141,31 @@ def evaluate(
         experts_return(shown) if shown else stated,
         [episode.seed for episode in played],
         successes,
-        float(np.mean(alike)) if alike else None,
+        likeness,
     )
 
 
-def player_of(run: PlayerLike, deterministic: bool, seed: int) -> PlayerLike:
+def _likeness(played: list[Played], shown: GAILMem, env: Env, seed: int) -> float:
+    """Its zero is measured here too, by playing at random."""
+    demos = Demonstrations.of(shown, pauses="drop")
+    random = Collector(env, seed=seed).batches(episodes=min(len(played), _ENVS), size=_ENVS)
+    zero = [episode for rows in random for episode in summarised(rows, env.spaces)]
+    return float(np.clip(Likeness(demos, env.spaces, zero).of(played).mean, 0, 1))
+
+
+def player_of(run: PlayerLike, deterministic: bool | None, seed: int) -> PlayerLike:
     """Give a policy of ours a fresh memory, and the seed for its noise."""
     if isinstance(run, Policy):
-        return Policy(run.data, deterministic, seed)
+        return Policy(run.data, run.deterministic if deterministic is None else deterministic, seed)
     if not isinstance(run, str | os.PathLike):
         return run
     other = run == "random" or is_onnx(run) or names_code(str(run))
     return run if other and not os.path.isdir(run) else load_policy(run, deterministic, seed)
 
 
-def _fitted(demos: Demos | None, env: Env, source: EnvSource) -> GAILMem | None:
+def _fitted(demos: Demos | None, run: object, env: Env, source: EnvSource) -> GAILMem | None:
     if demos is None:
         return None
     memory = demos if isinstance(demos, GAILMem) else load_demos(demos)
+    memory = in_order_of_run(memory, run)
     return fit(memory, env.spaces, env.step_limit, "The demonstrations", str(source))

@@ -87,6 +87,9 @@ class _Rehearsal:
         changes = (self._actions[self._inner] != self._actions[self._inner + 1]).any(axis=1)
         telling = self._inner[changes] if changes.any() else self._inner
         tried = telling[np.unique(np.linspace(0, len(telling) - 1, TRIED_ROWS).astype(int))]
+        # One run of a random env says nothing of what another should have shown.
+        if any(self._step(t, t) != self._step(t, t) for t in np.resize(tried, TRIED_ROWS)):
+            return None
         own, following = (np.median([self._step(t, t + i)[0] for t in tried]) for i in (0, 1))
         late = bool(following < CLEARLY * own)
         clear = late or own < CLEARLY * following or not changes.any()
@@ -166,8 +169,8 @@ def _from_seeds(env: GymEnv, memory: GAILMem, spaces: Spaces, most_rows: float) 
             fitted = shows(observation, t)
             observation, terminated = step(t)
             if not (fitted if on_time else shows(observation, t)):
-                # The first state alone does not show that the actions are the right ones.
-                return verdict if verdict.rows > TRIED_ROWS or at.start else None
+                # A few rows may agree by chance.
+                return verdict if verdict.rows > TRIED_ROWS else None
             verdict.rows = t + 1
             verdict.spare[t] = over
             if terminated and not over:

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from GAIL.data.column_order import named_like
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import read_origin
 from GAIL.data.record import Record
 from GAIL.envs.finding import EnvLike, named_env
 from GAIL.envs.players import names_code
@@ -12,6 +15,7 @@ from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError, MissingFileError
 from GAIL.files import runs_in, which_run
 from GAIL.runs.folder import RunFolder
+from GAIL.terminal import listed
 
 
 def env_of_run(
@@ -39,3 +43,20 @@ def env_of_run(
 def folder_of(run: object) -> RunFolder | None:
     folder = RunFolder(Path(run)) if isinstance(run, str | os.PathLike) else None
     return folder if folder and folder.is_run() else None
+
+
+def in_order_of_run(memory: GAILMem, run: object) -> GAILMem:
+    """Return a table's columns in the order of the table that a run learned from."""
+    folder = folder_of(run)
+    if not (folder and (stored := next(folder.demos.glob("*.npz"), None))):
+        return memory
+    record = read_origin(stored)[0]
+    pack = named_like(memory.pack(), record)
+    for role in ("state", "action"):
+        ours, theirs = (getattr(x, f"{role}_names") for x in (pack.record, record))
+        if ours and theirs and ours != theirs:
+            raise InputError(
+                f"{run} learned from the {role} columns {listed(theirs, 20)}, and these are "
+                f"{listed(ours, 20)}. Give them the same names."
+            )
+    return GAILMem.from_pack(pack)

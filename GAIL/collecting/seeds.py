@@ -80,8 +80,12 @@ def _summary(path: str, modified: int, size: int) -> tuple[str, Record, list[ran
 
 def _check_mixable(out: Path, theirs: Record, ours: Record) -> None:
     assert ours.spaces
-    other_env = theirs.env and ours.env and theirs.env != ours.env
-    if other_env or (theirs.spaces and not theirs.spaces.same_layout(ours.spaces)):
+    if theirs.env and ours.env and theirs.env != ours.env:
+        raise InputError(
+            f"{out} already holds episodes of {theirs.env}, which cannot be mixed with those of "
+            f"{ours.env}. Choose another --out."
+        )
+    if theirs.spaces and not theirs.spaces.same_layout(ours.spaces):
         raise InputError(
             f"{out} already holds episodes of {theirs.env or 'another env'} ({theirs.spaces}), "
             f"which cannot be mixed with these ({ours.spaces}). Choose another --out."

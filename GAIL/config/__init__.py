@@ -7,10 +7,11 @@ import os
 import tomllib
 import types
 import typing
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import tomli_w
 
@@ -35,6 +36,8 @@ from GAIL.files import as_text
 if TYPE_CHECKING:
     from GAIL.spaces.encoding import Encoding
 
+_ZERO_IS_AUTO = ("chunk", "round_steps", "epochs", "updates_per_step")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Config(
@@ -42,12 +45,17 @@ class Config(
 ):
     """Train a policy from demonstrations."""
 
+    def __new__(cls, **given: Any) -> Self:
+        config = super().__new__(cls)
+        object.__setattr__(config, "_given", set(given))
+        return config
+
     def __post_init__(self) -> None:
         defaults = ALGORITHMS.get(str(self.algo), ALGORITHMS["ppo"]).defaults
-        given = [name for name in defaults if getattr(self, name) is not None]
-        object.__setattr__(self, "_given", given)
-        for name in defaults.keys() - given:
-            object.__setattr__(self, name, defaults[name])
+        for name, default in defaults.items():
+            if getattr(self, name) is None:
+                vars(self)["_given"].discard(name)
+                object.__setattr__(self, name, default)
         if isinstance(self.columns, dict):
             object.__setattr__(self, "columns", as_flags(self.columns))
         for setting in dataclasses.fields(self):
@@ -84,12 +92,18 @@ class Config(
         return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Config)}
 
     def chosen(self) -> dict[str, Any]:
-        """Return the settings that were given, as far as that can be told."""
+        """Return the settings that were given, even at their default values."""
+        return {k: value for k, value in self.settings().items() if k in vars(self)["_given"]}
+
+    def changed(self) -> dict[str, Any]:
+        """Return the settings that differ from their defaults."""
         defaults = Config(algo=self.algo).settings() | {"algo": "ppo"}
-        given = vars(self)["_given"]
-        return {
-            k: value for k, value in self.settings().items() if k in given or value != defaults[k]
-        }
+        return {k: value for k, value in self.settings().items() if value != defaults[k]}
+
+    def leaves_open(self, name: str) -> bool:
+        """Tell whether a setting has the value that leaves it to the data or the env."""
+        value = getattr(self, name)
+        return value in (None, "auto") or (value == 0 and name in _ZERO_IS_AUTO)
 
     def replace(self, **settings: Any) -> "Config":
         """Return a copy with some settings changed. Defaults follow a change of `algo`."""
@@ -112,20 +126,20 @@ class Config(
 
     @property
     def evaluates(self) -> bool:
-        """A time budget leaves evaluations out unless asked: nobody knows how long they take."""
-        return not self.minutes if self.eval_every is None else self.eval_every > 0
+        """The policy is played as it would be handed over, to choose it and to judge it."""
+        return self.eval_every != 0 or self.open_ended
 
     @property
     def buffer_slots(self) -> int:
         """The buffer's capacity. Last observations take slots too, and a round must fit."""
-        asked_for = self.open_ended and "buffer_size" in self.chosen()
+        asked_for = self.open_ended and "buffer_size" in self.changed()
         slots = self.buffer_size if asked_for else min(self.buffer_size, 2 * self.steps)
         return max(slots, 2 * self.round_steps)
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
         settings = {k: v for k, v in self.settings().items() if v is not None}
-        if self.open_ended:
+        if "steps" not in self.chosen() and not self.env_weight:  # It is yet to be found.
             del settings["steps"]
         try:
             as_json = json.dumps(self.env_kwargs)
@@ -142,8 +156,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(as_text(path.read_bytes()))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Write lines such as steps = 1000 and "
@@ -151,9 +163,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def read_settings(path: Path) -> dict[str, Any]:
+def read_settings(
+    path: Path, migrated: Callable[[dict[str, Any]], dict[str, Any]] = dict
+) -> dict[str, Any]:
     """Read and check the settings in a TOML file. Keys may be spelled as flags are."""
-    settings = {key.replace("-", "_"): value for key, value in read_toml(path).items()}
+    settings = migrated({key.replace("-", "_"): value for key, value in read_toml(path).items()})
     try:
         Config.of(settings)
     except InputError as error:

@@ -2,18 +2,13 @@
 
 from typing import Any, NamedTuple
 
-_SHARED = {"gae_lambda": 0.95, "bc_half_life": 100_000, "ending_penalty": 1.0}
-"""Listed here, so that giving one of these values can be told from leaving it to the data."""
-_ON_POLICY = _SHARED | {"steps": 300_000, "envs": 32, "batch_size": 256, "hidden": (128, 64)}
-_ON_POLICY |= {"learning_rate": 5e-4, "gamma": 0.99}
-_OFF_POLICY = _SHARED | {"steps": 30_000, "envs": 4, "batch_size": 128, "hidden": (128, 128)}
-_OFF_POLICY |= {"learning_rate": 1e-3, "gamma": 0.98}
+from GAIL import recipe
 
 
 class Needs(NamedTuple):
     maker: str
     """`module:function`, which takes a Setup and returns the algorithm."""
-    defaults: dict[str, Any] = _ON_POLICY
+    defaults: dict[str, Any] = recipe.PPO
     env: bool = True
     """It plays, and learns from rewards. Otherwise it needs the expert's actions."""
     demos: bool = True
@@ -21,8 +16,9 @@ class Needs(NamedTuple):
     replay: bool = False
 
 
+_CLONING = recipe.PPO | {"batch_size": recipe.CLONING_BATCH, "learning_rate": recipe.CLONING_RATE}
 ALGORITHMS = {
     "ppo": Needs("GAIL.learning.algorithms:ppo", demos=False),
-    "dac": Needs("GAIL.learning.algorithms:dac", _OFF_POLICY, replay=True),
-    "bc": Needs("GAIL.learning.learners.cloning:Cloning", env=False),
+    "dac": Needs("GAIL.learning.algorithms:dac", recipe.DAC, replay=True),
+    "bc": Needs("GAIL.learning.bc:Cloning", _CLONING, env=False),
 }

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from GAIL import recipe
 from GAIL.config.algorithms import ALGORITHMS
 from GAIL.config.reading import Reading
 
@@ -29,7 +30,7 @@ class Main:
     out: str | None = None
     """The run folder. By default, a new one under runs/."""
     steps: int = _within(None, 1)
-    """Env steps to train for. Without it, the run stops once it grows no more like the expert.
+    """Env steps to train for. Without it, the run stops once the policy no longer improves.
     For bc, the demonstration rows to draw."""
     minutes: float | None = _within(None, 0.01)
     """Finish within this time, even if there is more to learn."""
@@ -56,16 +57,12 @@ class Data(Reading):
 @dataclass(frozen=True, kw_only=True)
 class Network:
     head: str = "auto"
-    """gaussian, or flow, which holds several ways of doing one thing. auto asks the data."""
+    """gaussian, or flow, which holds several ways of doing one thing. auto tries both."""
     chunk: int = _within(0, 0, MAX_CHUNK)
     """How many steps the flow head plans at once. 0 asks the data."""
     plan_noise: float | None = _within(None, 0, 2)
-    """How widely the flow head draws its plans. 1 is as the player did. By default, less if their
-    hand shook."""
-    patience: int | None = _within(None, 0, 10**6)
-    """Steps for which the policy may see the same things, before it tries something at random.
-    0 is for ever. By default, twice as long as a player who pauses did."""
-    hidden: tuple[int, ...] = _within(None, None)
+    """How widely the flow head draws its plans. By default 1, which is as the player did."""
+    hidden: tuple[int, ...] = recipe.HIDDEN
     """Layer sizes of the actor and the critic."""
     memory: int = _within(0, 0, 4096)
     """Units of recurrent memory, for a task that hides part of its state. Try 64."""
@@ -91,32 +88,22 @@ class Reward:
     """The reward's form: log D - log(1-D), -log(1-D), or log D."""
     states_only: bool = False
     """Hide actions from the discriminator. Implied by demonstrations that have none."""
-    bc_weight: float = _within(1.0, 0)
+    bc_weight: float = _within(recipe.CLONING_WEIGHT, 0)
     """The cloning loss's weight at the start. 0 switches all cloning off."""
     clone_steps: int | None = _within(None, 0)
     """Demonstration rows to draw for the clone that the run starts from. By default, as many as
-    the data asks for, and none with --bc-weight 0 or --init-from. With only discrete actions, it
-    ends sooner once all of them are cloned."""
-    warm_up: int | None = _within(None, 0)
-    """Steps at the start in which only the critic and the discriminator learn. By default, two
-    rounds after cloning from 1,000 rows or more."""
-    bc_half_life: int = _within(None, 1)
-    """Steps in which the cloning loss's weight halves, down to a floor. Fewer where continuous
-    actions lead to a goal."""
-    ending_penalty: float = _within(None, 0)
-    """What an ending unlike the expert's costs, as a logit held for ever. More where continuous
-    actions lead to a goal."""
+    validation asks for, and none with --bc-weight 0, or with --init-from and no corrections."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Discriminator:
-    disc_hidden: tuple[int, ...] = (64, 64)
+    disc_hidden: tuple[int, ...] = recipe.DISCRIMINATOR_HIDDEN
     """Layer sizes of the discriminator."""
-    disc_steps: int = _within(16, 1)
+    disc_steps: int = _within(recipe.DISCRIMINATOR_STEPS, 1)
     """Discriminator updates a round, or for dac before each batch of up to 256 of its own."""
-    disc_learning_rate: float = _within(1e-3, 0)
+    disc_learning_rate: float = _within(recipe.DISCRIMINATOR_RATE, 0)
     """For the discriminator. It falls to 30% over the run."""
-    gradient_penalty: float = _within(1.0, 0)
+    gradient_penalty: float = _within(recipe.GRADIENT_PENALTY, 0)
     """The weight of the penalty that keeps the discriminator smooth."""
 
 
@@ -135,13 +122,10 @@ class Learning:
 @dataclass(frozen=True, kw_only=True)
 class Ppo:
     epochs: int = _within(0, 0)
-    """PPO's passes over a round's rows. 0 gives 10, or 4 with convolutions."""
-    gae_lambda: float = _within(None, 0, 1)
-    """The advantage estimate's lambda. Lower where rewards tell soon after an action."""
-    critic_lambda: float | None = _within(None, 0, 1)
-    """The lambda of the critic's targets. By default --gae-lambda, or a longer one where
-    continuous actions lead to a goal."""
-    clip: float = _within(0.2, 0)
+    """PPO's passes over a round's rows. 0 gives 5, and for bc 10, or 4 with convolutions."""
+    gae_lambda: float = _within(recipe.GAE_LAMBDA, 0, 1)
+    """The advantage estimate's lambda."""
+    clip: float = _within(recipe.CLIP, 0)
     """PPO's clip range."""
     entropy_weight: float = _within(0.0, 0)
     """A bonus for keeping the policy random."""
@@ -182,10 +166,10 @@ class Workers:
 @dataclass(frozen=True, kw_only=True)
 class Monitoring:
     eval_every: int | None = _within(None, 0)
-    """Steps between evaluations; 0 for none. By default a fifth of --steps, or each time that
-    the steps double. Under --minutes, none by default."""
-    eval_episodes: int = _within(4, 1)
-    """Episodes in each evaluation."""
+    """Steps between evaluations. By default the gaps grow with the run. 0 makes none, and gives no
+    verdict, unless the run needs them to stop."""
+    eval_episodes: int | None = _within(None, 1)
+    """Episodes in each evaluation. By default 8 to 48, within 3% of the run's steps."""
     eval_max_steps: int = _within(10_000, 1)
     """The step at which an evaluation episode is cut short."""
     checkpoint_seconds: float = _within(15.0, 0)

@@ -1,4 +1,4 @@
-"""Puts a table's named columns in the order of a Dict's keys."""
+"""Puts a table's named columns in the order of a Dict's keys, or of another table's names."""
 
 import dataclasses
 import re
@@ -16,34 +16,35 @@ log = logger(__name__)
 
 
 def in_order(pack: Pack, spaces: Spaces) -> Pack:
-    """Return the pack with its columns as the spaces have them, which then name them."""
-    rows = dict(pack.rows)
-    endings = dict(pack.endings)
-    record = pack.record
-    if record.state_names:
-        order = _order(record.state_names, spaces.observation.vector_leaves, "state")
-        rows["states"] = rows["states"][:, order]
-        endings["final_states"] = endings["final_states"][:, order]
-    if record.action_names:
-        order = _order(record.action_names, spaces.action.leaves, "action")
-        rows["actions"] = rows["actions"][:, order]
-    return Pack(rows, endings, dataclasses.replace(record, state_names=None, action_names=None))
+    """Return the pack with its columns as the spaces have them. They keep their names."""
+    for role, leaves in (
+        ("state", spaces.observation.vector_leaves),
+        ("action", spaces.action.leaves),
+    ):
+        names = getattr(pack.record, f"{role}_names")
+        if names and not pack.record.spaces:
+            pack = _reordered(pack, role, np.arange(len(names))[_order(names, leaves, role)])
+    return pack
 
 
 def named_like(pack: Pack, other: Record) -> Pack:
     """Return the pack with its columns in the other's order, where both have the same names."""
+    for role in ("state", "action"):
+        ours, theirs = (getattr(x, f"{role}_names") or [] for x in (pack.record, other))
+        places = {_plain(name): i for i, name in enumerate(ours)}
+        if ours != theirs and sorted(places) == sorted(map(_plain, theirs)):
+            pack = _reordered(pack, role, np.array([places[_plain(x)] for x in theirs]), theirs)
+    return pack
+
+
+def _reordered(pack: Pack, role: str, order: Array, names: list[str] | None = None) -> Pack:
     rows, endings, record = pack
-    for part in ("state", "action"):
-        ours, theirs = (getattr(x, f"{part}_names") or [] for x in (record, other))
-        if ours != theirs and sorted(map(_plain, ours)) == sorted(map(_plain, theirs)):
-            places = {_plain(name): i for i, name in enumerate(ours)}
-            order = [places[_plain(name)] for name in theirs]
-            if len(places) == len(ours):
-                rows = rows | {f"{part}s": rows[f"{part}s"][:, order]}
-                if part == "state":
-                    endings = endings | {"final_states": endings["final_states"][:, order]}
-                record = dataclasses.replace(record, **{f"{part}_names": theirs})  # type: ignore[arg-type]
-    return Pack(rows, endings, record)
+    names = names or [getattr(record, f"{role}_names")[i] for i in order]
+    if (np.diff(order) != 1).any():
+        rows = rows | {f"{role}s": rows[f"{role}s"][:, order]}
+        if role == "state":
+            endings = endings | {"final_states": endings["final_states"][:, order]}
+    return Pack(rows, endings, dataclasses.replace(record, **{f"{role}_names": names}))  # type: ignore[arg-type]
 
 
 def _order(names: list[str], leaves: list[Leaf], role: str) -> Array | slice:

@@ -13,8 +13,6 @@ from GAIL.data.pack import Pack
 from GAIL.data.record import is_observation
 
 _LEARNED = ("action", "dones", "corrections")
-USUAL_PAUSES = 0.005
-"""Below this share of the rows, pauses are no habit."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +36,9 @@ class Demonstrations:
             marked = habits.pauses(episodes)
             if "taken_actions" in episodes.columns():  # There it was a policy that stood still.
                 marked &= (taken_actions(episodes) == episodes.actions).all(axis=1)
-            if marked.mean() >= USUAL_PAUSES:
-                paused = int(marked.sum())
-                episodes = habits.without(episodes, marked) if pauses == "drop" else episodes
+            paused = int(marked.sum())
+            if paused and pauses == "drop":
+                episodes = habits.without(episodes, marked)
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
         rows, endings, record = episodes.pack()
         rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(_LEARNED)}
@@ -64,12 +62,6 @@ class Demonstrations:
     def column(self, name: str) -> Array:
         """Return the kept rows of one column."""
         return np.asarray(self.episodes.columns()[name][self.kept])
-
-    def patience(self) -> int:
-        """Say for how long a policy may see the same things: twice as long as the player did."""
-        episodes = self.whole.episodes
-        brisk = habits.without(episodes, habits.pauses(episodes))
-        return 2 * habits.longest_repetition(brisk) + 2
 
     def chunks(self, rows: Array, length: int) -> Array:
         """Return [row, step, value]: the actions from each row on. The last one repeats."""

@@ -7,11 +7,9 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
 from GAIL.spaces import Spaces
 from GAIL.terminal import listed
 
-LOG_BEFORE = "Save the observation from before env.step(), or mend this with `gail convert --mend`."
 IDLE_ROWS = 100
 STILL_ROWS = 25
 _MAX_ROWS = 5000
@@ -20,16 +18,12 @@ _MAX_COLUMNS = 64
 
 def find_faults(memory: GAILMem, spaces: Spaces | None, step_limit: int | None) -> dict[str, str]:
     """Return the warnings by kind."""
-    played = memory
-    if "taken_actions" in memory.columns():
-        rows, endings, record = memory.pack()
-        played = GAILMem.from_pack(Pack(rows | {"actions": rows["taken_actions"]}, endings, record))
     found = {
         "duplicates": duplicate_episodes(memory),
         "action_bounds": spaces and actions_out_of_bounds(memory, spaces),
         "state_bounds": spaces and states_out_of_bounds(memory, spaces),
         "idle": idle_stretches(memory),
-        "state_after_action": state_after_action(played),
+        "leak": action_in_state(memory),
         "past_the_end": rows_past_the_end(memory, step_limit),
     }
     return {kind: warning for kind, warning in found.items() if warning}
@@ -96,41 +90,37 @@ def idle_stretches(memory: GAILMem) -> str | None:
     )
 
 
-def state_after_action(memory: GAILMem) -> str | None:
-    if next_action_advantage(memory) < 1.3:
-        return None
-    return (
-        "The state seems to have been logged after its action: the change from one row to the next "
-        f"follows the next row's action, not this row's. {LOG_BEFORE}"
-    )
+def action_in_state(memory: GAILMem) -> str | None:
+    """Find a column, or a difference of two, that is the action of its own row.
 
-
-def next_action_advantage(memory: GAILMem) -> float:
-    """Say how much better the next row's action explains each change of state than the row's own.
-
-    This is the ratio of the errors that linear fits leave, as a geometric mean over the columns.
+    A controller's error is that too, but it follows from the step before, and a leak does not.
     """
-    rows = np.flatnonzero(~memory.dones[:-1])[:_MAX_ROWS]
-    if not memory.actions.size or memory.states.ndim != 2 or len(rows) < 30:
-        return 1.0
-    states = memory.states[:, :_MAX_COLUMNS]
-    actions = memory.actions.reshape(len(memory), -1)
-    before = states[rows].astype(np.float64)
-    change = states[rows + 1] - before
-    if len(rows) < 4 * (states.shape[1] + actions.shape[1]) or not change.any():
-        return 1.0
-    errors = []
-    terms = _action_terms(actions[: rows[-1] + 2])
-    for shift in (0, 1):
-        inputs = np.column_stack([before, terms[rows + shift], np.ones(len(rows))])
-        residuals = change - inputs @ np.linalg.lstsq(inputs, change)[0]
-        # Collisions would swamp the fit, so it is made again without the worst rows.
-        badness = np.abs(residuals / (change.std(axis=0) + 1e-12)).max(axis=1)
-        calm = badness <= np.quantile(badness, 0.9)
-        residuals = (change - inputs @ np.linalg.lstsq(inputs[calm], change[calm])[0])[calm]
-        errors.append(np.abs(residuals).mean(axis=0) + 1e-3 * np.abs(change).mean(axis=0) + 1e-12)
-    ratios = np.log(errors[0] / errors[1])
-    return float(np.exp(ratios[change.any(axis=0)].mean()))
+    rows = np.flatnonzero(~memory.dones[:-1])[:_MAX_ROWS] + 1
+    if memory.record.expert or memory.states.ndim != 2 or not memory.actions.size or len(rows) < 12:
+        return None
+    states = np.pad(memory.states[: rows[-1] + 1, : 4 * _MAX_COLUMNS], [(0, 0), (0, 1)])
+    actions = memory.actions.reshape(len(memory), -1)[:, :_MAX_COLUMNS].astype(np.float64)
+    some = rows[:: len(rows) // 32 + 1]
+    differences = states[some, :, None].astype(np.float64) - states[some, None, :]
+    for number, action in enumerate(actions.T):
+        if (close := 1e-3 * action[rows].std()) == 0:
+            continue
+        misses = np.abs(differences - action[some, None, None]).max(axis=0)
+        plus, minus = np.unravel_index(misses.argmin(), misses.shape)
+        if np.abs(states[rows, plus] - states[rows, minus] - action[rows]).max() > close:
+            continue
+        before = np.column_stack(
+            [states[rows - 1][:, [plus, minus]], actions[rows - 1], rows * 0 + 1]
+        )
+        surprise = action[rows] - before @ np.linalg.lstsq(before, action[rows])[0]
+        if np.median(np.abs(surprise)) > 10 * close:
+            less = "" if minus == states.shape[1] - 1 else f" less column {minus}"
+            return (
+                f"The state gives away the action: its column {plus}{less} is exactly action "
+                f"{number} of the same row. If that was computed from the action, no policy will "
+                "have it in time. Leave it out with --columns state=NAMES."
+            )
+    return None
 
 
 def rows_past_the_end(memory: GAILMem, step_limit: int | None) -> str | None:
@@ -157,15 +147,6 @@ def _resets_inside(memory: GAILMem) -> Array:
     usual = np.quantile(steps, 0.75)  # Not the median: some states jump at every other step.
     late = across[steps[across + 1] > 3 * np.maximum(steps[across], usual)]
     return np.asarray(late + 1 if 2 * len(late) > len(across) else late[:0])
-
-
-def _action_terms(actions: Array) -> Array:
-    """One-hot columns for the components with few values, which may be choices."""
-    terms = []
-    for column in actions.T[:_MAX_COLUMNS]:
-        values = np.unique(column)
-        terms.append(column[:, None] == values[1:] if len(values) <= 8 else column[:, None])
-    return np.concatenate(terms, axis=1)
 
 
 def _changes(column: Array) -> Array:

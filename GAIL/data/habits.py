@@ -11,8 +11,8 @@ STILL = 1e-5
 """A value stands still if it moves by less than this share of its range."""
 CHANGED = 1e-3
 """The same for an action that is another one."""
-LOOK_BACK = 16
-"""An observation is a repeat if it was among this many before it."""
+STEADY = 0.01
+"""A clock's ticks differ by less than this share."""
 
 
 def pauses(episodes: GAILMem) -> Array:
@@ -21,7 +21,7 @@ def pauses(episodes: GAILMem) -> Array:
     Where it moves on by itself, under the same action, the player was waiting for that. Those rows
     are no pause, and nor are those in which an episode runs out.
     """
-    still = _same_as_earlier(episodes, 1)[1:]
+    still = _same_as_next(episodes)[:-1]
     actions = episodes.actions
     least_change = CHANGED * np.ptp(actions, axis=0)
     ran_out = np.flatnonzero(episodes.dones)[episodes.endings()["ends"] != End.TERMINATED]
@@ -34,28 +34,42 @@ def pauses(episodes: GAILMem) -> Array:
     return paused
 
 
-def without(episodes: GAILMem, rows: Array) -> GAILMem:
-    """Leave out the marked rows, none of which ends an episode."""
-    pack = episodes.pack()
-    return GAILMem.from_pack(Pack(take(pack.rows, ~rows), pack.endings, pack.record))
+def without(episodes: GAILMem, marked: Array) -> GAILMem:
+    """Leave out the marked rows, none of which ends an episode, and turn clocks back to match."""
+    rows, endings, record = episodes.pack()
+    if (ticks := _ticks(episodes)).any():
+        missed = np.concatenate([np.cumsum(marked[at]) for at in episodes.episode_slices()])
+        turned = (missed[:, None] * ticks).astype(np.float32)
+        rows = rows | {"states": rows["states"] - turned}
+        endings = endings | {"final_states": endings["final_states"] - turned[episodes.dones]}
+    return GAILMem.from_pack(Pack(take(rows, ~marked), endings, record))
 
 
-def longest_repetition(episodes: GAILMem) -> int:
-    """Return the height that a count reaches, which rises at each repeat and falls otherwise."""
-    repeats = np.any([_same_as_earlier(episodes, lag + 1) for lag in range(LOOK_BACK)], axis=0)
-    totals = (np.cumsum([0, *(2 * repeats[at] - 1)]) for at in episodes.episode_slices())
-    return max(int((total - np.minimum.accumulate(total)).max()) for total in totals)
+def _ticks(episodes: GAILMem) -> Array:
+    """Return what each column of `states` gains in every step, which is 0 unless it is a clock."""
+    states = episodes.states
+    if states.dtype.kind != "f" or episodes.dones[:-1].all():
+        return np.zeros(0)
+    steps = np.diff(states, axis=0)[~episodes.dones[:-1]]
+    usual = np.median(steps, axis=0)
+    return np.where((np.abs(steps - usual) <= STEADY * np.abs(usual)).all(axis=0), usual, 0)
 
 
-def _same_as_earlier(episodes: GAILMem, lag: int) -> Array:
-    """Mark the rows that show what the row `lag` steps before showed, in the same episode."""
-    episode = np.cumsum(episodes.dones) - episodes.dones
-    rows = lag + np.flatnonzero(episode[lag:] == episode[:-lag])
-    shown = episodes.observations() | {"masks": episodes.columns().get("action_masks", episode)}
+def _same_as_next(episodes: GAILMem) -> Array:
+    """Mark the rows after which nothing has changed, but for a clock."""
+    rows = np.flatnonzero(~episodes.dones[:-1])
+    shown = episodes.observations()
+    if "action_masks" in episodes.columns():
+        shown["masks"] = episodes.columns()["action_masks"]
+    clocks = _ticks(episodes) != 0
+    if not clocks.all():  # Else what seems a clock is all the movement there is.
+        shown["states"] = shown["states"][:, ~clocks]
+    elif len(shown) > 1 and clocks.any():
+        del shown["states"]
     for column in shown.values():
         if column.dtype.kind == "f":
-            moved = np.abs(column[rows] - column[rows - lag]) > STILL * np.ptp(column, axis=0)
+            moved = np.abs(column[rows + 1] - column[rows]) > STILL * np.ptp(column, axis=0)
             rows = rows[~moved.any(axis=1)]
         else:  # Row by row, so that images are not copied.
-            rows = rows[[np.array_equal(column[row], column[row - lag]) for row in rows]]
+            rows = rows[[np.array_equal(column[row], column[row + 1]) for row in rows]]
     return np.isin(np.arange(len(episodes)), rows)

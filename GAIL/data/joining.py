@@ -23,9 +23,11 @@ def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
         return filled[0][0] if filled else packs[0]
     if spaces := next((pack.record.spaces for pack, _ in filled if pack.record.spaces), None):
         filled = [(in_order(pack, spaces), name) for pack, name in filled]
-    filled = [(named_like(pack, filled[0][0].record), name) for pack, name in filled]
-    for pack, name in filled[1:]:
-        _check_alike(*filled[0], pack, name)
+    # A pack that has been fitted to its env knows the right order.
+    model = max(filled, key=lambda x: (bool(x[0].record.state_names), bool(x[0].record.spaces)))
+    filled = [(named_like(pack, model[0].record), name) for pack, name in filled]
+    for pack, name in filled:
+        _check_alike(*model, pack, name)
     packs = [closed(pack) for pack, _ in filled[:-1]] + [filled[-1][0]]
     return Pack(
         concatenate(_same_columns([pack.rows for pack in packs])),
@@ -108,6 +110,8 @@ def _joint_record(records: list[Record]) -> Record:
     return dataclasses.replace(
         named[0] if len(games) == 1 else Record(),
         spaces=next((record.spaces for record in records if record.spaces), None),
+        state_names=next((record.state_names for record in records if record.state_names), None),
+        action_names=next((record.action_names for record in records if record.action_names), None),
         action_offset=offsets.pop() if len(offsets) == 1 else None,
         expert=", ".join(experts) or None,
         read_as=list({repr(x): x for record in records for x in record.read_as}.values()),

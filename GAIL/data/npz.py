@@ -16,6 +16,7 @@ from numpy.lib import format as npy
 from GAIL.arrays import Array, Columns
 from GAIL.data.capacity import bytes_setting, check_fits
 from GAIL.errors import InputError, MissingFileError, describe
+from GAIL.files import check_not_pointer
 
 DEFAULT_LIMIT_GB = 8.0
 _DAMAGE = (
@@ -67,6 +68,8 @@ def check_dataset_fits(paths: list[Path]) -> None:
 
 def read_npz(path: Path, limited: bool = True, only: str | None = None) -> Archive:
     """Read every array that needs no pickle. Unless `limited`, it may be as large as the file."""
+    with _reporting_damage(path):
+        check_not_pointer(path)
     with _reporting_damage(path), zipfile.ZipFile(path) as archive:
         plain = {}
         pickled = []

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Columns, first_nonfinite_row
+from GAIL.config.paths import found_paths, stored_paths
 from GAIL.data.columns import standard_columns
 from GAIL.data.npz import Archive, check_size, json_array, read_npz, reading_record, write_npz
 from GAIL.data.record import FIVE, NO_SEED, End, Record, is_observation, unknown_endings
@@ -20,8 +21,7 @@ from GAIL.terminal import logger, quoted
 
 log = logger(__name__)
 
-FORMAT_VERSION = 2
-"""Written only for packs with corrections or adapters, which version 1 would misread."""
+FORMAT_VERSION = 3
 
 
 class Pack(NamedTuple):
@@ -46,8 +46,8 @@ def write_pack(path: Path, pack: Pack) -> Path:
     record = dataclasses.replace(
         pack.record, created=time.time(), versions=pack.record.versions or _versions()
     )
-    version = FORMAT_VERSION if record.adapters or "corrections" in arrays else 1
-    arrays["record"] = json_array({"format_version": version, **record.to_json(), "seeds": seeds})
+    about = stored_paths(record.to_json(), path.parent)
+    arrays["record"] = json_array({"format_version": FORMAT_VERSION, **about, "seeds": seeds})
     read_pack(path, Archive(arrays, []))  # What could not be loaded is not written.
     check_size(path, "what it holds", sum(array.nbytes for array in arrays.values()))
     return create_file(path, lambda file: write_npz(file, arrays))
@@ -81,7 +81,9 @@ def read_pack(path: Path, archive: Archive | None = None) -> Pack:
         seeds = [NO_SEED if seed is None else seed for seed in values.get("seeds", [])]
         if seeds:
             arrays = arrays | {"episode_seeds": np.array(seeds, np.int64)}
-        return Pack(rows, _endings(rows, arrays), Record.from_json(values))
+        return Pack(
+            rows, _endings(rows, arrays), Record.from_json(found_paths(values, path.parent))
+        )
 
 
 def read_origin(path: Path) -> tuple[Record, list[int]]:
@@ -91,7 +93,7 @@ def read_origin(path: Path) -> tuple[Record, list[int]]:
         return Record(), []
     with reading_record(path, arrays["record"], FORMAT_VERSION) as values:
         seeds = [int(seed) for seed in values.get("seeds", []) if seed is not None]
-        return Record.from_json(values), seeds
+        return Record.from_json(found_paths(values, path.parent)), seeds
 
 
 def _endings(rows: Columns, arrays: Columns) -> Columns:

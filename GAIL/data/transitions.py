@@ -50,6 +50,8 @@ class Transitions(NamedTuple):
     outcomes: Outcomes | None = None
     chunks: Array | None = None
     """[row, step, value]: the expert's actions from each row on."""
+    drafts: tuple[Array, Array] | None = None
+    """For a head that plans: the features, and the values played less the learner's correction."""
 
 
 class TransitionReader(NamedTuple):

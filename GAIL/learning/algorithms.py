@@ -1,13 +1,11 @@
-"""The algorithms, each composed of a store, a reward and a learner."""
+"""The algorithms, each composed of a store and a learner."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 from GAIL.data.memory import GAILMem
 from GAIL.learning.gail import Gail
-from GAIL.learning.learners.cloning_term import CloningTerm
-from GAIL.learning.learners.ppo import PPO
-from GAIL.learning.learners.sac import SAC
-from GAIL.learning.rewards import make_reward
+from GAIL.learning.ppo import PPO
+from GAIL.learning.sac import SAC
 from GAIL.learning.setup import Setup
 from GAIL.learning.stores import LatestRound, Replay
 from GAIL.policy.file import PolicyData
@@ -16,24 +14,20 @@ from GAIL.policy.file import PolicyData
 class Algorithm(Protocol):
     """What the training loop needs. Its state is kept in its setup's `parts`."""
 
-    def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
+    def update(self, rollout: GAILMem, steps: range, progress: float) -> dict[str, float]:
         """Learn from one round, which covers these steps of the run, and return its metrics."""
 
     def policy(self) -> PolicyData:
         """Return the policy that plays the next round."""
 
-    def result(self) -> PolicyData:
-        """Return the policy that is evaluated and saved."""
-
-    def summary(self) -> dict[str, Any]:
-        """Return its entries for the run's summary."""
+    def average(self) -> PolicyData:
+        """Return the policy to judge, and perhaps to hand over."""
 
 
 def ppo(setup: Setup) -> Algorithm:
     """With only the env's reward, and no demonstrations, this is plain PPO."""
-    learner = PPO(setup, CloningTerm(setup), settles=setup.experts is not None)
-    return Gail(setup, LatestRound(setup), make_reward(setup), learner)
+    return Gail(setup, LatestRound(setup.config, setup.actor.encoder, setup.parts), PPO(setup))
 
 
 def dac(setup: Setup) -> Algorithm:
-    return Gail(setup, Replay(setup), make_reward(setup), SAC(setup, CloningTerm(setup)))
+    return Gail(setup, Replay(setup.config, setup.actor.encoder, setup.parts), SAC(setup))

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -57,12 +58,86 @@ with _quiet_import(), _no_garbage_collection():
     _HAS_GPU = any(device.device_type != "CPU" for device in tf.config.list_logical_devices())
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
-__all__ = ["Metrics", "Tensor", "Tensors", "tf"]
+__all__ = ["OPS", "Metrics", "Tensor", "Tensors", "tf"]
 
 Metrics = dict[str, Tensor]
 Tree = TypeVar("Tree")
 """Arrays or tensors, in any nest of dicts and tuples."""
+Compiler = Callable[[Callable[..., Any]], Any]
+WORTH_XLA = 5000
+"""In updates. XLA makes each about a third faster, but takes seconds to compile."""
 _MOST_METRICS = 32
+_IMAGES_AT_ONCE = 256
+
+
+class TensorFlowOps:
+    """The back end of `policy.ops.Ops` that trains. Images are NHWC."""
+
+    def __init__(self) -> None:
+        self.tf = tf
+        self.relu = tf.nn.relu
+        self.tanh = tf.tanh
+        self.sigmoid = tf.sigmoid
+        self.softmax = tf.nn.softmax
+        self.abs = tf.abs
+        self.maximum = tf.maximum
+        self.clip = tf.clip_by_value
+
+    def dense(self, x: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+        return tf.matmul(x, weights) + biases
+
+    def mean(self, x: Tensor, width: int) -> Tensor:
+        return tf.reduce_mean(x, axis=1, keepdims=True)
+
+    def join(self, tensors: list[Tensor]) -> Tensor:
+        return tf.concat(tensors, axis=-1)
+
+    def columns(self, x: Tensor, at: slice) -> Tensor:
+        return x[:, at]
+
+    def pick(self, x: Tensor, columns: Array) -> Tensor:
+        if (np.diff(columns) == 1).all():
+            return x[:, columns[0] : columns[-1] + 1]
+        return tf.gather(x, columns, axis=1)
+
+    def reshape(self, x: Tensor, *shape: int) -> Tensor:
+        return tf.reshape(x, [-1, *shape])
+
+    def as_image(self, x: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return self.reshape(x, *shape)
+
+    def as_pixels(self, image: Tensor, size: int) -> Tensor:
+        return self.reshape(image, size)
+
+    def as_maps(self, image: Tensor, places: int) -> Tensor:
+        return self.reshape(tf.transpose(image, [0, 3, 1, 2]), places)
+
+    def convolve(
+        self, image: Tensor, kernel: Tensor, bias: Tensor, size: tuple[int, int]
+    ) -> Tensor:
+        return tf.nn.bias_add(tf.nn.conv2d(image, kernel, 2, "SAME"), bias)
+
+    def in_chunks(self, function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        count = x.shape[0]
+        if count <= 2 * _IMAGES_AT_ONCE:
+            return function(x)
+        chunks = np.resize(np.arange(count), (-(-count // _IMAGES_AT_ONCE), _IMAGES_AT_ONCE))
+        parts = tf.map_fn(
+            lambda at: function(tf.gather(x, at)),
+            tf.constant(chunks),
+            fn_output_signature=tf.float32,
+            parallel_iterations=1,
+        )
+        return self.reshape(parts, parts.shape[2])[:count]
+
+
+OPS: Any = TensorFlowOps()
+
+
+def compiler_for(updates: float, convolves: bool) -> Compiler:
+    """The choice follows from the budget and never from a clock, as the two round differently."""
+    # On a CPU, convolutions are far faster without XLA.
+    return partial(compiled, xla=updates >= WORTH_XLA and not convolves)
 
 
 def compiled(function: Callable[..., Any], xla: bool = False) -> Any:

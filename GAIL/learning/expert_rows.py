@@ -1,7 +1,6 @@
 """Draws the expert's transitions."""
 
 import copy
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,28 +9,26 @@ from GAIL.arrays import Array
 from GAIL.config import Config
 from GAIL.data.corrections import chances, corrected_rows
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.goal import Goal
 from GAIL.data.linked_rows import LinkedRows
-from GAIL.data.transitions import Transitions
-from GAIL.data.yardstick import Yardstick
+from GAIL.data.transitions import Seen, Transitions
 from GAIL.learning.images import shifted, shrunk
-from GAIL.learning.lessons import Lesson
-from GAIL.learning.networks.encoder import Encoder
+from GAIL.learning.networks.features import Features
+from GAIL.learning.updates import Update
 from GAIL.policy.file import PolicyData
 
 POOL_ROWS = 8192
-"""With memory, a lesson draws from whole episodes of about this many rows in all."""
+"""With memory, an update draws from whole episodes of about this many rows in all."""
 
 
 class Described(NamedTuple):
     rows: Array
     follows: Array
     x: Array
-    masks: Array
+    seen: Seen
 
 
 class ExpertRows:
-    def __init__(self, demos: Demonstrations, encoder: Encoder, config: Config) -> None:
+    def __init__(self, demos: Demonstrations, encoder: Features, config: Config) -> None:
         self.demos = demos
         self._encoder = encoder
         self._config = config
@@ -39,14 +36,6 @@ class ExpertRows:
         self._follows = ~np.roll(demos.episodes.dones, 1)
         self._rows = self._pool = demos.kept
         self._corrected = corrected_rows(demos.episodes)
-
-    @cached_property
-    def yardstick(self) -> Yardstick:
-        return Yardstick(self.demos, self._encoder.spaces, self._encoder.encoding)
-
-    @cached_property
-    def goal(self) -> Goal:
-        return Goal(self.yardstick)
 
     def only(self, rows: Array) -> "ExpertRows":
         part = copy.copy(self)
@@ -58,11 +47,11 @@ class ExpertRows:
         whole = self._rows[~self._corrected[self._rows]]
         return self if self._config.memory or not len(whole) else self.only(whole)
 
-    def follow(self, lesson: Lesson) -> None:
-        """Work out what the lesson's policy would remember at each of the expert's steps."""
+    def follow(self, update: Update) -> None:
+        """Work out what the update's policy would remember at each of the expert's steps."""
         if self._config.memory:
-            self._pool = self._some_episodes(POOL_ROWS, lesson.rng)
-            self._memory = self._encoder.memory_before(lesson.policy, self._read(self._pool).seen)
+            self._pool = self._some_episodes(POOL_ROWS, update.rng)
+            self._memory = self._encoder.memory_before(update.policy, self._read(self._pool).seen)
 
     def in_order(self, policy: PolicyData, rng: np.random.Generator) -> Described:
         """Return some whole episodes, as the policy's encoder sees them."""
@@ -71,7 +60,7 @@ class ExpertRows:
         read = self._read(rows)
         assert read.seen.follows is not None
         x = self._encoder.describe(policy, read.seen)
-        return Described(rows, read.seen.follows, x, read.seen.masks)
+        return Described(rows, read.seen.follows, x, read.seen)
 
     def sample(
         self, count: int, rng: np.random.Generator, for_cloning: bool = False, ahead: int = 0

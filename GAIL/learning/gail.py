@@ -1,68 +1,67 @@
 """GAIL: a reward is learned beside the policy, and a learner maximises it."""
 
-from typing import Any, Protocol
+import dataclasses
+from typing import Protocol
 
+import numpy as np
+
+from GAIL import recipe
 from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
-from GAIL.learning.averaging import Average
-from GAIL.learning.handover import Handover
-from GAIL.learning.learners.practice import Practice
-from GAIL.learning.lessons import Batch, Lesson, Rewards
-from GAIL.learning.rewards.source import RewardSource
+from GAIL.learning.rewards import make_reward
+from GAIL.learning.scaling import follow_states
 from GAIL.learning.setup import Setup
 from GAIL.learning.stores import Store
-from GAIL.policy.file import PolicyData
+from GAIL.learning.updates import Batch, Rewards, Update
+from GAIL.policy.file import PolicyData, Scaling
 
 
 class Learner(Protocol):
-    def update(self, batch: Batch, rewards: Rewards, lesson: Lesson) -> dict[str, float]: ...
+    def update(self, batch: Batch, rewards: Rewards, update: Update) -> dict[str, float]: ...
 
     def weights(self) -> Columns: ...
 
 
 class Gail:
-    def __init__(self, setup: Setup, store: Store, reward: RewardSource, learner: Learner) -> None:
+    def __init__(self, setup: Setup, store: Store, learner: Learner) -> None:
+        self._start = setup.start
         self._experts = setup.experts
-        self._schedule = setup.schedule
-        self._compiler = setup.compiler
         self._store = store
-        self._reward = reward
+        self._reward = make_reward(setup)
         self._learner = learner
-        self._average = Average(setup)
-        self._handover = Handover(setup) if setup.experts else None
-        self._practice = Practice.of(setup)
+        self._average = setup.parts.keep("average", setup.start.weights)
+        self._scaling = setup.parts.keep("scaling", setup.start.scaling._asdict())
+        self._learns_scaling = not (setup.experts or setup.config.init_from)
 
-    def update(self, rollout: GAILMem, steps: range) -> dict[str, float]:
-        self._compiler.expect(self._schedule.length(steps.start))
-        metrics = (
-            self._handover.watch(rollout, self._average.policy(), steps) if self._handover else {}
-        )
+    def update(self, rollout: GAILMem, steps: range, progress: float) -> dict[str, float]:
+        """Learn from one round."""
+        metrics: dict[str, float] = {}
         self._store.add(rollout)
-        self._reward.watch(rollout, steps)
-        for lesson in self._store.lessons(steps, self.policy):
+        self._reward.watch(rollout, self.policy(), steps)
+        for update in self._store.updates(steps, progress, self.policy):
             if self._experts:
-                self._experts.follow(lesson)
-            batch = self._store.draw(lesson)
-            self._reward.learn(self._store, lesson)
-            rewards = self._reward.label(batch, lesson)
-            metrics |= self._learner.update(batch, rewards, lesson)
-            metrics |= self._reward.metrics()
-        if self._practice:
-            metrics |= self._practice.learn(rollout, self.policy(), steps)
-        self._average.follow(self._learner.weights(), rollout, steps)
+                self._experts.follow(update)
+            batch = self._store.draw(update)
+            self._reward.learn(self._store, update)
+            rewards = self._reward.label(batch, update)
+            metrics |= self._learner.update(batch, rewards, update) | self._reward.metrics()
+        self._follow(
+            self._learner.weights(), min(len(steps) / steps.stop / recipe.AVERAGED_SHARE, 1)
+        )
+        if self._learns_scaling:
+            scaling = follow_states(self.policy(), rollout.states, len(steps) / steps.stop)
+            self._scaling |= scaling._asdict()
         return metrics
 
     def policy(self) -> PolicyData:
-        return self._average.policy(self._learner.weights())
+        return self._with(self._learner.weights())
 
-    def result(self) -> PolicyData:
-        latest = self._average.policy()
-        return self._handover.result(latest, self._good_clone) if self._handover else latest
+    def average(self) -> PolicyData:
+        return self._with(dict(self._average))
 
-    def summary(self) -> dict[str, Any]:
-        choice = self._handover.choice(self._good_clone) if self._handover else None
-        return {"earlier_policy": choice}
+    def _follow(self, weights: Columns, share: float) -> None:
+        for name, old in self._average.items():
+            self._average[name] = old + np.float32(share) * (weights[name] - old)
 
-    @property
-    def _good_clone(self) -> bool:
-        return bool(self._practice and not self._practice.is_needed())
+    def _with(self, weights: Columns) -> PolicyData:
+        return dataclasses.replace(self._start, scaling=Scaling(**self._scaling), weights=weights)

@@ -6,6 +6,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.units import standard_units
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import ActionSpec, Spaces
 from GAIL.spaces.encoding import Encoding, Sensor
@@ -17,11 +18,11 @@ def choose_scaling(spaces: Spaces, encoding: Encoding, demos: Demonstrations | N
     mean = np.zeros(len(numeric))
     scale = np.ones(len(numeric))
     if demos and len(numeric):
-        mean, scale = _moments(demos.column("states")[:, numeric])
+        numbers = demos.column("states")[:, numeric]
+        mean, scale = standard_units(numbers)
         for sensor in encoding.sensors(spaces).values():
-            mean[sensor.columns], scale[sensor.columns] = _shared_units(
-                sensor, demos.column("states")
-            )
+            at = sensor.columns
+            mean[at], scale[at] = _shared_units(sensor, numbers, padded=not encoding.objects)
     actions = demos.column("actions") if demos and demos.has_actions else None
     parts = (mean, scale, *_pixel_units(spaces, demos), *_action_units(spaces.action, actions))
     return Scaling(*(part.astype(np.float32) for part in parts))
@@ -37,29 +38,32 @@ def follow_states(policy: PolicyData, states: Array, weight: float) -> Scaling:
     values = states[:, numeric].astype(np.float64)
     mean = (1 - weight) * scaling.state_mean + weight * values.mean(axis=0)
     old = scaling.state_scale**2 + (scaling.state_mean - mean) ** 2
-    spread = np.sqrt((1 - weight) * old + weight * np.mean((values - mean) ** 2, axis=0))
-    scale = np.where(spread > 1e-6, spread, 1)
+    scale = np.sqrt((1 - weight) * old + weight * np.mean((values - mean) ** 2, axis=0))
     for sensor in policy.encoding.sensors(spaces).values():
         at = sensor.columns
         mean[at] = 0
-        new = _shared_units(sensor, states)[1]
+        new = _shared_units(sensor, states, padded=True)[1]
         scale[at] = np.sqrt((1 - weight) * scaling.state_scale[at] ** 2 + weight * new**2)
     return scaling._replace(state_mean=mean.astype("f4"), state_scale=scale.astype("f4"))
 
 
-def _moments(values: Array) -> tuple[Array, Array]:
-    mean = values.mean(axis=0, dtype=np.float64)
-    spread = values.std(axis=0, dtype=np.float64)
-    # A column that is constant for the expert may vary for the learner, so it keeps its units.
-    return mean, np.where(spread > 1e-6 * np.maximum(1, np.abs(mean)), spread, 1)
+def widened(policy: PolicyData, demos: Demonstrations) -> Scaling:
+    """Bring in the columns that the policy left out, and that vary in these demonstrations."""
+    scaling = policy.scaling
+    new = choose_scaling(policy.spaces, policy.encoding, demos).state_scale
+    return scaling._replace(state_scale=np.where(scaling.state_scale > 0, scaling.state_scale, new))
 
 
-def _shared_units(sensor: Sensor, states: Array) -> tuple[float, Array]:
-    """Give every place or entity the same units, in which an empty one is still zeros."""
-    values = states[:, sensor.columns].reshape(-1, sensor.shape[-1])
-    squares = np.square(values, dtype=np.float64).sum(axis=0)
-    size = np.sqrt(squares / max(values.any(axis=1).sum(), 1))
-    return 0.0, np.tile(np.where(size > 1e-6, size, 1), math.prod(sensor.shape[:-1]))
+def _shared_units(sensor: Sensor, numbers: Array, padded: bool) -> tuple[Array, Array]:
+    """Give every place or object the same units. Where some are `padded`, those stay zeros."""
+    values = numbers[:, sensor.columns].reshape(-1, sensor.shape[-1])
+    mean, scale = standard_units(values)
+    if padded:
+        squares = np.square(values, dtype=np.float64).sum(axis=0)
+        mean = np.zeros_like(mean)
+        scale = np.sqrt(squares / max(values.any(axis=1).sum(), 1))
+    places = math.prod(sensor.shape[:-1])
+    return np.tile(mean, places), np.tile(scale, places)
 
 
 def _pixel_units(spaces: Spaces, demos: Demonstrations | None) -> tuple[Array, Array]:

@@ -1,22 +1,27 @@
-"""What every algorithm is composed from."""
+"""A new policy, and what every algorithm is composed from."""
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from GAIL import recipe
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.learning.compiler import Compiler
+from GAIL.learning.backend import Compiler, compiler_for
 from GAIL.learning.expert_rows import ExpertRows
 from GAIL.learning.networks.actor import Actor
-from GAIL.learning.networks.encoder import Encoder
+from GAIL.learning.networks.features import Features
 from GAIL.learning.scaling import choose_scaling
-from GAIL.learning.schedule import Clock, Schedule
-from GAIL.learning.streams import Stream
+from GAIL.learning.updates import Stream
+from GAIL.measures.episodes import Played
+from GAIL.policy.encoder import Encoder
 from GAIL.policy.file import PolicyData
-from GAIL.policy.heads import HEADS
-from GAIL.policy.heads.gaussian import Examples
+from GAIL.policy.heads.gaussian import Examples, GaussianHead
 from GAIL.runs.checkpoints import Parts
 from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
 
 
 class Setup(NamedTuple):
@@ -24,48 +29,62 @@ class Setup(NamedTuple):
     start: PolicyData
     actor: Actor
     experts: ExpertRows | None
+    random_play: Sequence[Played]
     parts: Parts
-    schedule: Schedule
     compiler: Compiler
 
 
 def set_up(
+    config: Config, start: PolicyData, demos: Demonstrations | None, random: Sequence[Played] = ()
+) -> Setup:
+    encoder = Features(start.spaces, start.encoding)
+    experts = ExpertRows(demos, encoder, config) if demos else None
+    parts = Parts()
+    actor = Actor(start, encoder, parts, config.needs.env)
+    per_step = config.updates_per_step if config.needs.replay else config.epochs / config.batch_size
+    compiler = compiler_for(config.steps * per_step, encoder.convolves)
+    return Setup(config, start, actor, experts, random, parts, compiler)
+
+
+def new_policy(
     config: Config,
     spaces: Spaces,
     demos: Demonstrations | None,
-    start: PolicyData | None,
-    clock: Clock | None = None,
-) -> Setup:
-    encoding = config.encoding
-    encoder = Encoder(spaces, encoding)
-    experts = ExpertRows(demos, encoder, config) if demos else None
-    if start is None:
-        head = HEADS[config.head].of(config)
-        rng = Stream.ACTOR.of(config.seed)
-        weights = head.initial(spaces.action, [encoder.size, *config.hidden], rng)
-        scaling = choose_scaling(spaces, encoding, demos)
-        start = PolicyData(spaces, scaling, weights | encoder.initial(rng), encoding, head)
-        if experts:
-            start = calibrated(start, experts, encoder, first=True)
-    # The env's bounds hold from now on.
-    start = dataclasses.replace(start, spaces=spaces, patience=config.patience or 0)
-    if config.needs.env:
-        start = dataclasses.replace(start, weights=start.head.exploring(start.weights))
-    parts = Parts()
-    actor = Actor(start, encoder, parts, config.needs.env)
-    schedule = Schedule(config, parts, clock or Clock.start())
-    return Setup(
-        config, start, actor, experts, parts, schedule, Compiler(config, encoder.convolves)
-    )
-
-
-def calibrated(
-    policy: PolicyData, experts: ExpertRows, encoder: Encoder, first: bool
+    encoding: Encoding,
+    head: GaussianHead,
 ) -> PolicyData:
+    """Return an untrained policy, in the demonstrations' units."""
+    encoder = Encoder(spaces, encoding)
+    rng = Stream.ACTOR.of(config.seed)
+    weights = head.initial(spaces.action, [encoder.size, *config.hidden], rng)
+    scaling = choose_scaling(spaces, encoding, demos)
+    policy = PolicyData(spaces, scaling, weights | encoder.initial(rng), encoding, head)
+    if not demos:
+        return policy
+    return calibrated(policy, ExpertRows(demos, Features(spaces, encoding), config), first=True)
+
+
+def bumps_for(spaces: Spaces, encoding: Encoding, demos: Demonstrations | None) -> dict[str, Any]:
+    """Return a head's fields that give bumps to the latest frame's numbers, but for flags."""
+    numeric = spaces.observation.feature_plan()[0]
+    bumped = []
+    first = 0
+    for at in encoding.plain_columns(spaces):
+        first += (encoding.frames - 1) * (at.stop - at.start)
+        for i, column in enumerate(numeric[at], first):
+            if not demos or len(np.unique(demos.episodes.states[demos.kept, column])) > 2:
+                bumped.append(i)
+        first += at.stop - at.start
+    count = min(recipe.BUMP_BUDGET // max(len(bumped), 1), recipe.MOST_BUMPS)
+    return {"bumps": count, "bumped": tuple(bumped)} if count > 1 else {}
+
+
+def calibrated(policy: PolicyData, experts: ExpertRows, first: bool) -> PolicyData:
     """Let the head measure what it needs of the demonstrations."""
+    encoder = policy.encoder
 
     def examples() -> Examples:
-        rows, follows, x, _ = experts.in_order(policy, Stream.STUDY.of(0))
+        rows, follows, x, _ = experts.in_order(policy, Stream.VALIDATION.of(0))
         x = x[:, : encoder.seen_size]
         chunks = experts.demos.chunks(rows, policy.head.steps_ahead)
         values = chunks[:, :, len(policy.spaces.action.branches) :] - policy.scaling.action_centre

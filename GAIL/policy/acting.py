@@ -11,6 +11,7 @@ from GAIL.errors import InputError, MissingFileError, describe
 from GAIL.files import PathLike, as_path, which_run
 from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.graph import collecting_graph
+from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces.agents import Decisions, Share
 from GAIL.spaces.leaving_out import keys_of
 
@@ -23,19 +24,22 @@ class Policy:
     def __init__(
         self,
         data: PolicyData,
-        deterministic: bool = True,
+        deterministic: bool | None = None,
         seed: int | np.random.Generator | None = None,
         share: Share | None = None,
     ) -> None:
         self.data = data
         self.spaces = data.spaces
-        self.deterministic = deterministic
-        self._rng = np.random.default_rng(0 if seed is None and deterministic else seed)
+        self.deterministic = not data.sampled if deterministic is None else deterministic
+        """It plays greedily. Unless the caller says, that is as its run chose."""
+        self._rng = np.random.default_rng(
+            0 if seed is None and deterministic is not False else seed
+        )
         self._share = share
         self._session = onnx_session(collecting_graph(data))
         self._quick = None
         """Most steps follow an earlier plan, and need no planner."""
-        if deterministic and data.head.steps_ahead > 1:
+        if data.head.steps_ahead > 1:
             self._quick = onnx_session(collecting_graph(data, plans=False))
         self.carried: dict[int, Array] = {}
         """For each agent in mid-episode, its memory, earlier frames and plan."""
@@ -98,10 +102,9 @@ class Policy:
             feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
         if spec.continuous:
             feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
-        if "plan_noise" in self._widths:
-            feed["plan_noise"] = self._noise(
-                self._rng.normal, rows, self._widths["plan_noise"], False
-            )
+        if isinstance(head := self.data.head, FlowHead):
+            noise = self._noise(self._rng.normal, rows, self._widths["plan_noise"], False)
+            feed["plan_noise"] = noise * head.greedy_noise if greedy else noise
         if "escape" in self._widths:  # A policy that samples is never stuck for good.
             feed["escape"] = self._noise(self._rng.gumbel, rows, spec.choices, not greedy)
         if self._blank.size:
@@ -166,8 +169,13 @@ def onnx_session(graph: bytes) -> Any:
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
-def load_policy(run: PathLike, deterministic: bool = True, seed: int | None = None) -> Policy:
-    """Load the policy of a run folder, or a policy file. This imports no TensorFlow."""
+def load_policy(
+    run: PathLike, deterministic: bool | None = None, seed: int | None = None
+) -> Policy:
+    """Load the policy of a run folder, or a policy file. This imports no TensorFlow.
+
+    It plays as its run judged it, unless `deterministic` asks for greedy or sampled play.
+    """
     path = as_path(run)
     file = path if path.is_file() else path / "policy.npz"
     if not file.is_file():

@@ -1,5 +1,7 @@
-"""Writes a policy as an ONNX file, plain or to Unity's contract."""
+"""Writes a policy as an ONNX file, plain, or to Unity's or Godot's contract."""
 
+import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,32 +9,54 @@ import numpy as np
 from GAIL.errors import InputError
 from GAIL.files import PathLike, replace_file
 from GAIL.policy.acting import load_policy
-from GAIL.policy.carried import Carried
 from GAIL.policy.file import PolicyData
-from GAIL.policy.graph import add_policy, in_env_units, temperature_of
-from GAIL.policy.graph_encoder import Inputs, encode
+from GAIL.policy.godot import action_keys, godot_graph
+from GAIL.policy.graph import Inputs, add_policy, encode, in_env_units, temperature_of
 from GAIL.policy.heads.gaussian import Site
-from GAIL.policy.onnx_builder import INT64, Graph
+from GAIL.policy.onnx_builder import INT64, Carried, Graph
 from GAIL.policy.samplers import Drawing, Hashing, Sampler
 
 UNITY_MODEL_VERSION = 3
 
 
-def export(run: PathLike, onnx: PathLike, unity: bool = False, masks: bool = False) -> Path:
-    """Write the run's policy to the file `onnx`. `masks` gives a plain file an input for them."""
+def export(
+    run: PathLike,
+    onnx: PathLike,
+    unity: bool = False,
+    masks: bool = False,
+    *,
+    godot: bool = False,
+    godot_actions: Sequence[str] = (),
+    deterministic: bool | None = None,
+) -> Path:
+    """Write the run's policy to the file `onnx`. `masks` gives a plain file an input for them.
+
+    The file plays as the run judged it, unless `deterministic` asks for greedy or sampled play.
+    `godot_actions` are the keys of the controller's action space, as in ["discrete:3"].
+    """
     path = Path(onnx)
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path} would be replaced by an ONNX model. End its name in .onnx.")
-    policy = load_policy(run).data
-    model = unity_graph(policy) if unity else plain_graph(policy, masks)
+    if (godot or godot_actions) and (unity or masks or not godot):
+        raise InputError(
+            "--godot goes with neither --unity nor --masks, and --godot-actions needs it."
+        )
+    loaded = load_policy(run, deterministic)
+    policy = dataclasses.replace(loaded.data, sampled=not loaded.deterministic)
+    if godot:
+        g = Graph()
+        keys = action_keys(policy.spaces.action, godot_actions)
+        model = godot_graph(g, policy, _own_play(g, policy), keys)
+    else:
+        model = unity_graph(policy) if unity else plain_graph(policy, masks)
     replace_file(path, lambda file: file.write(model))
     return path
 
 
 def plain_graph(policy: PolicyData, masked: bool) -> bytes:
-    """A pack's observation arrays in, and the best `actions` rows out."""
+    """A pack's observation arrays in, and `actions` rows out."""
     g = Graph()
-    add_policy(g, policy, "action_masks" if masked else None, Sampler(g))
+    add_policy(g, policy, "action_masks" if masked else None, _own_play(g, policy))
     return g.serialize()
 
 
@@ -48,7 +72,7 @@ def unity_graph(policy: PolicyData) -> bytes:
     masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
     g.output("version_number", [float(UNITY_MODEL_VERSION)], [1])
     g.output("memory_size", [float(size)], [1])
-    for prefix, draw in (("", Drawing(g)), ("deterministic_", Hashing(g))):
+    for prefix, draw in (("", _own_play(g, policy)), ("deterministic_", Hashing(g))):
         draw.temperature = temperature
         action = policy.head.graph(Site(g, spec, masks, draw, inputs.carried), policy.weights, x)
         if action.values:
@@ -69,6 +93,10 @@ def unity_graph(policy: PolicyData) -> bytes:
     return g.serialize()
 
 
+def _own_play(g: Graph, policy: PolicyData) -> Sampler:
+    return Drawing(g) if policy.sampled else Sampler(g)
+
+
 def _sensor_inputs(g: Graph, policy: PolicyData, size: int) -> Inputs:
     """Declare `obs_0`, `obs_1` and so on. Unity feeds whatever has three axes as NCHW."""
     spec = policy.spaces.observation
@@ -78,8 +106,13 @@ def _sensor_inputs(g: Graph, policy: PolicyData, size: int) -> Inputs:
     for i, (leaf, (place, _)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
         shape = leaf.shape
         if place in layouts:
-            shape = shape if layouts[place].channels_first else (*(shape[2:] or [1]), *shape[:2])
-            images.append(g.op("Mul", g.input(f"obs_{i}", shape), 255.0))
+            stored_first = layouts[place].channels_first
+            # A square grid with more channels than rows only looks as if they came first.
+            first = stored_first and shape[0] != shape[1]
+            image = g.input(f"obs_{i}", shape if first else (*(shape[2:] or [1]), *shape[:2])) * 255
+            images.append(
+                g.op("Transpose", image, perm=[0, 2, 3, 1]) if stored_first > first else image
+            )
             continue
         if len(shape) == 3:
             sensor = g.input(f"obs_{i}", (shape[2], *shape[:2]))
@@ -89,4 +122,4 @@ def _sensor_inputs(g: Graph, policy: PolicyData, size: int) -> Inputs:
         if leaf.size:
             vectors.append(g.reshape(sensor, leaf.size) if len(shape) > 1 else sensor)
     carried = g.reshape(g.input("recurrent_in", (1, size)), size) if size else None
-    return Inputs(g.join(vectors) if vectors else None, images, Carried(g, carried))
+    return Inputs(g.join(vectors) if vectors else None, images, Carried(carried))

@@ -1,25 +1,26 @@
 """A policy as plain data, and the file that holds it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from GAIL import recipe
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.config.groups import MAX_FRAMES
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
 from GAIL.files import replace_file
-from GAIL.policy import impatience
+from GAIL.policy import version_2
+from GAIL.policy.encoder import Encoder
 from GAIL.policy.heads import HEADS
 from GAIL.policy.heads.gaussian import GaussianHead
 from GAIL.policy.layers import depth
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 
-FORMAT_VERSION = 2
-FEATURE_LIMIT = 10.0
-"""Normalised observations are clipped to this many standard deviations."""
+FORMAT_VERSION = 3
 
 
 class Scaling(NamedTuple):
@@ -27,13 +28,18 @@ class Scaling(NamedTuple):
 
     state_mean: Array
     state_scale: Array
-    """A numeric column's feature is (value - state_mean) / state_scale."""
+    """A numeric column's feature is (value - state_mean) / state_scale, or 0 for a scale of 0."""
     image_mean: Array
     image_scale: Array
     """The same for pixels, with one value for each image."""
     action_centre: Array
     action_scale: Array
     """A continuous action is action_centre + action_scale * the network's output, clipped."""
+
+    @property
+    def state_gain(self) -> Array:
+        scale = self.state_scale
+        return np.asarray(np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0))
 
 
 @dataclass(frozen=True)
@@ -45,30 +51,52 @@ class PolicyData:
     weights: Columns
     encoding: Encoding = Encoding()  # noqa: RUF009
     head: GaussianHead = GaussianHead()  # noqa: RUF009
+    sampled: bool = False
+    """It plays by sampling its actions, and otherwise greedily."""
     patience: int = 0
-    """How long it may see the same things before it chooses at random. 0 is for ever."""
+    """In format version 2: how long it may see the same things before it chooses at random."""
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.spaces, self.encoding)
 
     @property
     def carried_size(self) -> int:
         """The width of all that it carries between steps."""
         own = self.head.carried_size(self.spaces.action, self.weights)
-        counting = impatience.CARRIED_SIZE if self.patience else 0
+        counting = version_2.COUNTING_SIZE if self.patience else 0
         return self.encoding.carried_size(self.spaces) + counting + own
+
+    @property
+    def cost(self) -> float:
+        """About how many times as much work it is to train as a small network, and at least 1."""
+        weights = sum(weight.size for weight in self.weights.values())
+        convolving = recipe.CONVOLUTION_COST if self.encoder.convolves else 1
+        return convolving * max(weights / recipe.SMALL_NETWORK, 1)
 
     @property
     def layer_sizes(self) -> tuple[int, ...]:
         return tuple(len(self.weights[f"b{i}"]) for i in range(depth(self.weights)))
 
+    def architecture(self) -> dict[str, Any]:
+        """Return the network's shape, and how it plays, as JSON."""
+        head = {"name": self.head.name, **vars(self.head)}
+        return {"encoding": self.encoding._asdict(), "head": head, "sampled": self.sampled}
+
+
+def parts_of(architecture: dict[str, Any]) -> tuple[Encoding, GaussianHead]:
+    encoding, head = (
+        {k: tuple(x) if isinstance(x, list) else x for k, x in architecture[part].items()}
+        for part in ("encoding", "head")
+    )
+    return Encoding(**encoding), HEADS[head.pop("name")](**head)  # type: ignore[arg-type,index]
+
 
 def write_policy(path: Path, policy: PolicyData) -> None:
-    record: dict[str, object] = {
-        "spaces": policy.spaces.to_json(),
-        "encoding": policy.encoding._asdict(),
-    }
-    record["head"] = {"name": policy.head.name, **vars(policy.head)}
-    record["patience"] = policy.patience
+    record = {"format_version": FORMAT_VERSION, "spaces": policy.spaces.to_json()}
+    record |= policy.architecture() | {"patience": policy.patience}
     arrays = {
-        "record": json_array({"format_version": FORMAT_VERSION, **record}),
+        "record": json_array(record),
         **with_prefix("scaling/", policy.scaling._asdict()),
         **with_prefix("weights/", policy.weights),
     }
@@ -77,14 +105,16 @@ def write_policy(path: Path, policy: PolicyData) -> None:
 
 def read_policy(path: Path) -> PolicyData:
     arrays = read_npz(path).arrays
+    weights = under_prefix("weights/", arrays)
     with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
-        head = record.get("head", {"name": GaussianHead.name})
+        if record["format_version"] < 3:
+            record, weights = version_2.migrated(record, weights)
         policy = PolicyData(
             Spaces.from_json(record["spaces"]),
             Scaling(**under_prefix("scaling/", arrays)),
-            under_prefix("weights/", arrays),
-            Encoding(**record["encoding"]),
-            HEADS[head.pop("name")](**head),
+            weights,
+            *parts_of(record),
+            bool(record["sampled"]),
             int(record.get("patience", 0)),
         )
         action = policy.spaces.action

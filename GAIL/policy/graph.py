@@ -1,16 +1,23 @@
 """Builds a policy's ONNX graph. Collecting and export share it, so they cannot drift apart."""
 
-import dataclasses
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from GAIL.policy.carried import Carried
+from GAIL.policy import version_2
 from GAIL.policy.file import PolicyData
-from GAIL.policy.graph_encoder import encode, pack_inputs
-from GAIL.policy.heads.gaussian import Action, GaussianHead, Site
-from GAIL.policy.impatience import temperature
-from GAIL.policy.onnx_builder import FLOAT, Graph
+from GAIL.policy.heads.gaussian import Action, Site
+from GAIL.policy.onnx_builder import FLOAT, UINT8, Carried, Graph, Node
 from GAIL.policy.samplers import Fed, Sampler
+from GAIL.spaces.encoding import ImageLayout
+
+
+class Inputs(NamedTuple):
+    states: Node | None
+    images: list[Node]
+    """As floats from 0 to 255, in NCHW."""
+    carried: Carried
 
 
 def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
@@ -30,11 +37,10 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
     g.output("samples", g.join([*samples, *filter(None, [action.values])]), ["batch", spec.size])
     g.output("log_probs", g.join(draw.log_probs), ["batch", spec.size])
-    if plan := action.plan:
-        width = policy.head.features(policy.weights)
+    if (plan := action.plan) and action.values:
         g.output("plans", plan.step, ["batch", spec.continuous])
-        g.output("drafts", g.op("Sub", action.values, plan.correction), ["batch", spec.continuous])
-        g.output("features", plan.features, ["batch", width])
+        g.output("drafts", action.values - plan.correction, ["batch", spec.continuous])
+        g.output("features", plan.features, ["batch", policy.encoder.size])
         if plan.followed and not plans:
             g.output("followed", plan.followed, ["batch", 1])
     return g.serialize()
@@ -43,48 +49,121 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
 def features_graph(policy: PolicyData) -> bytes:
     """Build the encoder alone, with the outputs `features` and, if it carries any, `memory_out`."""
     g = Graph()
-    width = policy.head.features(policy.weights)
-    seeing = dataclasses.replace(policy, head=GaussianHead(), patience=0)
-    inputs = pack_inputs(g, seeing)
-    g.output("features", encode(g, seeing, inputs), ["batch", width])
-    if seeing.carried_size:
-        g.output("memory_out", g.join(inputs.carried.next), ["batch", seeing.carried_size])
+    size = policy.encoding.carried_size(policy.spaces)
+    inputs = pack_inputs(g, policy, size)
+    g.output("features", encode(g, policy, inputs), ["batch", policy.encoder.size])
+    if size:
+        g.output("memory_out", g.join(inputs.carried.next), ["batch", size])
     return g.serialize()
 
 
 def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampler) -> Action:
     """Add all from a pack's observation arrays to the outputs `actions` and `memory_out`."""
     spec = policy.spaces.action
-    inputs = pack_inputs(g, policy)
+    inputs = pack_inputs(g, policy, policy.carried_size)
     x = encode(g, policy, inputs)
     draw.temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input(masks_name, (spec.choices,)) if masks_name and spec.branches else None
     action = policy.head.graph(Site(g, spec, masks, draw, inputs.carried), policy.weights, x)
-    parts = []
-    if action.indices:
-        indices = g.op("Cast", g.join(action.indices), to=FLOAT)
-        parts.append(g.op("Add", indices, spec.starts.astype(np.float32)))
-    if action.values:
-        parts.append(in_env_units(g, policy, action.values))
-    g.output("actions", g.join(parts), ["batch", spec.size])
+    g.output("actions", action_rows(g, policy, action), ["batch", spec.size])
     if policy.carried_size:
         g.output("memory_out", g.join(inputs.carried.next), ["batch", policy.carried_size])
     return action
 
 
-def temperature_of(g: Graph, policy: PolicyData, x: str, carried: Carried) -> str | None:
+def action_rows(g: Graph, policy: PolicyData, action: Action) -> Node:
+    """Return the actions as a pack holds them."""
+    parts = []
+    if action.indices:
+        parts.append(g.op("Cast", g.join(action.indices), to=FLOAT) + policy.spaces.action.starts)
+    if action.values:
+        parts.append(in_env_units(g, policy, action.values))
+    return g.join(parts)
+
+
+def pack_inputs(g: Graph, policy: PolicyData, carried_size: int) -> Inputs:
+    """Declare inputs named and typed as a pack's arrays, and `memory_in`."""
+    spec = policy.spaces.observation
+    images = []
+    for name, layout in policy.encoder.images.items():
+        shape = spec.images[name]
+        x = g.op("Cast", g.input(name, shape, UINT8), to=FLOAT)
+        if len(shape) == 2:
+            x = g.reshape(x, 1, *shape)
+        elif not layout.channels_first:
+            x = g.op("Transpose", x, perm=[0, 3, 1, 2])
+        images.append(x)
+    states = g.input("states", (spec.size,)) if spec.size else None
+    carried = g.input("memory_in", (carried_size,)) if carried_size else None
+    return Inputs(states, images, Carried(carried))
+
+
+def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> Node:
+    """Standardise and stack the frames, and return the encoder's features."""
+    encoder = policy.encoder
+    scaling = policy.scaling
+    frames = policy.encoding.frames
+    units = policy.encoding.memory
+    before = inputs.carried.take(units) if units else None
+    parts = []
+    if inputs.states:
+        parts.append(encoder.vector(g, scaling.state_mean, scaling.state_gain, inputs.states))
+    for i, (image, layout) in enumerate(zip(inputs.images, encoder.images.values(), strict=True)):
+        standard = (_shrunk(g, image, layout) - scaling.image_mean[i]) / scaling.image_scale[i]
+        parts.append(g.reshape(standard, math.prod(layout.shape)))
+    parts, kept = _stacked(g, policy, parts, inputs.carried) if frames > 1 else (parts, [])
+    vectors = parts.pop(0) if inputs.states else None
+    images = {
+        name: g.reshape(stack, frames * layout.shape[2], *layout.shape[:2])
+        for stack, (name, layout) in zip(parts, encoder.images.items(), strict=True)
+    }
+
+    def recurrence(share_kept: Node, written: Node) -> Node:
+        memory = share_kept * before + written
+        inputs.carried.put(memory)
+        return memory
+
+    x: Node = encoder.features(g, policy.weights, vectors, images, recurrence)
+    inputs.carried.put(*kept)
+    return x
+
+
+def temperature_of(g: Graph, policy: PolicyData, x: Node, carried: Carried) -> Node | None:
     if not policy.patience:
         return None
-    features = policy.head.features(policy.weights)
-    return temperature(g, x, features - policy.encoding.memory, policy.patience, carried)
+    return version_2.temperature(g, x, policy.encoder.seen_size, policy.patience, carried)
 
 
-def in_env_units(g: Graph, policy: PolicyData, sample: str) -> str:
+def in_env_units(g: Graph, policy: PolicyData, sample: Node) -> Node:
     """Scale, round and clip continuous values."""
     spec = policy.spaces.action
-    scaling = policy.scaling
-    scaled = g.op("Add", g.op("Mul", sample, scaling.action_scale), scaling.action_centre)
+    scaled = sample * policy.scaling.action_scale + policy.scaling.action_centre
     if spec.whole.any():
-        rounded = g.op("Mul", g.op("Floor", g.op("Add", scaled, 0.5)), spec.whole)
-        scaled = g.op("Add", rounded, g.op("Mul", scaled, ~spec.whole))
-    return g.op("Min", g.op("Max", scaled, np.nan_to_num(spec.low)), np.nan_to_num(spec.high))
+        scaled = g.floor(scaled + 0.5) * spec.whole + scaled * ~spec.whole
+    return g.op("Min", g.maximum(scaled, np.nan_to_num(spec.low)), np.nan_to_num(spec.high))
+
+
+def _shrunk(g: Graph, image: Node, layout: ImageLayout) -> Node:
+    if layout.factor == 1:
+        return image
+    side = [layout.factor] * 2
+    area = layout.factor**2
+    mean = g.op("AveragePool", image, kernel_shape=side, strides=side)
+    # The extra half keeps rounding errors from tipping a value that lies on a boundary.
+    return g.floor(mean + (area // 2 + 0.5) / area)
+
+
+def _stacked(
+    g: Graph, policy: PolicyData, parts: list[Node], carried: Carried
+) -> tuple[list[Node], list[Node]]:
+    """Put the earlier frames before each part. At an episode's start, its first one repeats."""
+    frames = policy.encoding.frames
+    starting = 1 - carried.take(1)
+    stacks = []
+    kept = [starting * 0 + 1]
+    sizes = filter(None, policy.encoding.frame_sizes(policy.spaces))
+    for part, size in zip(parts, sizes, strict=True):
+        earlier = carried.take((frames - 1) * size) + g.join([part] * (frames - 1)) * starting
+        stacks.append(g.join([earlier, part]))
+        kept.append(g.columns(stacks[-1], slice(size, frames * size)))
+    return stacks, kept

@@ -1,12 +1,15 @@
-"""Networks as pure functions of their weights."""
+"""Layers, as pure functions of their weights."""
 
 import itertools
 from collections.abc import Callable
 
 import numpy as np
 
-from GAIL.arrays import Columns, Tensor, Tensors
-from GAIL.policy.onnx_builder import Graph
+from GAIL.arrays import Array, Columns, Tensor, Tensors
+from GAIL.policy.ops import Ops
+
+BUMP_REACH = 2.5
+"""The outermost bumps lie this many standard deviations from the mean."""
 
 
 def initial_layers(sizes: list[int], last_gain: float, rng: np.random.Generator) -> Columns:
@@ -20,19 +23,49 @@ def initial_layers(sizes: list[int], last_gain: float, rng: np.random.Generator)
     return weights
 
 
-def mlp(weights: Tensors, x: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
+def depth(weights: Tensors) -> int:
+    return sum(name[0] == "w" and name[1:].isdigit() for name in weights)
+
+
+def mlp(ops: Ops, weights: Tensors, x: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
     """Apply the layers, with the activation between them."""
     for i in range(depth(weights)):
-        x = (activation(x) if i else x) @ weights[f"w{i}"] + weights[f"b{i}"]
+        x = ops.dense(activation(x) if i else x, weights[f"w{i}"], weights[f"b{i}"])
     return x
 
 
-def mlp_graph(g: Graph, weights: Columns, x: str, activation: Callable[[str], str]) -> str:
-    """Add the same to an ONNX graph."""
+def classifier_logits(weights: Columns, x: Array) -> Array:
+    """Apply a discriminator's layers, in numpy."""
     for i in range(depth(weights)):
-        x = g.op("Gemm", activation(x) if i else x, weights[f"w{i}"], weights[f"b{i}"])
+        x = (np.tanh(x) if i else x) @ weights[f"w{i}"] + weights[f"b{i}"]
+    return x[:, 0]
+
+
+def normalised_mlp(ops: Ops, weights: Tensors, x: Tensor) -> Tensor:
+    """Apply the layers, with layer normalisation and ReLU between them."""
+    x = ops.dense(x, weights["w0"], weights["b0"])
+    for i in range(1, depth(weights)):
+        x = ops.relu(x / magnitude(ops, x, weights[f"w{i}"].shape[0]))
+        x = ops.dense(x, weights[f"w{i}"], weights[f"b{i}"])
     return x
 
 
-def depth(weights: Tensors) -> int:
-    return sum(name.startswith("w") for name in weights)
+def magnitude(ops: Ops, x: Tensor, width: int) -> Tensor:
+    """Return about each row's root mean square, from absolute values: Unity's set has no root."""
+    return 1.25 * ops.mean(ops.abs(x), width) + 0.01
+
+
+def bumps(ops: Ops, x: Tensor, width: int, count: int) -> Tensor:
+    """Return `count` overlapping bumps for each standardised value (Gorishniy et al., 2022)."""
+    centres = np.linspace(-BUMP_REACH, BUMP_REACH, count, dtype=np.float32)
+    radius = 1.5 * (centres[1] - centres[0])
+    spread = np.full((1, count), 1 / radius, np.float32)
+    gaps = ops.dense(ops.reshape(x, 1), spread, -centres / radius)
+    heights = ops.relu(1 - gaps * gaps)
+    return ops.reshape(heights * heights, width * count)
+
+
+def one_hot(ops: Ops, values: Tensor, categories: Array | float) -> Tensor:
+    # Opset 9 cannot compare floats for equality.
+    gaps = values - categories
+    return ops.relu(1 - gaps * gaps)

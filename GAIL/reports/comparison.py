@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from GAIL.collecting import chance
 from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate
 from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config import Config
@@ -16,6 +15,7 @@ from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.figures import as_return
 from GAIL.files import PathLike, replace_file, which_run
+from GAIL.measures import chance
 from GAIL.policy.acting import load_policy
 from GAIL.policy.foreign import is_onnx
 from GAIL.reports.page import Page, check_page_path

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.reports.advice import Rows, series
 from GAIL.reports.charts import AGENT, EXPERT, THIRD, grid, png, short_numbers
+from GAIL.runs.metrics import Rows, series
 
 MAX_COLUMNS = 24
 _WIDTH = 10.0

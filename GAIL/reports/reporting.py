@@ -26,12 +26,12 @@ from GAIL.figures import as_return
 from GAIL.files import PathLike, replace_file
 from GAIL.policy.acting import load_policy
 from GAIL.reports import plots as figures
-from GAIL.reports.advice import advise
 from GAIL.reports.film import policy_clip
 from GAIL.reports.inspection import Inspection, examined
 from GAIL.reports.page import Page, check_page_path
 from GAIL.reports.video import write_video
-from GAIL.runs.folder import RunFolder, describe_handover, describe_stop
+from GAIL.runs.advice import conclusion
+from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.observations import is_image
@@ -106,19 +106,16 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
     expert = load_demos(run.demos) if run.demos.is_dir() else None
     page.tiles(
         {
-            "last evaluation": _number(summary.get("eval_return")),
+            "verdict": str(summary.get("verdict") or "unknown"),
+            "score": _number(summary.get("score"), 2),
+            "return": _number(summary.get("eval_return")),
             "expert's return": _number(summary.get("expert_return")),
             "likeness": _number(summary.get("likeness"), 2),
             "env steps": _number(summary.get("env_steps"), 0),
             "seconds": _number(summary.get("seconds"), 0),
         }
     )
-    notes = list((summary.get("study") or {}).get("notes", []))
-    if why := describe_stop(summary):
-        notes.append(why)
-    if summary.get("likeness") is not None:
-        notes.append(describe_handover(summary))
-    for note in notes:
+    for note in [*conclusion(summary, path), *(summary.get("study") or {}).get("notes", [])]:
         page.paragraph(str(note))
     if expert:
         page.heading("The demonstrations")
@@ -128,9 +125,6 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
             kept if kept is not None else find_faults(expert, expert.record.spaces, None).values()
         )
         page.notes(list(map(str, found)), "Nothing was found that is known to hurt training.")
-    page.heading("Advice")
-    length = float(expert.episode_lengths().mean()) if expert else None
-    page.notes(advise(rows, config, summary, length), "The curves show no known failure.")
     if any("mean_return" in row or "eval_return" in row for row in rows):
         page.heading("Learning curve")
         page.image(
@@ -149,7 +143,7 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
         page.image(picture, f"{group}: metrics against steps")
     _add_distributions(page, sides)
     page.heading("Settings, as chosen or worked out")
-    changed = config.replace(out=None).chosen()
+    changed = config.replace(out=None).changed()
     page.table(
         {k: " ".join(map(str, v)) if isinstance(v, tuple) else v for k, v in changed.items()}
     )

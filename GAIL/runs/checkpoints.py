@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
@@ -13,7 +13,7 @@ from GAIL.terminal import logger
 
 log = logger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEPT = 2
 
 
@@ -27,6 +27,8 @@ class Checkpoint(NamedTuple):
     """The replay buffer, and whatever else changes shape."""
     bookmarks: Columns
     """Where each env stood."""
+    architecture: dict[str, Any] | None = None
+    """The policy's. Format version 1 has none."""
 
 
 class Parts:
@@ -90,9 +92,10 @@ class Parts:
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Write the checkpoint, and keep the one before it."""
-    steps, seconds, state, experience, bookmarks = checkpoint
+    steps, seconds, state, experience, bookmarks, architecture = checkpoint
     record = {"format_version": FORMAT_VERSION, "steps": steps, "seconds": seconds}
-    arrays = {"record": json_array(record), **with_prefix("state/", state)}
+    arrays = {"record": json_array(record | {"architecture": architecture})}
+    arrays |= with_prefix("state/", state)
     arrays |= with_prefix("experience/", experience) | with_prefix("bookmarks/", bookmarks)
     path = folder / f"step-{steps:012d}.npz"
     replace_file(path, lambda file: write_npz(file, arrays, compress=False))
@@ -111,8 +114,13 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
         try:
             arrays = read_npz(path, limited=False).arrays
             with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
-                parts = (under_prefix(f"{part}/", arrays) for part in Checkpoint._fields[2:])
-                return Checkpoint(int(record["steps"]), float(record["seconds"]), *parts)
+                parts = (under_prefix(f"{part}/", arrays) for part in Checkpoint._fields[2:5])
+                state, experience, bookmarks = parts
+                steps = int(record["steps"]), float(record["seconds"])
+                architecture = record.get("architecture")
+                # What an older policy carried between steps no longer fits, so new episodes start.
+                bookmarks = bookmarks if architecture else {}
+                return Checkpoint(*steps, state, experience, bookmarks, architecture)
         except InputError as error:
             failure = error
     if failure:

@@ -10,14 +10,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from GAIL.config import Config, read_settings
+from GAIL.config.paths import found_paths, stored_paths
 from GAIL.errors import InputError, describe
 from GAIL.files import as_path, check_writable, replace_file, which_run
+from GAIL.runs.migration import migrated_settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _LOCK = ".lock"
-_FIRST_RELEASE: dict[str, Any] = {"flat_sensors": True, "head": "gaussian", "keep_pauses": True}
-_FIRST_RELEASE |= {"take_turns": True}
-"""What a run that was stored without these settings did."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,10 @@ class RunFolder:
     def is_run(self) -> bool:
         return (self.path / "config.toml").is_file()
 
+    def holds_config(self, file: str) -> bool:
+        """Tell a run's own settings, whose paths are relative to it, from a user's TOML file."""
+        return Path(file).name == "config.toml" and self.is_run() and self.checkpoints.is_dir()
+
     def check_unused(self) -> None:
         """Refuse a folder that holds anything."""
         if self.is_run():
@@ -83,17 +86,20 @@ class RunFolder:
             lock.release()
 
     def write_config(self, config: Config) -> None:
-        replace_file(self.path / "config.toml", config.to_toml())
+        movable = config.replace(**stored_paths(config.chosen(), self.path))
+        replace_file(self.path / "config.toml", movable.to_toml())
 
     def read_config(self) -> Config:
         if not self.is_run():
             raise InputError(f"{self.path} holds no run. {which_run(self.path)}")
         self.read_summary()  # Checks the format version.
-        settings = _FIRST_RELEASE | read_settings(self.path / "config.toml")
-        return Config(**settings).replace(out=self.path)
+        settings = read_settings(self.path / "config.toml", migrated_settings)
+        return Config(**found_paths(settings, self.path)).replace(out=self.path)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        text = json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2)
+        text = json.dumps(
+            {"format_version": FORMAT_VERSION, **stored_paths(summary, self.path)}, indent=2
+        )
         replace_file(self.path / "summary.json", text + "\n")
 
     def read_summary(self) -> dict[str, Any]:
@@ -107,28 +113,4 @@ class RunFolder:
             ) from error
         if newer:
             raise InputError(f"{self.path} was written by a newer GAIL. Upgrade GAIL.")
-        return summary
-
-
-def describe_stop(summary: dict[str, Any]) -> str | None:
-    """Say why a run stopped, unless that was for its `--steps`."""
-    return {
-        "learned": "It stopped by itself, as it was growing no more like the expert.",
-        "minutes": "It stopped as its --minutes were up.",
-        "limit": "It stopped at the most steps that a run takes by itself.",
-    }.get(str(summary.get("stopped_by")))
-
-
-def describe_handover(summary: dict[str, Any]) -> str:
-    """Say which policy a run with a likeness holds."""
-    if not (earlier := summary.get("earlier_policy")):
-        return f"Its latest policy has a likeness to the expert of {summary['likeness']:.2f}."
-    which = (
-        f"the policy of step {earlier['steps']:,}" if earlier["steps"] else "its starting policy"
-    )
-    latest_leads = earlier["latest_likeness"] >= earlier["likeness"]
-    verdict = ", which is no clear gain" if latest_leads else ""
-    return (
-        f"It holds {which}, whose likeness to the expert was {earlier['likeness']:.2f}. "
-        f"The latest policy's is {earlier['latest_likeness']:.2f}{verdict}."
-    )
+        return found_paths(summary, self.path)

@@ -5,8 +5,13 @@ import time
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from GAIL.arrays import Array
 from GAIL.files import replace_file, writing
 from GAIL.runs.folder import RunFolder
+
+Rows = list[dict[str, float]]
 
 _FIXED = {
     "time": "seconds steps_per_second policy_lag",
@@ -79,3 +84,9 @@ def read_metrics(path: Path) -> list[dict[str, float]]:
         if "steps" in values:
             rows.append(values)
     return rows
+
+
+def series(rows: Rows, name: str) -> tuple[Array, Array]:
+    """Return the steps at which a metric was noted, and its values."""
+    pairs = np.array([(row["steps"], row[name]) for row in rows if name in row]).reshape(-1, 2)
+    return pairs[:, 0], pairs[:, 1]

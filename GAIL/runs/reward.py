@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import itertools
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,13 @@ import gymnasium
 import numpy as np
 
 from GAIL.arrays import Array, Columns, under_prefix
-from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.goal import Goal
 from GAIL.data.memory import GAILMem
-from GAIL.data.yardstick import Yardstick
+from GAIL.data.record import End
 from GAIL.errors import InputError
 from GAIL.files import PathLike
 from GAIL.policy.acting import Policy, load_policy, onnx_session
 from GAIL.policy.graph import features_graph
-from GAIL.policy.layers import mlp
+from GAIL.policy.layers import classifier_logits
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
@@ -28,9 +25,10 @@ from GAIL.spaces.fitting import check_policy_fits
 
 NEAR = 0.3
 """A continuous action this far from the policy's, in the network's units, costs log 2."""
-GOOD_ENDING = 1.0
-BAD_ENDING = -4.0
-"""What each step after a termination pays: more than the expert's rows, or less than poor play."""
+ENDING_GAIN = 4.0
+ENDINGS = (-4.0, 1.0)
+"""Each step after a termination pays its margin times the gain, within these: less than poor play,
+or more than the expert's rows."""
 
 
 class Reward:
@@ -42,7 +40,6 @@ class Reward:
 
     def __init__(self, folder: RunFolder, policy: Policy, state: Columns) -> None:
         config = folder.read_config()
-        self._folder = folder
         self._policy = policy
         self._gamma = config.gamma
         # The policy that was handed over may be an earlier one, with another encoder.
@@ -50,7 +47,16 @@ class Reward:
         self._session = onnx_session(features_graph(seeing))
         self._blank = np.zeros(seeing.encoding.carried_size(seeing.spaces), np.float32)
         self._weights = _layers(state["discriminator/network/weights"], config.disc_hidden)
-        self._sees_actions = len(self._weights["w0"]) > seeing.head.features(seeing.weights)
+        self._sees_actions = len(self._weights["w0"]) > seeing.encoder.size
+        if "endings/weights" in state:
+            self._endings = _layers(state["endings/weights"], config.disc_hidden)
+            self._endings["w0"] *= state["endings/t"] > 0  # Untrained, it has no opinion.
+            self._log_ratio = float(state["endings/log_ratio"])
+        else:  # Before format version 2, only the discriminator can say how like the expert's it is.
+            shown = GAILMem()
+            shown.loadMemFile(folder.demos)
+            self._endings = self._weights
+            self._log_ratio = 0.0 if End.TERMINATED in shown.endings()["ends"] else -np.inf
         self.carried: dict[int, Array] = {}
 
     def __call__(self, observation: Any, action: Any, action_mask: Any = None) -> float:
@@ -67,14 +73,10 @@ class Reward:
         decisions = Decisions([0], spaces.observation.encode(observation), [0.0])
         return float(self.logits(decisions, row[None])[0] - cost)
 
-    def ending(self, last_observation: Any) -> float:
-        """Return what to add where an episode terminates. A time-out earns nothing."""
-        yardstick, goal = self._goal
-        good = 0.0
-        if goal.share:
-            last = yardstick.shrunk(self._policy.spaces.observation.encode(last_observation))
-            good = float(goal.nearness(goal.gaps(yardstick.place(last)))[0])
-        return (BAD_ENDING + good * (GOOD_ENDING - BAD_ENDING)) / (1 - self._gamma)
+    def ending(self) -> float:
+        """Return what to add where the episode terminated after the last call."""
+        margin = float(classifier_logits(self._endings, self._last)[0]) + self._log_ratio
+        return float(np.clip(ENDING_GAIN * margin, *ENDINGS)) / (1 - self._gamma)
 
     def reset(self) -> None:
         """Call at an episode's start."""
@@ -99,20 +101,13 @@ class Reward:
                 actions[:, len(spec.branches) :] - scaling.action_centre
             ) / scaling.action_scale
             x = np.hstack([x, *(index[:, None] == np.arange(n) for index, n in chosen), values])
-        return np.asarray(mlp(self._weights, x, np.tanh)[:, 0])
-
-    @cached_property
-    def _goal(self) -> tuple[Yardstick, Goal]:
-        episodes = GAILMem()
-        episodes.loadMemFile(self._folder.demos)
-        data = self._policy.data
-        yardstick = Yardstick(Demonstrations.of(episodes), data.spaces, data.encoding)
-        return yardstick, Goal(yardstick)
+        self._last = x[:, : len(self._endings["w0"])]
+        return classifier_logits(self._weights, x)
 
 
 def load_reward(run: PathLike) -> Reward:
     """Load the reward that a run learned. Each env needs one of its own."""
-    policy = load_policy(run)
+    policy = load_policy(run, deterministic=True)
     folder = RunFolder(Path(run))
     checkpoint = read_latest_checkpoint(folder.checkpoints)
     if not (checkpoint and "discriminator/network/weights" in checkpoint.state):
@@ -144,7 +139,7 @@ class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         reward = self._reward(before, action, mask)
         observation, paid, terminated, truncated, info = self.env.step(action)
         self._note(observation, info)
-        reward += self._reward.ending(observation) if terminated else 0
+        reward += self._reward.ending() if terminated else 0
         return observation, reward, terminated, truncated, info | {"env_reward": paid}
 
     def _note(self, observation: Any, info: dict[str, Any]) -> None:

@@ -13,10 +13,6 @@ SMALLEST_CONVOLVED = 8
 LARGEST_MAP = 12
 KEYPOINT_REACH = 3.0
 """Keypoints run from minus this to this, which spreads them about as far as other features."""
-PRESENT = 1e12
-"""An entity is there if its squares, times this, add up to 1 or more."""
-MEMORY_GAIN = 4.0
-"""Multiplies the memory's gates and candidates, so that they learn that much faster."""
 
 
 class ImageLayout(NamedTuple):
@@ -64,7 +60,7 @@ class ImageLayout(NamedTuple):
 
 
 class Sensor(NamedTuple):
-    """Vector columns with a structure of their own: a Unity sensor that is no plain vector."""
+    """Vector columns with a structure of their own: an image, or a list of objects."""
 
     columns: slice
     shape: tuple[int, ...]
@@ -80,14 +76,21 @@ class Sensor(NamedTuple):
 
 
 class Encoding(NamedTuple):
-    """The settings of the same names."""
+    """The first four are the settings of the same names."""
 
     frames: int = 1
     memory: int = 0
     image_size: int = 96
     flat_sensors: bool = True
+    objects: tuple[int, ...] = ()
+    """Numeric columns that list objects: the first column, their count, and the values of each."""
+    attends: bool = True
+    """Objects are pooled by attention, and in format version 2 by their maximum."""
 
     def sensors(self, spaces: Spaces) -> dict[str, Sensor]:
+        if self.objects:
+            first, count, values = self.objects
+            return {"objects": Sensor(slice(first, first + count * values), (count, values))}
         if self.flat_sensors or spaces.sensors is None:
             return {}
         spec = spaces.observation

@@ -1,6 +1,7 @@
 """Observations as named arrays: vector parts joined in `states`, and an array for each image."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,10 @@ class ObservationSpec:
 
         Return the columns that are numbers, and then a column and a value for each one-hot feature.
         """
+        return self._feature_plan
+
+    @cached_property
+    def _feature_plan(self) -> tuple[Array, Array, Array]:
         numeric: list[int] = []
         categories: list[tuple[int, int]] = []
         for leaf, (name, columns) in zip(self.leaves, self.places, strict=True):

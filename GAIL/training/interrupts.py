@@ -22,9 +22,11 @@ class Interrupts:
                 self._previous[number] = signal.signal(number, self._receive)
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: type | None, *error: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
+        if self._received and kind is None:  # Or the calling script would go on.
+            raise Interrupted
 
     @contextmanager
     def allowed(self) -> Iterator[None]:

@@ -4,14 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from GAIL.collecting.collector import Episode
-from GAIL.learning.schedule import Schedule
+from GAIL.measures.verdict import UNKNOWN
 from GAIL.policy.file import PolicyData, write_policy
-from GAIL.runs.checkpoints import Checkpoint, Parts, write_checkpoint
+from GAIL.runs.checkpoints import Checkpoint, write_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import MetricsWriter
 from GAIL.training.preparation import Job
@@ -21,7 +20,7 @@ from GAIL.workers.bookmarks import Bookmarks
 from GAIL.workers.worker import Play
 
 if TYPE_CHECKING:
-    from GAIL.learning.algorithms import Algorithm
+    from GAIL.training.starting import Started
 
 OnRound = Callable[[dict[str, float], PolicyData], object]
 """Called after each round, with its row of metrics and the policy."""
@@ -37,9 +36,8 @@ class Journal:
         self._on_round = on_round
         self._began = time.monotonic() - start.seconds
         self._saved = self._saving_took = 0.0
-        self._eval_return = run.read_summary().get("eval_return")
-        self._likeness = run.read_summary().get("likeness")
-        self._study = job.study or run.read_summary().get("study")
+        self._evaluated: dict[str, float] = {}
+        self._study = run.read_summary().get("study")
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
@@ -57,11 +55,20 @@ class Journal:
     def __exit__(self, *error: object) -> None:
         self._exits.close()
 
-    def follow(self, algorithm: "Algorithm", parts: Parts, schedule: Schedule) -> None:
+    def add_findings(self, findings: dict[str, Any]) -> None:
+        """Show what a new run found in its demonstrations, and keep it for the summary."""
+        demos = self._job.demos
+        notes = findings.get("notes", [])
+        if demos and demos.paused:
+            fate = "are kept, for the memory" if self._job.config.memory else "are left out"
+            notes = [f"In {demos.paused:,} rows the player paused. They {fate}.", *notes]
+        self._study = findings | {"notes": notes, "warnings": self._job.warnings}
+        for note in notes:
+            self.display.say(note)
+
+    def follow(self, started: "Started") -> None:
         """Say what there is to save."""
-        self._algorithm = algorithm
-        self._schedule = schedule
-        self.parts = parts
+        _, self._algorithm, self._parts, self._selection = started
 
     @property
     def seconds(self) -> float:
@@ -73,17 +80,6 @@ class Journal:
         # A large buffer takes long to write, and must not hold the run up for over a tenth.
         return self.seconds - self._saved >= max(wanted, min(10 * self._saving_took, 40 * wanted))
 
-    def evaluation_due(self, steps: range) -> bool:
-        """Tell whether the round of these steps should be followed by an evaluation."""
-        config = self._job.config
-        if not config.evaluates:
-            return False
-        every = config.eval_every or -(-config.steps // 5)
-        before, now = steps.start // every, steps.stop // every
-        if config.open_ended and config.eval_every is None:  # Each time that the steps double.
-            before, now = before.bit_length(), now.bit_length()
-        return now > before or steps.stop == self._schedule.end
-
     def add_play(self, play: Play) -> dict[str, float]:
         """Note a round's play, and return its metrics."""
         if self._job.source and self._job.source.in_step:
@@ -92,13 +88,16 @@ class Journal:
             self._rollouts.add(play.rows)
         self._recent_returns.extend(episode.total_reward for episode in play.episodes)
         behind = self.steps - play.rows.columns()["policy_versions"].mean()
-        return {
+        metrics = {
             "episodes": len(play.episodes),
             "policy_lag": behind / self._job.config.round_steps,
-            **episode_means(play.episodes, "mean"),
         }
+        if play.episodes:
+            metrics["mean_return"] = np.mean([episode.total_reward for episode in play.episodes])
+            metrics["mean_length"] = np.mean([episode.length for episode in play.episodes])
+        return {name: float(value) for name, value in metrics.items()}
 
-    def add_round(self, metrics: dict[str, float], policy: PolicyData) -> None:
+    def add_round(self, metrics: dict[str, float], end: int | None) -> None:
         """Note the round that ended at `self.steps`."""
         steps = self.steps
         self._recent_rounds.append((self.seconds, steps))
@@ -107,20 +106,14 @@ class Journal:
         rate = (steps - before) / (now - then) if now > then else None
         row = {"steps": steps, "seconds": now, **metrics}
         self._metrics.write(row | {"steps_per_second": rate} if rate else row)
-        # Without further evaluations, an earlier one would pass for the final policy's.
-        earlier = self._eval_return if self._job.config.evaluates else None
-        self._eval_return = metrics.get("eval_return", earlier)
+        self._evaluated |= {k: metrics[k] for k in ("eval_return", "likeness") if k in metrics}
         recent = float(np.mean(self._recent_returns)) if self._recent_returns else None
-        self._likeness = metrics.get("likeness", self._likeness)
-        figures = (
-            {"likeness": self._likeness}
-            if self._job.placement
-            else {"loss": metrics.get("bc_loss")}
-        )
-        shown = self._eval_return if recent is None else recent
-        self.display.show(steps, self._schedule.end, rate, shown, figures)
+        figures = {"likeness": self._evaluated.get("likeness")}
+        if not self._job.config.needs.env:
+            figures = {"loss": metrics.get("bc_loss")}
+        self.display.show(steps, end, rate, recent, figures)
         if self._on_round:
-            self._on_round(row, policy)
+            self._on_round(row, self._algorithm.average())
 
     @contextmanager
     def saving_on_failure(self) -> Iterator[None]:
@@ -131,41 +124,38 @@ class Journal:
             self.save()
             raise
 
-    def save(self) -> None:
-        """Write the checkpoint, and then the files that follow from it."""
+    def save(self, ending: dict[str, Any] | None = None) -> None:
+        """Write the checkpoint, and then the files that follow from it.
+
+        A finished run has an `ending`, with why it stopped and its verdict.
+        """
         job = self._job
         steps = self.steps
-        stopped_by = self._schedule.why_stopped(steps)
         self._saved = self.seconds
-        parts = self.parts.state(), self.parts.experience(), self.bookmarks.state()
-        write_checkpoint(self._run.checkpoints, Checkpoint(steps, self._saved, *parts))
-        write_policy(self._run.policy, self._algorithm.result())
-        self._run.write_summary(
-            {
-                "env": job.config.env,
-                "algo": job.config.algo,
-                "finished": stopped_by is not None,
-                "stopped_by": stopped_by,
-                "steps": steps,
-                "env_steps": steps if job.placement else 0,
-                "seconds": round(self._saved, 3),
-                "eval_return": self._eval_return,
-                "expert_return": job.expert_return,
-                "demo_rows": len(job.demos.kept) if job.demos else 0,
-                "study": self._study,
-                "likeness": self._likeness,
-                **self._algorithm.summary(),
-            }
-        )
+        latest = self._algorithm.average()
+        parts = self._parts.state(), self._parts.experience(), self.bookmarks.state()
+        checkpoint = Checkpoint(steps, self._saved, *parts, latest.architecture())
+        write_checkpoint(self._run.checkpoints, checkpoint)
+        policy = self._selection.result(latest)
+        write_policy(self._run.policy, policy)
+        summary = {
+            "env": job.config.env,
+            "algo": job.config.algo,
+            "finished": ending is not None,
+            "stopped_by": None,
+            **UNKNOWN,
+            "steps": steps,
+            "env_steps": steps if job.config.needs.env else 0,
+            "policy_steps": self._selection.policy_steps,
+            "sampled": policy.sampled,
+            "seconds": round(self._saved, 3),
+            "eval_return": self._evaluated.get("eval_return"),
+            "expert_return": job.expert_return,
+            "likeness": self._evaluated.get("likeness"),
+            "demo_rows": len(job.demos.kept) if job.demos else 0,
+            "study": self._study,
+        }
+        self._run.write_summary(summary | (ending or {}))
         if self._rollouts:
             self._rollouts.flush()
         self._saving_took = self.seconds - self._saved
-
-
-def episode_means(episodes: list[Episode], prefix: str) -> dict[str, float]:
-    if not episodes:
-        return {}
-    return {
-        f"{prefix}_return": float(np.mean([episode.total_reward for episode in episodes])),
-        f"{prefix}_length": float(np.mean([episode.length for episode in episodes])),
-    }

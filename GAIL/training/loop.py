@@ -12,15 +12,15 @@ import numpy as np
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.errors import RunError
+from GAIL.learning.schedule import Schedule
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.training.interrupts import Interrupts
-from GAIL.training.journal import Journal, episode_means
+from GAIL.training.journal import Journal
 from GAIL.workers.pool import WorkerPool
 from GAIL.workers.worker import Play
 
 if TYPE_CHECKING:
-    from GAIL.learning.algorithms import Algorithm
-    from GAIL.learning.setup import Setup
+    from GAIL.training.starting import Started
 
 LAGGING = "lagging"
 """The part of a checkpoint with the policy that plays the next round."""
@@ -35,45 +35,61 @@ class Loop:
 
     def __init__(
         self,
-        setup: "Setup",
-        algorithm: "Algorithm",
+        started: "Started",
+        schedule: Schedule,
         workers: WorkerPool | None,
         journal: Journal,
         interrupts: Interrupts,
     ) -> None:
-        self._config = config = setup.config
-        self._schedule = setup.schedule
-        self._start = setup.start
-        self._algorithm = algorithm
-        self._workers = workers
+        self._config, self._algorithm, self._parts, self._selection = started
+        self._schedule = schedule
+        self._workers = workers if self._config.needs.env else None
         self._journal = journal
         self._interrupts = interrupts
-        self._lagging = setup.parts.keep_growing(LAGGING)
-        self._overlaps = bool(workers) and not (config.take_turns or config.asynchronous)
+        self._lagging = self._parts.keep_growing(LAGGING)
+        waits = self._config.take_turns or self._config.asynchronous
+        self._overlaps = bool(self._workers) and not waits
 
-    def run(self) -> None:
-        """Train to the schedule's end, and save, also when interrupted or when an env fails."""
+    def run(self) -> str:
+        """Train, and return why it stopped. It saves, also when interrupted or an env fails."""
         journal = self._journal
+        schedule = self._schedule
         journal.save()
         play = None
         with ThreadPoolExecutor(1) as learner:
-            while steps := self._schedule.round_at(journal.steps):
+            while not (why := self._why_stop()):
+                steps = schedule.round_at(journal.steps)
                 with journal.saving_on_failure():
                     play = play or self._play(steps)
-                self._schedule.keep_time(steps)
+                schedule.keep_time(steps)
                 metrics = journal.add_play(play) if play else {}
                 rows = play.rows if play else GAILMem()
-                following = self._schedule.round_at(steps.stop)
+                following = schedule.round_at(steps.stop)
                 self._hold_back(steps.start)
-                learning = learner.submit(self._algorithm.update, rows, steps)
+                progress = schedule.progress(steps.start)
+                learning = learner.submit(self._algorithm.update, rows, steps, progress)
                 with self._finishing_on_failure(learning, metrics, steps):
                     play = self._play(following) if self._overlaps and following else None
                 metrics |= self._learned(learning, steps)
                 with self._finishing_on_failure(learning, metrics, steps):
-                    metrics |= self._evaluation(steps)
-                journal.add_round(metrics, self._algorithm.result())
-                if journal.checkpoint_due or not following:
+                    if self._selection.is_due(steps.stop) or not following:
+                        metrics |= self._selection.evaluate(self._algorithm.average(), steps.stop)
+                journal.add_round(metrics, schedule.end)
+                if journal.checkpoint_due:
                     journal.save()
+        return why
+
+    def _why_stop(self) -> str | None:
+        steps = self._journal.steps
+        if not self._schedule.round_at(steps):
+            return (
+                "steps"
+                if steps >= self._config.steps and not self._config.open_ended
+                else "minutes"
+            )
+        if not self._selection.has_judged(steps):
+            return None
+        return self._selection.why_stop(self._algorithm.policy(), steps)
 
     def _play(self, steps: range) -> Play | None:
         with self._interrupts.allowed():
@@ -98,12 +114,12 @@ class Loop:
             return self._algorithm.policy(), step
         weights = under_prefix("weights/", self._lagging)
         scaling = Scaling(**under_prefix("scaling/", self._lagging))
-        policy = dataclasses.replace(self._start, weights=weights, scaling=scaling)
+        policy = dataclasses.replace(self._algorithm.policy(), weights=weights, scaling=scaling)
         return policy, int(self._lagging["step"])
 
     def _learned(self, learning: Future[dict[str, float]], steps: range) -> dict[str, float]:
         metrics = learning.result()
-        check_finite(metrics, self._journal.parts.state(), steps)
+        check_finite(metrics, self._parts.state(), steps)
         self._journal.steps = steps.stop
         return metrics
 
@@ -116,18 +132,9 @@ class Loop:
             yield
         except BaseException:
             metrics |= self._learned(learning, steps)
-            self._journal.add_round(metrics, self._algorithm.result())
+            self._journal.add_round(metrics, self._schedule.end)
             self._journal.save()
             raise
-
-    def _evaluation(self, steps: range) -> dict[str, float]:
-        if not (self._workers and self._journal.evaluation_due(steps)):
-            return {}
-        config = self._config
-        with self._interrupts.allowed():
-            policy = self._algorithm.result()
-            played = self._workers.evaluate(policy, config.eval_episodes, config.eval_max_steps)
-        return episode_means(played, "eval")
 
 
 def check_finite(metrics: dict[str, float], state: Columns, steps: range) -> None:

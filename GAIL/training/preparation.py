@@ -5,11 +5,11 @@ import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from GAIL import recipe
 from GAIL.collecting.checkup import warnings_about
 from GAIL.collecting.recording import record, tell_notices
-from GAIL.collecting.run_env import folder_of
+from GAIL.collecting.run_env import folder_of, in_order_of_run
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
 from GAIL.data.corrections import corrected_rows, experts_return
@@ -39,6 +39,9 @@ log = logger(__name__)
 
 STARTER_ENV = "CartPole-v1"
 STEPS_PER_AGENT = 64
+CLONING_ROUND = 2048
+MOST_CATEGORIES = 10_000
+"""Each value of a Discrete observation is an input of the networks."""
 _LAUNCH_SEEDS = 2**30
 
 
@@ -50,15 +53,13 @@ class Job:
     spaces: Spaces
     source: EnvSource | None
     placement: Placement | None
-    """None where no env is stepped."""
+    """None where there is no env. Cloning alone has one only to judge its policy in."""
     episodes: GAILMem | None
     """The chosen demonstrations, whole. The learner sees only `demos`."""
     demos: Demonstrations | None
     start: PolicyData | None
     warnings: list[str]
     """About the demonstrations."""
-    study: dict[str, Any] | None = None
-    """What a new run found in its demonstrations, with `notes` for the user."""
 
     @property
     def expert_return(self) -> float | None:
@@ -76,6 +77,8 @@ def prepare(
     with warnings_kept() as warnings:
         memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
     _tell(warnings)
+    if memory and not resuming:
+        memory = in_order_of_run(memory, config.init_from)
     _check_objective(config, memory)
     if config.head not in ("auto", *HEADS):
         raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
@@ -92,6 +95,7 @@ def prepare(
         source, probe = opened
         cleanup.callback(probe.close)
         spaces = probe.spaces
+        _check_categories(spaces)
         step_limit = probe.step_limit
         tell_notices(source, probe)
         episodes = (
@@ -102,6 +106,8 @@ def prepare(
         if config.needs.env:
             placement = place(config, source, probe, cleanup)
             agents = placement.copies * probe.agents
+        elif config.evaluates:
+            placement = Placement(0, 1, opened=None if source.in_step else probe)
         if not (placement and placement.opened):
             probe.close()
         config = config.replace(env=source.name, env_kwargs=source.kwargs, **vars(source.adapters))
@@ -111,6 +117,7 @@ def prepare(
             config = config.replace(**about.adapters | config.adapters())
         if ignore := [key for key in config.ignore if key not in about.adapters.get("ignore", [])]:
             spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
+        _check_categories(spaces)
         episodes = fit(memory, spaces, None, label, "its spaces")
     else:
         raise InputError(
@@ -135,6 +142,8 @@ def prepare(
     if config.keep_pauses or config.subsample > 1:
         pauses = "ignore"
     demos = Demonstrations.of(episodes, config.subsample, pauses) if episodes else None
+    if not resuming:
+        config = _with_checked_head(config, spaces, demos, start)
     return Job(config, spaces, source, placement, episodes, demos, start, warnings)
 
 
@@ -164,7 +173,7 @@ def _opened(
     config: Config, env: EnvLike | None, about: Record, resuming: bool
 ) -> tuple[EnvSource, Env] | None:
     """Open one copy of the env. Cloning does without one that only the demonstrations name."""
-    if not config.needs.env and resuming:
+    if not config.needs.env and resuming and env is None:
         return None
     try:
         if not (source := named_env(env, config.env_kwargs, about, config.adapters())):
@@ -179,24 +188,81 @@ def _opened(
 
 def _resolved(config: Config, spaces: Spaces, agents: int, in_step: bool) -> Config:
     """Fill in the defaults that follow from the env and the budget."""
-    encoding = config.encoding
     # An env of Python's with few agents is still quick, and small rounds would be mostly overhead.
     batches = 2 if in_step or spaces.sensors is not None or config.needs.replay else 8
     each = max(STEPS_PER_AGENT, -(-batches * config.batch_size // agents))
     return config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
-        round_steps=config.round_steps or agents * each,
-        epochs=config.epochs or (4 if encoding.convolves(spaces) else 10),
+        init_from=config.init_from and Path(config.init_from).resolve(),
+        round_steps=config.round_steps or (agents * each if config.needs.env else CLONING_ROUND),
+        epochs=config.epochs or (recipe.EPOCHS if config.needs.env else _passes(config, spaces)),
         updates_per_step=config.updates_per_step or min(max(30_000 / config.steps, 1), 2),
     )
 
 
+def cloning_config(config: Config, spaces: Spaces, steps: int) -> Config:
+    """Return the settings with which a run of any algorithm clones."""
+    if not config.needs.env:
+        return config.replace(steps=steps)
+    own = {"batch_size": None, "learning_rate": None, "epochs": _passes(config, spaces)}
+    return config.replace(algo="bc", steps=steps, round_steps=CLONING_ROUND, **own)
+
+
+def _passes(config: Config, spaces: Spaces) -> int:
+    return 4 if config.encoding.convolves(spaces) else 10
+
+
+def _check_categories(spaces: Spaces) -> None:
+    count = sum(n for leaf in spaces.observation.leaves for _, n in leaf.choices())
+    if count > MOST_CATEGORIES:
+        raise InputError(
+            f"The observation {spaces.observation} has {count:,} discrete values, and each would be "
+            f"an input of the networks. The limit is {MOST_CATEGORIES:,}. Split it into its parts, "
+            "such as a row and a column, as a MultiDiscrete or a Box."
+        )
+
+
+def _with_checked_head(
+    config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
+) -> Config:
+    """Refuse what would have no effect, or would leave the planner untrained."""
+    can_clone = bool(demos and demos.has_actions)
+    can_plan = can_clone and spaces.action.continuous
+    of_flow = config.chunk or config.plan_noise is not None
+    if of_flow and config.head == "auto" and can_plan:
+        config = config.replace(head="flow")
+    if of_flow and config.head != "flow":
+        raise InputError(
+            "--chunk and --plan-noise belong to the flow head, which needs continuous actions to "
+            "clone. This run has the gaussian head, so leave them out."
+        )
+    if config.clone_steps and not (can_clone and config.needs.env):
+        fix = "Use --steps." if can_clone else "These demonstrations have no actions."
+        raise InputError(f"--clone-steps is for the cloning before ppo or dac. {fix}")
+    if config.head != "flow" or start:
+        return config
+    if not can_plan:
+        raise InputError(
+            "--head flow plans continuous actions, and learns them from demonstrations. This run "
+            "has none, so leave --head out."
+        )
+    if config.needs.env and (config.clone_steps == 0 or not config.bc_weight):
+        raise InputError(
+            "The flow head learns to plan only by cloning. Leave out --bc-weight 0 and "
+            "--clone-steps 0, or give --head gaussian."
+        )
+    if config.subsample > 1 and config.chunk > 1:
+        raise InputError("A chunk is learned from consecutive steps. Leave --subsample out.")
+    return config.replace(chunk=1) if config.subsample > 1 else config
+
+
 def _shaped_like(config: Config, start: PolicyData) -> Config:
-    shape = {"hidden": start.layer_sizes[:-1], "head": start.head.name} | start.encoding._asdict()
+    shape = {name: x for name, x in start.encoding._asdict().items() if hasattr(config, name)}
+    shape |= {"hidden": start.layer_sizes[:-1], "head": start.head.name}
     if isinstance(start.head, FlowHead):
         shape |= {"chunk": start.head.chunk, "plan_noise": start.head.noise}
     for name, wanted in config.chosen().items():
-        if shape.get(name, wanted) != wanted:
+        if shape.get(name, wanted) != wanted and not config.leaves_open(name):
             flag = flag_of(name)
             raise InputError(
                 f"{config.init_from} has {flag} {shape[name]}, and a run that starts from it keeps "

@@ -39,7 +39,7 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
         new = getattr(wanted, name)
         if name in MAY_CHANGE or (name == "env" and old is None):
             changes[name] = new
-        elif _as_stored(name, new, old) != old and (name, new) != ("head", "auto"):
+        elif _as_stored(name, new, old) != old and not wanted.leaves_open(name):
             flag = flag_of(name)
             raise InputError(
                 f"{wanted.out} was started with {flag} {old}, which cannot change to {new}. Leave "
@@ -54,6 +54,8 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
 def _as_stored(name: str, value: Any, old: Any) -> Any:
     if name == "demos":
         return tuple(str(Path(path).resolve()) for path in value)
+    if name == "init_from" and value:
+        return str(Path(value).resolve())
     if name in ("wrapper", "others"):
         return getattr(absolute_adapters({name: value}), name)
     if name == "env_kwargs":

@@ -1,9 +1,10 @@
 """`train`: starts or resumes a run."""
 
 import os
+import sys
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,20 +20,27 @@ from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
-from GAIL.learning.schedule import Clock
+from GAIL.learning.schedule import Clock, Schedule
+from GAIL.measures.episodes import Played
 from GAIL.policy.acting import Policy, load_policy
+from GAIL.runs.advice import conclusion
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
-from GAIL.terminal import logger, quoted
-from GAIL.training.choosing import chosen
+from GAIL.terminal import logger, quoted, say
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
 from GAIL.training.loop import Loop
 from GAIL.training.placement import start_workers
 from GAIL.training.preparation import Job, prepare
 from GAIL.training.resuming import resumed_config
+from GAIL.workers.pool import WorkerPool
+from GAIL.workers.worker import Request
 
 log = logger(__name__)
+
+TRAINING_SHARE = 0.85
+EVALUATION_SHARE = 0.025
+"""Of a time budget: for training, and for each evaluation's episodes. The verdict gets the rest."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,11 @@ class Run:
     @property
     def policy(self) -> Policy:
         return load_policy(self.path)
+
+    @property
+    def conclusion(self) -> str:
+        """The verdict in plain words, any advice, and how the run ended."""
+        return "\n".join(conclusion(self.summary, self.path))
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -61,6 +74,7 @@ def train(
     resume: bool = False,
     quiet: bool = False,
     on_round: OnRound | None = None,
+    conclude: bool = True,
     **settings: Any,
 ) -> Run:
     """Train a policy, and return its run.
@@ -72,6 +86,7 @@ def train(
         resume: go on with the run in `out`, with its own settings.
         quiet: show no progress.
         on_round: called after each round, with its metrics and the policy's data.
+        conclude: end the progress with the run's conclusion.
     """
     if not isinstance(config, Config | None):
         raise InputError(f"train() takes a Config first, not {config!r:.60}. Write train(env=...).")
@@ -102,6 +117,9 @@ def train(
                 if config.env is None:
                     raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
                 env = trust.env_named_by(run.path, config.env, config.env_kwargs)
+            elif env is None and config.env:
+                with suppress(InputError):  # Cloning can go on with no verdict.
+                    env = trust.env_named_by(run.path, config.env, config.env_kwargs)
             stored = {key: names for key, names in config.adapters().items() if key not in given}
             if env is not None or not start:
                 trust.check_adapters(run.path, adapters_of(stored))
@@ -114,19 +132,19 @@ def train(
             run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
             stack.enter_context(run.locked())
             run.check_unused()
-            job = chosen(job)
         if job.source:
             trust.remember(
                 job.config.env, job.config.env_kwargs, job.config, job.config.ray_address
             )
         run.write_config(job.config.replace(out=None))
-        if job.study:  # It must outlast a stop during the first cloning.
-            run.write_summary({"study": job.study})
         if job.episodes and not any(run.demos.glob("*.npz")):
             job.episodes.saveMemtoFile(run.demos)
         clock = Clock.start(config.minutes)._replace(began=began)
         _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), clock, quiet, on_round)
-    return Run(run.path, run.read_summary())
+    finished = Run(run.path, run.read_summary())
+    if conclude and not quiet:
+        say(finished.conclusion, sys.stderr)
+    return finished
 
 
 def _train(
@@ -134,7 +152,7 @@ def _train(
 ) -> None:
     config = job.config
     workers = None
-    if start.steps and job.placement and job.source and not job.source.in_step:
+    if start.steps and config.needs.env and job.source and not job.source.in_step:
         log.warning("This kind of env cannot be put back where it was, so new episodes start.")
     advice = f"Go on with: gail train --out {quoted(run.path)} --resume"
     try:
@@ -149,13 +167,7 @@ def _train(
                 with interrupts.allowed():  # Playing episodes again may take a while.
                     pool = start_workers(config, job.source, job.placement, start.steps, marks)
                 workers = stack.enter_context(pool)
-
-            # Meanwhile, the workers make their envs.
-            from GAIL.training.starting import started
-
-            setup, algorithm = started(run, job, start, journal.display, interrupts, clock)
-            journal.follow(algorithm, setup.parts, setup.schedule)
-            Loop(setup, algorithm, workers, journal, interrupts).run()
+            _learn(run, job, start, clock, workers, journal, interrupts)
     except Interrupted:
         if run.read_summary().get("finished") and journal.steps > start.steps:
             raise Interrupted(f"Stopped, but training was over. The run is in {run.path}") from None
@@ -165,6 +177,46 @@ def _train(
         if not run.policy.exists():
             raise
         raise RunError(f"{error}\nThe last good checkpoint is kept in {run.path}.") from error
+
+
+def _learn(
+    run: RunFolder,
+    job: Job,
+    checkpoint: Checkpoint,
+    clock: Clock,
+    workers: WorkerPool | None,
+    journal: Journal,
+    interrupts: Interrupts,
+) -> None:
+    """Start or resume, train, choose the policy, and judge it."""
+    # While TensorFlow loads, the workers make their envs.
+    from GAIL.learning.selection import Evaluator
+    from GAIL.training.starting import begin, resume
+
+    def play(requests: list[Request]) -> list[list[Played]]:
+        assert workers
+        seconds = EVALUATION_SHARE * clock.seconds
+        with interrupts.allowed():
+            return workers.evaluate([request._replace(seconds=seconds) for request in requests])
+
+    def show(stage: str) -> None:
+        with interrupts.allowed():
+            journal.display.show_stage(stage)
+
+    evaluator = Evaluator(job.config, job.spaces, job.demos, play if workers else None)
+    if checkpoint.state:
+        started = resume(job, evaluator, run, checkpoint)
+    else:
+        started = begin(job, evaluator, journal, clock, show)
+        run.write_config(started.config.replace(out=None))
+    journal.follow(started)
+    schedule = Schedule(started.config, clock.until(TRAINING_SHARE))
+    stopped_by = Loop(started, schedule, workers, journal, interrupts).run()
+    latest = started.algorithm.average()
+    with journal.saving_on_failure():
+        started.selection.finish(latest, journal.steps)
+        verdict = evaluator.verdict(started.selection.result(latest), journal.steps, job.episodes)
+    journal.save({"stopped_by": stopped_by} | verdict)
 
 
 def _introduction(run: RunFolder, job: Job, steps: int) -> str:
@@ -185,7 +237,6 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
             text,
             *(f"Read as {line}" for line in read),
             *pairing,
-            *(job.study["notes"] if job.study else []),
         ]
     )
 

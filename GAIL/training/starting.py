@@ -1,86 +1,95 @@
 """Gets a run's algorithm ready: restored, or started from a clone or from another run."""
 
-import math
+import dataclasses
 import pkgutil
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from GAIL.data.memory import GAILMem
+from GAIL import recipe
+from GAIL.config import Config
 from GAIL.errors import InputError
 from GAIL.learning.algorithms import Algorithm
-from GAIL.learning.learners.cloning import Cloning
 from GAIL.learning.schedule import Clock
-from GAIL.learning.setup import Setup, set_up
-from GAIL.policy.file import PolicyData
-from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
+from GAIL.learning.selection import Evaluator, Judged, Selection, both_ways
+from GAIL.learning.setup import new_policy, set_up
+from GAIL.policy.file import PolicyData, parts_of, read_policy
+from GAIL.runs.checkpoints import Checkpoint, Parts, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
-from GAIL.training.choosing import cloning_config
-from GAIL.training.interrupts import Interrupts
-from GAIL.training.loop import LAGGING, check_finite
+from GAIL.runs.migration import migrated_checkpoint, old_architecture
+from GAIL.training.cloning import Progress, cloned, continued, drafts
+from GAIL.training.journal import Journal
+from GAIL.training.loop import LAGGING
 from GAIL.training.preparation import Job
-from GAIL.training.progress import ProgressDisplay
 
-CLONING_SHARE = 0.75
+CLONING_SHARE = 0.7
 """Of a time budget. Where time is short, the clone makes the better use of it."""
-LOSS_OF_RAREST = 0.05
-"""Cloning is done if the rarest choice's rows would have this loss, were all of it theirs."""
 
 
-def started(
-    run: RunFolder,
-    job: Job,
-    checkpoint: Checkpoint,
-    display: ProgressDisplay,
-    interrupts: Interrupts,
-    clock: Clock,
-) -> tuple[Setup, Algorithm]:
+class Started(NamedTuple):
+    config: Config
+    algorithm: Algorithm
+    parts: Parts
+    selection: Selection
+
+
+def begin(
+    job: Job, evaluator: Evaluator, journal: Journal, clock: Clock, show: Progress
+) -> Started:
+    """Start from the clone that plays best. Where none is played, the last draft is the surest."""
     config = job.config
-    start = job.start
-    if config.needs.env and config.clone_steps and not checkpoint.state:
-        start = _clone(job, config.clone_steps, display, interrupts, clock)
-    setup = set_up(config, job.spaces, job.demos, start, clock)
-    algorithm: Algorithm = pkgutil.resolve_name(config.needs.maker)(setup)
-    setup.parts.keep_growing(LAGGING)
-    if checkpoint.state:
-        setup.parts.restore(checkpoint, run.path)
-        if run.read_summary().get("stopped_by") in ("learned", "limit"):
-            setup.schedule.go_on(checkpoint.steps)
-    elif config.init_from:
+    options, findings = drafts(job, show)
+    journal.add_findings(findings)
+    judged: Judged | None = None
+    if not config.needs.env:
+        policy, steps = options[-1]
+        config = config.replace(steps=steps)
+    else:
+        options = options if evaluator.is_active else options[-1:]
+        clocks = [clock.until(CLONING_SHARE * (i + 1) / len(options)) for i in range(len(options))]
+        clones = [cloned(x, job, until, show) for x, until in zip(options, clocks, strict=True)]
+        if job.start or options[0].steps:
+            show("playing the clone")
+            judged = evaluator.best([way for clone in clones for way in both_ways(clone)], 0)
+        policy = judged.policy if judged else clones[-1]
+        exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
+        policy = dataclasses.replace(policy, weights=policy.weights | {"log_std": exploring})
+    config = config.replace(head=policy.head.name, chunk=policy.head.steps_ahead)
+    started = _composed(config, policy, job, evaluator)
+    if judged:
+        started.selection.note(judged, 0)
+    if config.init_from:
         with suppress(InputError):  # Its policy is all that is needed.
             other = read_latest_checkpoint(RunFolder(Path(config.init_from)).checkpoints)
-            if taken := other and setup.parts.borrow(other):
+            if taken := other and started.parts.borrow(other):
                 names = sorted(name if name == "discriminator" else "critic" for name in taken)
-                display.say(f"Also took over its {' and its '.join(names)}.")
-    return setup, algorithm
+                journal.display.say(f"Also took over its {' and its '.join(names)}.")
+    return started
 
 
-def _clone(
-    job: Job, total: int, display: ProgressDisplay, interrupts: Interrupts, clock: Clock
-) -> PolicyData:
-    config = cloning_config(job.config, total)
-    allowed = clock._replace(seconds=CLONING_SHARE * clock.seconds)
-    setup = set_up(config, job.spaces, job.demos, job.start, allowed)
-    cloning = Cloning(setup, fits_spread=False)
-    enough = _low_enough_loss(job)
-    steps = range(0)
-    while steps := setup.schedule.round_at(steps.stop):
-        setup.schedule.keep_time(steps)
-        with interrupts.allowed():
-            metrics = cloning.update(GAILMem(), steps)
-        check_finite(metrics, setup.parts.state(), range(0))
-        display.show_stage(
-            f"cloning first: {steps.stop / total:.0%}  loss {metrics['bc_loss']:.2f}"
-        )
-        if metrics["bc_loss"] < enough:
-            break
-    return cloning.policy()
+def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoint) -> Started:
+    config = job.config
+    architecture = checkpoint.architecture or old_architecture(config)
+    blank = new_policy(config, job.spaces, job.demos, *parts_of(architecture))
+    blank = dataclasses.replace(blank, sampled=architecture.get("sampled", False))
+    started = _composed(config, blank, job, evaluator)
+    if checkpoint.architecture:
+        started.parts.restore(checkpoint, run.path)
+    else:
+        fresh = started.parts.state()
+        started.parts.restore(migrated_checkpoint(checkpoint, fresh, blank.weights), run.path)
+        with suppress(InputError):  # What it had handed over may be better than its latest policy.
+            started.selection.evaluate(continued(read_policy(run.policy), job), checkpoint.steps)
+    if run.read_summary().get("finished") and config.open_ended:
+        started.selection.go_on(checkpoint.steps)
+    return started
 
 
-def _low_enough_loss(job: Job) -> float:
-    """Return the loss at which even the rarest choice must be cloned well. Values have none."""
-    if job.start or job.spaces.action.continuous or not job.demos:
-        return -math.inf  # An earlier policy may be right in all but a few corrections.
-    _, counts = np.unique(job.demos.column("actions"), axis=0, return_counts=True)
-    return float(LOSS_OF_RAREST * counts.min() / counts.sum())
+def _composed(config: Config, policy: PolicyData, job: Job, evaluator: Evaluator) -> Started:
+    setup = set_up(config, policy, job.demos, evaluator.random)
+    algorithm: Algorithm = pkgutil.resolve_name(config.needs.maker)(setup)
+    setup.parts.keep_growing(LAGGING)
+    selection = Selection(config, evaluator, setup.parts.keep_growing("selection"))
+    return Started(config, algorithm, setup.parts, selection)

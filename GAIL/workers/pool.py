@@ -12,14 +12,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from GAIL.collecting.collector import Episode
 from GAIL.data.memory import GAILMem
 from GAIL.errors import GailError, RunError, WorkerLostError
+from GAIL.measures.episodes import Played
 from GAIL.policy.file import PolicyData
 from GAIL.spaces.agents import Share
 from GAIL.terminal import logger
 from GAIL.workers.handles import Handle
-from GAIL.workers.worker import Assignment, Play
+from GAIL.workers.worker import Assignment, Play, Request
 
 log = logger(__name__)
 
@@ -119,23 +119,23 @@ class WorkerPool:
             time.monotonic() - began,
         )
 
-    def evaluate(self, policy: PolicyData, episodes: int, max_steps: int) -> list[Episode]:
-        """Play deterministic episodes, from the same seeds each time, less a late worker's."""
-        seats = [seat for seat in self._seats if not (seat.order and seat.order.late)]
-        bounds = [episodes * i // len(seats) for i in range(len(seats) + 1)] if seats else []
-        shares = zip(seats, itertools.pairwise(bounds), strict=True)
-        calls = [(s, s.handle.call("evaluate", policy, range(*at), max_steps)) for s, at in shares]
-        began = time.monotonic()
-        deadline = math.inf
-        played = list[Episode]()
-        while (pending := [a for _, a in calls if not a.done()]) and time.monotonic() < deadline:
-            if len(pending) < len(calls) and not self._patient:
-                allowed = max(START_SECONDS, LATE_FACTOR * (time.monotonic() - began))
-                deadline = min(deadline, began + allowed)
-            wait(pending, 0.25, FIRST_COMPLETED)
-        for seat, answer in calls:
-            played += (answer.done() and self._checked(seat, answer.result())) or []
-        return played
+    def evaluate(self, requests: list[Request]) -> list[list[Played]]:
+        """Give each request to one worker, so that its episodes do not depend on their number."""
+        answers: dict[int, list[Played]] = {}
+        while missing := [i for i in range(len(requests)) if i not in answers]:
+            ready = [seat for seat in self._seats if not (seat.order and seat.order.late)]
+            calls = [
+                (i, seat, seat.handle.call("evaluate", requests[i]))
+                for i, seat in zip(missing, ready or self._seats, strict=False)
+            ]
+            self._await([answer for *_, answer in calls])
+            for i, seat, answer in calls:
+                if not answer.done():  # Another worker gets the request.
+                    seat.order = seat.order or Order(answer, 0, self._round)
+                    seat.order.late = True
+                elif (played := self._checked(seat, answer.result())) is not None:
+                    answers[i] = played
+        return [answers[i] for i in range(len(requests))]
 
     def __enter__(self) -> Self:
         return self
@@ -145,6 +145,16 @@ class WorkerPool:
             seat.handle.stop()
         for seat in self._seats:
             seat.handle.close()
+
+    def _await(self, answers: list[Future[Any]]) -> None:
+        """Wait for all, or in a pool that is not patient, for a while after the first."""
+        began = time.monotonic()
+        deadline = math.inf
+        while (pending := [x for x in answers if not x.done()]) and time.monotonic() < deadline:
+            if len(pending) < len(answers) and not self._patient:
+                allowed = max(START_SECONDS, LATE_FACTOR * (time.monotonic() - began))
+                deadline = min(deadline, began + allowed)
+            wait(pending, 0.25, FIRST_COMPLETED)
 
     def _coming(self) -> int:
         return sum(seat.order.steps for seat in self._seats if seat.order and not seat.order.late)

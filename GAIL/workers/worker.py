@@ -1,6 +1,8 @@
 """One worker: a share of the envs, and the policy that plays in them."""
 
+import math
 import time
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from GAIL.collecting.collector import Collector, Episode
 from GAIL.data.memory import GAILMem
 from GAIL.envs.interface import Env, Trace
 from GAIL.envs.source import EnvSource
+from GAIL.measures.episodes import Played, summarised
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData
 from GAIL.spaces.agents import Share
@@ -20,9 +23,9 @@ from GAIL.workers.watchdog import Watchdog
 
 log = logger(__name__)
 
-# Training resets with seeds from 2**30 up, where nobody evaluates or records.
+# A run resets with seeds from 2**29 up, where no user evaluates or records.
 _TRAINING_SEEDS = (2**30, 2**30 + 2**29)
-_MONITORING_SEED = 2**29
+EVALUATION_SEEDS = (2**29, 2**30 - 2**20)
 _EVALUATION_ENVS = 8
 
 
@@ -40,6 +43,19 @@ class Assignment:
     rounds_done: int = 0
     bookmarks: dict[int, Bookmark] = field(default_factory=dict)
     """Where a resumed run's envs stood."""
+
+
+class Request(NamedTuple):
+    """For an evaluation: from `fewest` to `most` episodes, until they add up to `steps`."""
+
+    policy: PolicyData | None
+    """None plays at random."""
+    seed: int
+    fewest: int
+    most: int
+    steps: int
+    max_steps: int
+    seconds: float = math.inf
 
 
 class Play(NamedTuple):
@@ -86,23 +102,20 @@ class Worker:
         seconds = time.monotonic() - began
         return Play(GAILMem.from_pack(pack), self._collector.episodes, dict(actor.carried), seconds)
 
-    def evaluate(self, policy: PolicyData, seeds: range, max_steps: int) -> list[Episode]:
-        """Play one deterministic episode for each seed."""
-        if not seeds:
-            return []
-        seed = _MONITORING_SEED + seeds.start
-        if not self._source.in_step:
-            # There is only one Editor, and a build is slow to start, so the scene is borrowed.
-            scene: Any = self._collector.env
-            scene.max_steps = max_steps
-            episodes = self._play(Collector(scene, Policy(policy), seed=seed), len(seeds))
-            scene.max_steps = None
-            self._seed = int(np.random.default_rng(self._seed).integers(*_TRAINING_SEEDS))
-            self._start(scene)
-            return episodes
-        env = self._source.open(min(len(seeds), _EVALUATION_ENVS), max_steps=max_steps)
-        with Collector(env, Policy(policy), seed=seed) as collector:
-            return self._play(collector, len(seeds))
+    def evaluate(self, request: Request) -> list[Played]:
+        """Play episodes as `load_policy` would, on envs of their own where there are copies."""
+        if self._source.in_step:
+            copies = min(request.fewest, _EVALUATION_ENVS)
+            with closing(self._source.open(copies, max_steps=request.max_steps)) as env:
+                return self._play(env, request, copies)
+        # There is only one Editor, and a build is slow to start, so the scene is borrowed.
+        scene: Any = self._collector.env
+        scene.max_steps = request.max_steps
+        played = self._play(scene, request, 1)
+        scene.max_steps = None
+        self._seed = int(np.random.default_rng(self._seed).integers(*_TRAINING_SEEDS))
+        self._start(scene)
+        return played
 
     def close(self) -> None:
         self._collector.close()
@@ -143,8 +156,27 @@ class Worker:
         assert step
         self._collector.start_at(step, earlier)
 
-    def _play(self, collector: Collector, episodes: int) -> list[Episode]:
-        collector.on_step = self._watchdog.beat
-        with self._watchdog.watching():
-            collector.collect(episodes=episodes)
-        return collector.episodes
+    def _play(self, env: Env, request: Request, copies: int) -> list[Played]:
+        """Episodes count in the order in which they start, so that no length is favoured."""
+        deadline = time.monotonic() + request.seconds
+
+        def on_step() -> None:
+            self._watchdog.beat()
+            if time.monotonic() > deadline:
+                raise _OutOfTime
+
+        actor = request.policy and Policy(request.policy, seed=request.seed)
+        collector = Collector(env, actor, seed=request.seed)
+        collector.on_step = on_step
+        played: list[Played] = []
+        with self._watchdog.watching(), suppress(_OutOfTime):
+            for episode in collector.batches(episodes=request.most, size=1):
+                played += summarised(episode, env.spaces)
+                spent = sum(x.length for x in played) >= request.steps
+                if spent and len(played) >= request.fewest and len(played) % copies == 0:
+                    break
+        return played
+
+
+class _OutOfTime(Exception):
+    pass

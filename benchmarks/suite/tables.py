@@ -73,7 +73,9 @@ def comparison(results: Results, baseline: Results) -> str:
     ]
     gain = difference(ours, theirs)
     chance = "more than chance" if gain.beyond_chance else "within chance"
-    ours_cpu, theirs_cpu = (sum(r["cpu_seconds"] for r in _finished(x)) for x in (results, baseline))
+    ours_cpu, theirs_cpu = (
+        sum(r["cpu_seconds"] for r in _finished(x)) for x in (results, baseline)
+    )
     return (
         f"{table(['task', 'score', 'baseline', 'gain'], rows)}\n\n"
         f"The baseline's figure is {figure(theirs):.3f}. The gain is {gain:+.3f}, which is {chance}, "

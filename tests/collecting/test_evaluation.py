@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from GAIL import GailError, compare, evaluate, export, load_policy, record, train
-from GAIL.collecting import chance
+from GAIL.measures import chance
 from GAIL.collecting.experts import cart_pole
 from tests.toys import Counter, always_left
 

@@ -7,7 +7,7 @@ import pytest
 from pettingzoo.classic import tictactoe_v3
 
 from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
-from GAIL.collecting.chance import interval
+from GAIL.measures.chance import interval
 from GAIL.data.record import End
 from tests.envs.games import Relay
 

@@ -2,13 +2,23 @@
 
 from collections.abc import Callable
 
-from GAIL.data.formats import hdf5, imitation, minari_dataset, npy, npz_kinds, objects, unity_demo
+from GAIL.data.formats import (
+    hdf5,
+    imitation,
+    minari_dataset,
+    npy,
+    npz_kinds,
+    objects,
+    unity_demo,
+    zarr_store,
+)
 from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.tables import parquet, text
 
 FORMATS: list[Callable[[Candidate], Found | None]] = [
     minari_dataset.find,
     parquet.find_lerobot,
+    zarr_store.find,
     imitation.find,
     unity_demo.find,
     text.find_spreadsheet,

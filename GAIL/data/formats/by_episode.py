@@ -1,12 +1,14 @@
 """Recognises arrays whose first axis is the episode, and lays their episodes end to end."""
 
+import re
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from GAIL.arrays import Array, Columns
-from GAIL.data.formats.fields import Values
-from GAIL.data.formats.roles import MARKS
+from GAIL.data.formats.fields import Fields, Values
+from GAIL.data.formats.roles import MARKS, role_of
 from GAIL.errors import InputError
 from GAIL.spaces.observations import is_image
 from GAIL.terminal import logger
@@ -19,6 +21,35 @@ _ONE_A_STEP = ("reward", *MARKS)
 _SMOOTHER = 0.5
 _SHORTEST = 16
 """A shorter second axis, in a long array, is more likely agents, channels or stacked frames."""
+
+
+def by_number(fields: Fields) -> Fields:
+    """Take `states_0`, `actions_0`, `states_1` and so on as one pair of arrays for each episode.
+
+    Where each of them is a single column, they are the parts of one state instead.
+    """
+    numbered: dict[str, dict[int, str]] = defaultdict(dict)
+    for name in () if fields.is_table else fields.shown:
+        if found := re.fullmatch(r"(.+?)[_.-]?(\d+)", name):
+            numbered[found[1]][int(found[2])] = name
+    states, actions = (
+        next((names for stem, names in numbered.items() if role_of(stem) == (role, "")), {})
+        for role in ("state", "action")
+    )
+    shapes = {fields.shown[name] for name in states.values()}
+    columns = len(shapes) == 1 and not re.search(r", [1-9]\d|, [2-9]", min(shapes))
+    if len(states) < 2 or states.keys() != actions.keys() or columns:
+        return fields
+    stems = {stem: names for stem, names in numbered.items() if names.keys() == states.keys()}
+
+    def read(wanted: dict[str, str]) -> dict[str, Values]:
+        values = fields.read(
+            {x: role for stem, role in wanted.items() for x in stems[stem].values()}
+        )
+        parts = {stem: [values.get(x) for _, x in sorted(stems[stem].items())] for stem in wanted}
+        return {stem: x for stem, x in parts.items() if all(part is not None for part in x)}  # type: ignore[misc]
+
+    return Fields(fields.source, dict.fromkeys(stems, f"(a list of {len(states)})"), read)
 
 
 def axes_of(source: str, found: Found) -> str:
@@ -79,7 +110,7 @@ def _is_by_episode(states: Array, found: Found) -> bool:
     some = np.nan_to_num(states[:200, :200].astype(np.float32))
     down, along = (np.abs(np.diff(some, axis=axis)).mean() for axis in (0, 1))
     if second > first:
-        return bool(second >= 4 * first or down >= _SMOOTHER * along)
+        return bool(down >= _SMOOTHER * along)
     return bool(second >= _SHORTEST and along < _SMOOTHER * down)
 
 
@@ -97,7 +128,9 @@ def end_to_end(source: str, found: Found, axes: str) -> tuple[dict[str, list[Arr
         told = ", ".join(f"{role} {count}" for role, count in counts.items())
         raise InputError(f"{source}: the numbers of episodes differ ({told}). Save each for all.")
     stated = {role: np.ravel(found.pop(role)[0]) for role in ("length", "return") if role in found}
-    found = {role: parts for role, parts in found.items() if role not in ("episode", "step")}
+    found = {
+        role: parts for role, parts in found.items() if role not in ("episode", "step", "time")
+    }
     flat: dict[str, list[list[Array]]] = {
         role: [[] for _ in parts] for role, parts in found.items()
     }
@@ -159,13 +192,15 @@ def _steps_of(source: str, role: str, x: Array, whole: int, steps: int) -> Array
 
 
 def _unpadded(episode: dict[str, list[Array]], whole: int) -> int:
-    """Padding is NaN, or zeros, or all that is still marked done after the first such row."""
+    """Padding is NaN, or unpaid zeros, or all that is still marked done after the first such row."""
     if not episode["state"][0].ndim or len(episode["state"][0]) < whole:
         return whole
     states, *actions = (
         x[:whole].reshape(whole, -1) for x in episode["state"][:1] + episode.get("action", [])[:1]
     )
     blank = np.logical_and.reduce([~np.nan_to_num(x).any(axis=1) for x in (states, *actions)])
+    for paid in (x for x in episode.get("reward", []) if x.size == whole):
+        blank &= ~np.nan_to_num(paid.ravel()).astype(bool)
     steps = whole - int(np.cumprod(blank[::-1]).sum())
     if steps == whole - 1 and not np.isnan(states[-1]).all():  # One such row may be chance.
         steps = whole

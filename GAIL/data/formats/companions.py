@@ -41,6 +41,8 @@ def group_of(file: Candidate) -> list[Candidate]:
     group = sorted(
         folders[file.path.parent][found[1]], key=lambda x: (*_PAIRED, "episode").index(x[0])
     )
+    if group[0][0] != "state":  # Then `run_1_done.csv` is a whole recording, named for its outcome.
+        return [file]
     return [file.at(path) for _, path in group]
 
 

@@ -37,7 +37,9 @@ def of_arrays(source: object, arrays: Mapping[str, Any]) -> Fields:
     def read(wanted: dict[str, str]) -> dict[str, Values]:
         values = {}
         for name, role in wanted.items():
-            with suppress(*[InputError] * (role == "next_state")):  # It can be done without.
+            with suppress(
+                *[InputError] * (role in ("next_state", "time"))
+            ):  # It can be done without.
                 values[name] = as_values(source, name, arrays[name])
         return values
 

@@ -10,9 +10,10 @@ from GAIL.data.formats.roles import Choice
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size
 from GAIL.errors import InputError
-from GAIL.files import as_text
+from GAIL.files import as_text, check_not_pointer
 
 HEAD = 4096
+PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".mp4")
 _GZIP = b"\x1f\x8b"
 _BLOCK = 2**24
 _SURE_AFTER = 2**28
@@ -38,6 +39,8 @@ class Candidate(NamedTuple):
         if not path.is_file():
             return self._replace(path=path, head=b"")
         check_size(path, "its size", path.stat().st_size)
+        if path.suffix.lower() not in PICTURES:
+            check_not_pointer(path)
         with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
             return self._replace(path=path, head=file.read(HEAD))
 
@@ -48,7 +51,7 @@ class Candidate(NamedTuple):
     @property
     def opening(self) -> str:
         """The head as text. Where it is none, this has control characters."""
-        return as_text(self.head, "replace")
+        return as_text(self.head)
 
     def plain(self) -> Path:
         """Return the path, for a reader that must jump about in the file."""

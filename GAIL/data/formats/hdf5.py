@@ -83,6 +83,8 @@ def _by_group(path: Path, opened: Any, arrays: dict[str, Any]) -> Fields:
     if "data" in opened:  # There, `states` are the simulator's, and `dones` mark every success.
         fields.known = {name: None for name in fields.shown if name.partition(".")[0] in _SIMULATOR}
         fields.known |= {name: None for name in fields.shown if name.startswith("actions_")}
+    # Isaac Lab Mimic computes these from the action of the same step.
+    fields.known |= {name: None for name in fields.shown if "datagen_info" in name}
     homes = {name.rpartition("/")[0] for name in arrays if not _IN_EPISODE.fullmatch(name)}
     if others := sorted(home for home in homes if home.partition("/")[0] not in ("", "mask")):
         log.warning(
@@ -122,7 +124,11 @@ def _tianshou(path: Path, opened: Any, arrays: dict[str, Any]) -> Fields:
     sizes = opened["_lengths"][()] if "_lengths" in opened else [opened.attrs["_size"]]
     if not 0 < sum(map(abs, sizes)) <= capacity:
         raise InputError(f"{path} says that it has {sum(sizes)} rows of {capacity}. Save it again.")
-    rings = zip(offsets, sizes, np.ravel(opened["last_index"]), strict=True)
+    # `from_data` never sets `last_index`, so the place of the next row is the better witness.
+    following = opened.attrs.get("_insertion_idx", opened.attrs.get("_index"))
+    alone = following is not None and "_offset" not in opened
+    lasts = [following - 1] if alone else np.ravel(opened["last_index"])
+    rings = zip(offsets, sizes, lasts, strict=True)
     parts = [at + (np.arange(size) + last - at + 1) % size for at, size, last in rings if size]
     rows = np.concatenate(parts)
     cut = np.isin(rows, [part[-1] for part in parts])

@@ -1,25 +1,29 @@
 """The one path from named arrays, or a table's columns, to episodes."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take
 from GAIL.data.formats.assembly import from_steps, set_finals, set_returns
-from GAIL.data.formats.by_episode import axes_of, end_to_end
+from GAIL.data.formats.by_episode import axes_of, by_number, end_to_end
 from GAIL.data.formats.ends import find_ends
 from GAIL.data.formats.fields import Fields, Values
 from GAIL.data.formats.roles import (
+    COUNTS,
     MARKS,
     WIDE,
     Choice,
     NoStatesError,
     Part,
+    as_columns_flag,
     assign,
     is_bookkeeping,
     role_of,
     suggestion,
 )
+from GAIL.data.formats.row_order import check_order, grouped_by_env, warn_of_steps_back
 from GAIL.data.formats.tables.layout import is_value
 from GAIL.data.memory import GAILMem
 from GAIL.errors import InputError
@@ -29,11 +33,12 @@ from GAIL.terminal import listed, logger
 log = logger(__name__)
 
 Roles = dict[str, list[Part]]
-_ENDS = (*MARKS, "episode", "length", "step", "cut")
+_ENDS = (*MARKS, "episode", "length", "step", "cut", "env")
 
 
 def read_fields(fields: Fields, choice: Choice) -> GAILMem:
     source = fields.source
+    fields = by_number(fields)
     roles = _roles(fields, choice)
     wanted = {part.name: role for role, parts in roles.items() for part in parts}
     values = fields.read(wanted)
@@ -55,16 +60,20 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
     stated: Columns = {role: np.asarray(x[0]) for role, x in found.items() if role == "return"}
     if axes != "step":
         flat, stated = end_to_end(source, found, axes)
+    else:
+        flat = grouped_by_env(flat) if "env" in flat else flat
+        check_order(source, roles, flat, [name for name in fields.shown if name not in wanted])
     memory = _flat(source, flat)
     if "return" in stated:
         set_returns(memory, stated["return"].astype(float), source)
-    _check_order(source, flat, memory.dones)
+    warn_of_steps_back(source, flat, memory.dones)
     record = memory.record
     record.state_names, record.action_names = (
         _names(roles.get(role, []), flat.get(role, [])) for role in ("state", "action")
     )
     if not memory.dones[:-1].any() or len(roles.keys() & _ENDS) > 1 or axes != "step":
         roles.pop("step", None)
+    roles.pop("time", None)
     record.read_as = [_account(fields, roles, axes)]
     return memory
 
@@ -81,12 +90,12 @@ def _roles(fields: Fields, choice: Choice) -> Roles:
             log.warning(
                 "%s: the %s is made of %s. For less, use --columns.", fields.source, role, made_of
             )
-    for role in ("length", "return"):
-        if fields.is_table and role not in choice:
+    for role in ("length", "return") if fields.is_table else ("time", "env"):
+        if role not in choice:
             roles.pop(role, None)
     if "state" not in roles:
         contents = listed((f"{name!r} {shape}".strip() for name, shape in fields.shown.items()), 40)
-        example = suggestion(names, roles)
+        example = suggestion(_usable(fields, roles), roles)
         if len(names) == 1 and not fields.is_table:
             example = "--columns state=0-1 action=2, which counts its last axis from 0"
         raise NoStatesError(
@@ -96,26 +105,18 @@ def _roles(fields: Fields, choice: Choice) -> Roles:
     return roles
 
 
-def _check_order(source: str, found: dict[str, list[Array]], dones: Array) -> None:
-    """Rows are read in the file's order, so say where its own counts tell of another."""
-    labels = [x.ravel() for x in found.get("episode", []) if x.size == len(dones)]
-    for column in labels:
-        stretches = 1 + np.count_nonzero(column[1:] != column[:-1])
-        comes_back = stretches > len(np.unique(column)) and 2 * stretches > len(column)
-        if comes_back or not np.array_equal(column, labels[0]):
-            fault = "are mixed up" if comes_back else "differ between its parts"
-            raise InputError(f"{source}: the episodes {fault}. Sort the rows by episode and step.")
-    for count in (x.ravel() for x in found.get("step", []) if x.size == len(dones)):
-        if (
-            count.dtype.kind in "iuf"
-            and (back := np.flatnonzero((count[1:] < count[:-1]) & ~dones[:-1])).size
-        ):
-            log.warning(
-                "%s: the count of steps goes back inside an episode, at rows %s. Sort the rows, or "
-                "if episodes begin there, mark the ends before them.",
-                source,
-                listed(back + 1),
-            )
+def _usable(fields: Fields, roles: Roles) -> list[str]:
+    """Return the names with no role that hold numbers, for about as many rows as the most have."""
+    used = {part.name for parts in roles.values() for part in parts}
+    rows = {}
+    for name in fields.shown:
+        if name in used or fields.known.get(name, True) is None or is_bookkeeping(name):
+            continue
+        with suppress(InputError):
+            values = fields.read({name: "state"})[name]
+            if np.asarray(values[0]).dtype.kind in "biuf":
+                rows[name] = len(values)
+    return [name for name, count in rows.items() if 2 * count > max(rows.values())]
 
 
 def _check_numbers(source: str, name: str, values: Array) -> None:
@@ -143,7 +144,7 @@ def _cut(source: str, part: Part, values: Values) -> Values:
 
 def _drop_copies(source: str, roles: Roles, found: dict[str, list[Values]], choice: Choice) -> None:
     """Of two names for one thing, either will do only if they agree."""
-    for role in roles.keys() - {*MARKS, "episode", "step", "next_state"}:
+    for role in roles.keys() - {*MARKS, *COUNTS, "episode", "next_state"}:
         first: dict[str, int] = {}
         for i, part in enumerate(roles[role]):
             label = str(i) if role in choice and role in WIDE else part.label.lower()
@@ -152,7 +153,7 @@ def _drop_copies(source: str, roles: Roles, found: dict[str, list[Values]], choi
                 name = roles[role][other].name
                 raise InputError(
                     f"{source} has two columns or arrays for the {role}, {name!r} and "
-                    f"{part.name!r}. Choose one, as with: --columns {role}={name}"
+                    f"{part.name!r}. Choose one, as with: {as_columns_flag(f'{role}={name}')}"
                 )
         roles[role] = [roles[role][i] for i in first.values()]
         found[role] = [found[role][i] for i in first.values()]

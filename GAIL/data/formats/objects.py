@@ -107,7 +107,7 @@ def _read(file: Candidate, content: Any) -> GAILMem:
 
 def _json(file: Candidate) -> Any:
     """Return the one value in the file, or a list of those on its lines."""
-    text = as_text(file.content(_JSON_GROWTH), "replace")
+    text = as_text(file.content(_JSON_GROWTH))
     decoder = json.JSONDecoder()
     space = re.compile(r"[\s\ufeff]*")
     values = []

@@ -22,6 +22,8 @@ NAMES = {
     "episode": "episode episodes episode_id episode_ids episode_index episode_number "
     "trajectory_id episode_idx episode_num ep ep_id eps_id traj_id",
     "step": "step steps t timestep timesteps time_step frame frame_index",
+    "time": "time timestamp datetime",
+    "env": "env_id env_idx env_index agent_id",
     "next_state": "next_states next_state next_obs next_observations next_observation obs_next "
     "state_next states_next observations_next new_obs new_state state_prime obs_prime",
     "length": "lengths length episode_lengths traj_lengths ep_lens",
@@ -29,6 +31,8 @@ NAMES = {
 }
 WIDE = ("state", "action", "next_state")
 MARKS = ("done", "last", "terminated", "truncated", "start")
+LABELS = ("episode", "env")
+COUNTS = ("step", "time")
 AXES = ("step", "episode,step", "step,env")
 _ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
 _DECORATION = ("expert", "demo", "demos", "human", "all", "data", "list", "array", "train", "traj")
@@ -74,7 +78,11 @@ def read_choice(flags: Sequence[str]) -> Choice:
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_a-zA-Z]+", name)
+    """A sign counts as a word. A hyphen between two words is none."""
+    name = re.sub(r"(?<![^\W_])-(?=[^\W_])|(?<=[^\W_])-(?![^\W_])", "_minus_", name)
+    return re.findall(
+        r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_a-zA-Z]+", name.replace("+", "_plus_")
+    )
 
 
 def role_of(name: str) -> tuple[str, str] | None:
@@ -126,17 +134,19 @@ def assign(
     return {role: parts for role, parts in (ordered | chosen).items() if parts}
 
 
-def suggestion(names: Sequence[str], roles: dict[str, list[Part]]) -> str:
-    """Return a `--columns` that might settle a file whose states were not found."""
-    used = {part.name for parts in roles.values() for part in parts}
-    free = [name for name in names if name not in used and not is_bookkeeping(name)]
+def suggestion(free: list[str], roles: dict[str, list[Part]]) -> str:
+    """Return a `--columns` that makes states, and perhaps an action, of these columns."""
     flags = []
     if "action" not in roles and len(free) > 1:
         action = next((x for x in free if re.search(r"^[au]$|act|key|move", x.lower())), free[-1])
         free.remove(action)
         flags.append(f"action={action}")
-    states = ",".join(free) if 0 < len(free) <= 16 else "NAMES"
-    words = [f"state={states}", *flags]
+    # A comma would end the name, and a ? stands for any character.
+    states = ",".join(name.replace(",", "?") for name in free)
+    return as_columns_flag(f"state={states or 'NAMES'}", *(x.replace(",", "?") for x in flags))
+
+
+def as_columns_flag(*words: str) -> str:
     return "--columns " + " ".join(x if re.fullmatch(r"[\w=,.-]+", x) else quoted(x) for x in words)
 
 

@@ -6,7 +6,14 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import (
+    AsyncVectorEnv,
+    AutoresetMode,
+    SyncVectorEnv,
+    VectorEnv,
+    VectorObservationWrapper,
+    VectorWrapper,
+)
 
 from GAIL.arrays import Array, Columns, take
 from GAIL.envs.gym.group import as_picture, failures_reported, stacked_masks
@@ -56,6 +63,7 @@ class VectorScene(Roster):
         self._playing.clear()
         with failures_reported():
             self._raw, info = self._env.reset(seed=seed)
+            info = _by_name(info)
             batch = self.spaces.observation.encode_stacked(self._raw)
             step = self._report(self._all, batch, np.zeros(self.agents), info, [])
         step.seeds = {agent: seed + i for i, agent in enumerate(step.decisions.agents)}
@@ -68,6 +76,7 @@ class VectorScene(Roster):
             self._raw, rewards, terminated, truncated, info = self._env.step(
                 self.spaces.action.to_tree(self._actions)
             )
+            info = _by_name(info)
             batch = spec.from_tree(self._raw)
             over = np.logical_or(terminated, truncated)
             ended, cut = over.nonzero()[0].tolist(), []
@@ -78,7 +87,10 @@ class VectorScene(Roster):
             endings = []
             for i in ended:
                 if self._mode == AutoresetMode.SAME_STEP:
-                    last, last_info = spec.encode(info["final_obs"][i]), info.get("final_info", {})
+                    last, last_info = (
+                        spec.encode(info["final_obs"][i]),
+                        _by_name(info.get("final_info", {})),
+                    )
                 else:
                     last, last_info = take(batch, slice(i, i + 1)), info
                 success = success_in(_info_of(last_info, i))
@@ -91,9 +103,9 @@ class VectorScene(Roster):
             if anew := cut + ended if self._mode == AutoresetMode.DISABLED else cut:
                 due = np.zeros(self.agents, bool)
                 due[anew] = True
-                self._raw, fresh = self._env.reset(options={"reset_mask": due})
+                self._raw, fresh = self._reset_some(due)
                 batch = spec.from_tree(self._raw)
-                info = _merged(info, fresh, due)
+                info = _merged(info, _by_name(fresh), due)
             return self._report(deciding, batch, rewards, info, endings)
 
     def backstage(self, agent: int) -> Backstage:
@@ -106,6 +118,21 @@ class VectorScene(Roster):
     def close(self) -> None:
         if self._owned:
             self._env.close()
+
+    def _reset_some(self, due: Array) -> tuple[Any, Any]:
+        """NormalizeObservation refuses that, so then the wrappers are applied from here."""
+        wrappers: list[Any] = []
+        env: Any = self._env
+        while isinstance(env, VectorWrapper):
+            wrappers.insert(0, env)
+            env = env.env
+        if not any(isinstance(x, gymnasium.wrappers.vector.NormalizeObservation) for x in wrappers):
+            return self._env.reset(options={"reset_mask": due})
+        observations, info = env.reset(options={"reset_mask": due})
+        for wrapper in wrappers:
+            if isinstance(wrapper, VectorObservationWrapper):
+                observations = wrapper.observations(observations)
+        return observations, info
 
     def _report(
         self, deciding: list[int], batch: Columns, rewards: Any, info: Any, endings: list[Ending]
@@ -132,6 +159,16 @@ class _KeepingLast(gymnasium.Wrapper[Any, Any, Any, Any]):
         return (copy.deepcopy(result[0]), *result[1:]) if result[2] or result[3] else result
 
 
+def _by_name(info: Any) -> dict[str, Any]:
+    """Undo DictInfoToList, which gives a dict for each copy."""
+    if isinstance(info, dict):
+        return info
+    infos = [one or {} for one in info]
+    names = {name for one in infos for name in one}
+    present = {f"_{name}": [name in one for one in infos] for name in names}
+    return {name: [one.get(name) for one in infos] for name in names} | present
+
+
 def _info_of(info: dict[str, Any], i: int) -> dict[str, Any]:
     """Beside each entry, `_NAME` says which copies have it."""
     names = info.keys() & {"action_mask", "is_success", "success"}
@@ -146,4 +183,7 @@ def _merged(info: dict[str, Any], fresh: dict[str, Any], reset: Array) -> dict[s
 
 
 def _part(stacked: Any, i: int) -> Any:
-    return {k: _part(x, i) for k, x in stacked.items()} if isinstance(stacked, dict) else stacked[i]
+    if isinstance(stacked, dict):
+        return {key: _part(x, i) for key, x in stacked.items()}
+    is_tuple_space = isinstance(stacked, tuple) and not all(isinstance(x, str) for x in stacked)
+    return tuple(_part(x, i) for x in stacked) if is_tuple_space else stacked[i]

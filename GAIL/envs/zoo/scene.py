@@ -34,7 +34,7 @@ class ZooScene(Roster, ABC):
         self._names = list(env.possible_agents)
         self.spaces = spaces_of(env, kind[0], adapters.ignore)
         self.agents = len(self._learners)
-        self.fps = float(env.metadata.get("render_fps") or 30)
+        self.fps = float(getattr(env, "metadata", {}).get("render_fps") or 30)
         rest = [name for name in self._names if name not in self._learners]
         cast = understudies(rest, self._names, adapters.others)
         self._others: dict[Any, tuple[Actor, Spaces]] = {}
@@ -85,6 +85,10 @@ class ZooScene(Roster, ABC):
     def _go_on(self, endings: list[Ending]) -> Step:
         """Play the others, and new games, until a learner is to decide."""
 
+    def _waiting(self) -> dict[Any, float]:
+        """Look at the agents whose turn it is not, and return what they have earned meanwhile."""
+        return {}
+
     def _new_game(self) -> None:
         self._seed += 1
         self._games_unseen += 1
@@ -115,7 +119,7 @@ class ZooScene(Roster, ABC):
 
     def _ask(self, names: list[Any], rewards: list[float], endings: list[Ending]) -> Step:
         if any(map(self._is_due, names)):
-            paid = dict(zip(names, rewards, strict=True))
+            paid = self._waiting() | dict(zip(names, rewards, strict=True))
             for name in list(self._playing):
                 endings += self._over(name, paid.get(name, 0.0), True)
             self._new_game()
@@ -177,6 +181,12 @@ class TurnScene(ZooScene):
     def _play(self, actions: dict[Any, Any]) -> list[Ending]:
         self._env.step(*actions.values())
         return []
+
+    def _waiting(self) -> dict[Any, float]:
+        env = self._env
+        present = [name for name in self._playing if name in env.agents]
+        self._seen |= {name: (env.observe(name), env.infos[name]) for name in present}
+        return {name: float(env._cumulative_rewards[name]) for name in present}
 
     def _go_on(self, endings: list[Ending]) -> Step:
         env = self._env

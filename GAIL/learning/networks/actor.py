@@ -1,25 +1,24 @@
 """The network that every learner trains: the encoder, and the policy's head."""
 
+from GAIL import recipe
 from GAIL.data.transitions import Seen, Transitions
-from GAIL.learning.backend import Tensor, Tensors, tf
-from GAIL.learning.networks.encoder import Encoder
+from GAIL.learning.backend import OPS, Tensor, Tensors, tf
+from GAIL.learning.networks.features import Features
 from GAIL.learning.networks.optimizer import Adam
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.policy.heads.distribution import Distribution, one_hots
 from GAIL.runs.checkpoints import Parts
 
-MAX_GRADIENT_NORM = 0.5
-
 
 class Actor:
     """Rewards change only what the head lets them. The other weights are `fixed`."""
 
-    def __init__(self, start: PolicyData, encoder: Encoder, parts: Parts, rewarded: bool) -> None:
+    def __init__(self, start: PolicyData, encoder: Features, parts: Parts, rewarded: bool) -> None:
         self.encoder = encoder
         self.head = start.head
         self.spec = start.spaces.action
         trained = start.head.tuned(start.weights) if rewarded else start.weights
-        self.adam = Adam(trained, MAX_GRADIENT_NORM)
+        self.adam = Adam(trained, recipe.MAX_GRADIENT_NORM)
         self.fixed = parts.keep(
             "fixed", {k: w for k, w in start.weights.items() if k not in trained}
         )
@@ -28,21 +27,25 @@ class Actor:
         return self.fixed | self.adam.weights(flat)
 
     def features(self, weights: Tensors, scaling: Scaling, seen: Seen) -> Tensor:
-        return self.encoder.features(self.fixed | weights, scaling, seen)
+        return self.encoder.of(self.fixed | weights, scaling, seen)
 
     def distribution(self, weights: Tensors, x: Tensor, seen: Seen) -> Distribution:
-        return self.head.distribution(tf, self.spec, self.fixed | weights, x, seen)
+        return self.head.distribution(OPS, self.spec, self.fixed | weights, x, seen)
+
+    def samples(self, scaling: Scaling, actions: Tensor) -> Tensor:
+        """Return the env's actions in the network's units."""
+        origin = tf.concat([self.spec.starts.astype("float32"), scaling.action_centre], axis=0)
+        unit = tf.concat([tf.ones(len(self.spec.branches)), scaling.action_scale], axis=0)
+        return (actions - origin) / unit
 
     def prepare(self, scaling: Scaling, rows: Transitions) -> Transitions:
         """Return rows as the encoder takes them, with all actions in the network's units."""
         first = len(self.spec.branches)
-        origin = tf.concat([self.spec.starts.astype("float32"), scaling.action_centre], axis=0)
-        unit = tf.concat([tf.ones(first), scaling.action_scale], axis=0)
-        samples = (rows.actions - origin) / unit
+        samples = self.samples(scaling, rows.actions)
         seen = self.encoder.prepare(scaling, rows.seen)
         if seen.plans is None:  # The expert did just what they had in mind.
             seen = seen._replace(plans=samples[:, first:])
-        chunks = None if rows.chunks is None else ((rows.chunks - origin) / unit)[:, :, first:]
+        chunks = None if rows.chunks is None else self.samples(scaling, rows.chunks)[:, :, first:]
         return rows._replace(seen=seen, samples=samples, chunks=chunks)
 
     def action_features(self, samples: Tensor) -> Tensor:

@@ -1,11 +1,10 @@
 """What the learner maximises."""
 
 from GAIL.learning.rewards.discriminator import discriminator_term
-from GAIL.learning.rewards.progress import progress_term
 from GAIL.learning.rewards.source import RewardSource, WeightedSum, env_term
 from GAIL.learning.setup import Setup
 
-TERMS = [discriminator_term, progress_term, env_term]
+TERMS = [discriminator_term, env_term]
 """Each returns a weight and a source, or None where the run has no use for it."""
 
 

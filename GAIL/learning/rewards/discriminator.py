@@ -1,55 +1,33 @@
 """The discriminator, whose opinion of a row is the agent's reward."""
 
-from functools import partial
-
 import numpy as np
 
 from GAIL.arrays import Array, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
-from GAIL.learning.backend import (
-    Metrics,
-    Tensor,
-    Tensors,
-    as_floats,
-    padded,
-    repeat,
-    single,
-    tf,
-    to_numpy,
-)
+from GAIL.learning.backend import Tensor, Tensors, compiled, padded, tf
 from GAIL.learning.images import shifted
-from GAIL.learning.learners import losses
-from GAIL.learning.lessons import Batch, Lesson, Rewards
-from GAIL.learning.networks.optimizer import Adam
+from GAIL.learning.rewards.classifier import Classifier
 from GAIL.learning.rewards.endings import Endings
 from GAIL.learning.rewards.source import RewardSource, Term
 from GAIL.learning.setup import Setup
 from GAIL.learning.stores import Store
-from GAIL.learning.streams import Stream
+from GAIL.learning.updates import Batch, Rewards, Stream, Update
 from GAIL.policy.file import PolicyData, Scaling
-from GAIL.policy.layers import initial_layers, mlp
 
-_JUDGED_AT_ONCE = 2048
-FINAL_RATE = 0.3
-"""The share of its learning rate that is left at the end of a run."""
-
-View = tuple[Scaling, Tensors]
+_AT_ONCE = 2048
 
 
-def imitation_reward(logits: Array, form: str) -> Array:
-    """Return log D - log(1-D), or only its positive or its negative term."""
+def imitation_rewards(logits: Array, margins: Array, form: str) -> Rewards:
+    """Return centred rewards, so that only an ending's margin decides between ending and going on.
+
+    Their `form` is log D - log(1-D), or only its positive or its negative term.
+    """
     if form == "positive":
-        return np.asarray(np.logaddexp(0, logits))
-    return np.asarray(-np.logaddexp(0, -logits) if form == "negative" else logits)
-
-
-def imitation_rewards(
-    logits: Array, margins: tuple[float, float], goodness: Array, form: str
-) -> Rewards:
-    """After an ending, each step pays what the rows would with a margin on their logits."""
-    good, bad = (imitation_reward(logits + margin, form).mean() for margin in margins)
-    return Rewards(imitation_reward(logits, form), bad + goodness * (good - bad))
+        logits = np.logaddexp(0, logits)
+    elif form == "negative":
+        logits = -np.logaddexp(0, -logits)
+    return Rewards(logits - logits.mean(), margins * logits.std())
 
 
 def discriminator_term(setup: Setup) -> Term:
@@ -60,104 +38,79 @@ def discriminator_term(setup: Setup) -> Term:
 
 
 class Discriminator(RewardSource):
-    """Tells expert rows from agent rows. A logit above 0 means that a row looks expert.
+    """It sees rows through the policy's encoder, which it does not train.
 
-    It sees them through the policy's encoder, which it does not train: free to, it would learn
-    the few expert frames by heart.
+    Free to, it would learn the few expert frames by heart.
     """
 
     def __init__(self, setup: Setup) -> None:
-        assert setup.experts
-        self._experts = setup.experts
-        self._actor = actor = setup.actor
-        self._config = config = setup.config
-        self._sees_actions = setup.experts.demos.has_actions and not config.states_only
-        if not self._sees_actions:  # The states of a correction are the policy's.
-            self._experts = self._experts.without_corrections()
-        size = actor.encoder.size
-        if self._sees_actions:
-            size += actor.spec.choices + actor.spec.continuous
+        config, _, actor, experts, random_play, parts, _ = setup
+        assert experts
+        self._config = config
+        self._actor = actor
+        self._sees_actions = experts.demos.has_actions and not config.states_only
+        # The states of a correction are the policy's.
+        self._experts = experts if self._sees_actions else experts.without_corrections()
+        size = actor.encoder.size + self._sees_actions * (
+            actor.spec.choices + actor.spec.continuous
+        )
         rng = Stream.DISCRIMINATOR.of(config.seed)
-        self._adam = Adam(initial_layers([size, *config.disc_hidden, 1], 1.0, rng))
-        initial = with_prefix("network/", self._adam.initial) | {"termination_rate": np.zeros(())}
-        self._state = setup.parts.keep("discriminator", initial, lends=("network/",))
-        self._endings = Endings(setup, "endings", self._state)
+        sizes = [size, *config.disc_hidden]
+        self._classifier = Classifier(sizes, config.gradient_penalty, rng)
+        initial = with_prefix("network/", self._classifier.initial)
+        self._state = parts.keep("discriminator", initial, lends=("network/",))
+        self._endings = Endings(config, actor.encoder, experts.demos, random_play, parts)
         self._metrics: dict[str, float] = {}
-        self._train = setup.compiler(self._train_graph)
-        self._logits = setup.compiler(self._logits_graph)
+        self._inputs = compiled(self._inputs_graph)
 
-    def watch(self, rollout: GAILMem, steps: range) -> None:
-        self._endings.watch(rollout, steps)
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
+        self._endings.learn(rollout, policy, steps)
 
-    def learn(self, agent: Store, lesson: Lesson) -> None:
+    def learn(self, agent: Store, update: Update) -> None:
         config = self._config
-        rng = lesson.reward_rng
-        ours = agent.sample(config.disc_steps * config.batch_size, lesson)
+        rng = update.reward_rng
+        ours = agent.sample(config.disc_steps * config.batch_size, update)
+        ours = ours._replace(
+            seen=shifted(self._actor.encoder.images, ours.seen, config.image_shift, rng)
+        )
         theirs = self._experts.sample(len(ours.actions), rng)
-        seen = shifted(self._actor.encoder.images, ours.seen, config.image_shift, rng)
-        sides = theirs, Transitions(seen, ours.actions)
-        mix = rng.random((config.disc_steps, config.batch_size, 1), np.float32)
-        fall = (1 - FINAL_RATE) * lesson.progress
-        rate = single(config.disc_learning_rate * (1 - fall))
+        shape = (config.disc_steps, config.batch_size, -1)
+        expert, other = (self._features(update.policy, x).reshape(shape) for x in (theirs, ours))
         network = under_prefix("network/", self._state)
-        network, metrics = to_numpy(self._train(network, _view(lesson.policy), sides, mix, rate))
+        rate = config.disc_learning_rate * (1 - 0.7 * update.progress)
+        network, metrics = self._classifier.train(network, expert, other, rng, rate)
         self._state |= with_prefix("network/", network)
-        self._metrics |= as_floats(metrics)
+        self._metrics = metrics
 
-    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
-        replays = self._config.needs.replay
-        size = _JUDGED_AT_ONCE if replays else self._config.round_steps
-        weights = self._state["network/weights"]
-        chunks = (padded(batch.steps, size, i) for i in range(0, len(batch.steps.actions), size))
-        logits = np.concatenate([self._logits(weights, _view(lesson.policy), c) for c in chunks])
-        assert batch.rows.outcomes
-        terminated = batch.rows.outcomes.discounts == 0
-        goodness = self._endings.goodness(batch)
-        margins = self._endings.margins()
-        rewards = imitation_rewards(logits[batch.picks], margins, goodness, self._config.reward)
-        mean = rewards.rows.mean()
-        if replays:  # As it learns, all rewards drift together, and Q would spend itself on that.
-            rewards = Rewards(rewards.rows - mean, rewards.absorbing - mean)
-        self._metrics["gail_reward"] = float(mean)
-        absorbing = np.asarray(rewards.absorbing)
-        met = absorbing[terminated] if terminated.any() else absorbing
-        self._metrics["absorbing_reward"] = float(met.mean())
+    def label(self, batch: Batch, update: Update) -> Rewards:
+        outcomes = batch.rows.outcomes
+        assert outcomes
+        x = self._features(update.policy, batch.steps)
+        logits = self._classifier.logits(under_prefix("network/", self._state), x)[batch.picks]
+        terminated = outcomes.discounts == 0
+        lasts = batch.picks[np.cumsum((outcomes.valid > 0).sum(axis=1)) - 1]
+        margins = np.zeros(len(terminated), np.float32)
+        margins[terminated] = self._endings.margins(x[lasts[terminated]])
+        rewards = imitation_rewards(logits, margins, self._config.reward)
+        self._metrics["gail_reward"] = float(logits.mean())
+        if terminated.any():
+            self._metrics["absorbing_reward"] = float(margins[terminated].mean() * logits.std())
         return rewards
 
     def metrics(self) -> dict[str, float]:
         return self._metrics
 
-    def _logits_graph(self, weights: Tensor, view: View, rows: Transitions) -> Tensor:
-        return mlp(self._adam.weights(weights), self._inputs(view, rows), tf.tanh)[:, 0]
+    def _features(self, policy: PolicyData, rows: Transitions) -> Array:
+        weights = {k: w for k, w in policy.weights.items() if k.startswith("encoder/")}
+        rows = Transitions(rows.seen._replace(plans=None), rows.actions)
+        count = len(rows.actions)
+        size = _AT_ONCE if self._config.needs.replay else min(_AT_ONCE, self._config.round_steps)
+        chunks = (padded(rows, size, first) for first in range(0, count, size))
+        return np.concatenate([self._inputs(weights, policy.scaling, x) for x in chunks])[:count]
 
-    def _inputs(self, view: View, rows: Transitions) -> Tensor:
-        scaling, weights = view
+    def _inputs_graph(self, weights: Tensors, scaling: Scaling, rows: Transitions) -> Tensor:
+        actor = self._actor
+        x = actor.encoder.of(weights, scaling, actor.encoder.prepare(scaling, rows.seen))
         if not self._sees_actions:
-            seen = self._actor.encoder.prepare(scaling, rows.seen)
-            return self._actor.encoder.features(weights, scaling, seen)
-        rows = self._actor.prepare(scaling, rows)
-        x = self._actor.encoder.features(weights, scaling, rows.seen)
-        return tf.concat([x, self._actor.action_features(rows.samples)], axis=1)
-
-    def _train_graph(
-        self, network: Tensors, view: View, sides: list[Transitions], mix: Tensor, rate: Tensor
-    ) -> tuple[Tensors, Metrics]:
-        experts, agents = (tf.reshape(self._inputs(view, x), [*mix.shape[:2], -1]) for x in sides)
-        both = tf.concat([experts, agents], axis=1)
-        between = agents + mix * (experts - agents)
-
-        def step(network: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
-            def loss(weights: Tensors) -> tuple[Tensor, Metrics]:
-                judge = partial(mlp, weights, activation=tf.tanh)
-                value, metrics = losses.classification_loss(*tf.split(judge(tf.gather(both, i)), 2))
-                penalty = losses.gradient_penalty(judge, tf.gather(between, i))
-                metrics["gradient_penalty"] = penalty
-                return value + self._config.gradient_penalty * penalty, metrics
-
-            return self._adam.step(network, loss, rate)
-
-        return repeat(step, network, self._config.disc_steps)
-
-
-def _view(policy: PolicyData) -> View:
-    return policy.scaling, {k: w for k, w in policy.weights.items() if k.startswith("encoder/")}
+            return x
+        return tf.concat([x, actor.action_features(actor.samples(scaling, rows.actions))], axis=1)

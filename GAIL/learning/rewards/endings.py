@@ -1,101 +1,122 @@
-"""Judges an episode's end: one like the expert's is good, and any other is not."""
+"""Learns what an episode's end is worth: the reward of the absorbing state after it."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from GAIL.arrays import Array, Columns, take
+from GAIL import recipe
+from GAIL.arrays import Array, Columns, concatenate, take
+from GAIL.config import Config
+from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.data.transitions import latest_frame
-from GAIL.data.yardstick import ENOUGH_FINALS
-from GAIL.learning.lessons import Batch
-from GAIL.learning.setup import Setup
+from GAIL.data.transitions import Seen
+from GAIL.learning.networks.features import Features
+from GAIL.learning.rewards.classifier import Classifier
+from GAIL.learning.updates import Stream
+from GAIL.measures.episodes import Played
+from GAIL.policy.file import PolicyData
+from GAIL.runs.checkpoints import Parts
 
-RARE = 0.001
-"""Rates of ending well below this count as alike."""
-GAIN = 15.0
-LIMIT = 1.0
-BEST = 3.0
-"""A good ending's margin lies between minus the first and the second."""
-SOONER = 1.1
-"""Ending this much more often than the expert is still as good."""
-ABLE = 1 / 3
-"""Of the expert's rate of good endings. From there on, a bad one costs its whole penalty."""
-MEMORY = 10_000
-"""The steps over which the agent's endings are averaged."""
-NEAREST_SHARE = 0.1
+_BATCH = 64
+_RATE_STEPS = 20_000
+"""The steps over which the agent's rate of ending is averaged."""
 
 
-def good_margin(expert_rate: float, agent_rate: float) -> float:
-    """Say by how much the logit after a good ending exceeds that of the agent's average row.
-
-    That state is a single point, so its best logit needs no network: it is the log of how much
-    more often the expert gets there. So where the expert's endings are deaths, hurrying to one
-    does not pay. The gain lets a gap of a few percent tell.
-    """
-    ratio = (expert_rate + RARE) / (agent_rate + RARE)
-    return min(max(GAIN * math.log(ratio), -LIMIT), BEST)
+def log_rate_ratio(expert_rate: float, other_rate: float) -> float:
+    return float(np.log((expert_rate + recipe.RARE_ENDING) / (other_rate + recipe.RARE_ENDING)))
 
 
 class Endings:
-    """Keeps the agent's rate of good endings in `state`, and how near it gets under `name`."""
+    """An ending's margin is the log of how much more often the expert ends there, for each step.
 
-    def __init__(self, setup: Setup, name: str, state: Columns | None = None) -> None:
-        assert setup.experts
-        self._yardstick = yardstick = setup.experts.yardstick
-        self._goal = setup.experts.goal
-        self._frames = setup.config.frames
-        self._penalty = setup.config.ending_penalty
-        self._reach = setup.parts.keep_growing(name)
-        self._state = self._reach if state is None else state
-        self._rate = float(self._goal.share / yardstick.lengths.mean())
-        # Where a clock ends every episode, a standing bonus would only drown the other rewards.
-        if len(yardstick.lengths) < ENOUGH_FINALS or np.ptp(yardstick.lengths):
-            self._rate *= SOONER
+    That is the log of the ratio of their rates of ending, plus the logit of a classifier of last
+    rows. It is DAC's absorbing state, made to remember how it was entered. The expert is compared
+    with the agent and with random play together. So an ending that random play runs into stays
+    bad, and one that it never finds stays good, even once the agent ends as the expert does.
+    """
 
-    def watch(self, rollout: GAILMem, steps: range) -> None:
-        terminated = rollout.endings()["ends"] == End.TERMINATED
-        weight = min(len(steps) / min(steps.stop, MEMORY), 1)
-        good = 0.0
-        if terminated.any() and self._goal.share:
-            finals = self._yardstick.lasts(rollout, terminated)
-            if self._goal.terminates:
-                gaps = self._goal.gaps(self._yardstick.place(finals))
-                nearest = np.quantile(gaps, NEAREST_SHARE)
-                old = self._reach.get("nearest", nearest)
-                self._reach["nearest"] = np.array(old + weight * (nearest - old))
-            good = float(self.nearness(finals).sum())
-        old = self._agent_rate
-        self._state["termination_rate"] = np.array(old + weight * (good / len(rollout) - old))
+    def __init__(
+        self,
+        config: Config,
+        encoder: Features,
+        demos: Demonstrations,
+        random: Sequence[Played],
+        parts: Parts,
+    ) -> None:
+        self._seed = config.seed
+        self._encoder = encoder
+        episodes = demos.whole.episodes
+        self._expert = _last_rows(episodes)
+        self._expert_rate = _terminated(episodes).sum() / len(episodes)
+        ended = [episode.last for episode in random if episode.terminated]
+        self._random = concatenate(ended) if ended else None
+        self._random_rate = len(ended) / max(sum(episode.length for episode in random), 1)
+        self._known: dict[str, Array] = {}
+        rng = Stream.ENDINGS.of(config.seed)
+        self._classifier = Classifier(
+            [encoder.seen_size, *config.disc_hidden], recipe.ENDING_PENALTY, rng
+        )
+        zero = np.zeros((), np.float32)
+        initial = self._classifier.initial | {"rate": zero, "log_ratio": zero}
+        self._state = parts.keep("endings", initial)
+        self._latest = parts.keep_growing("latest_endings")
+        self._rate = config.disc_learning_rate
 
-    def margins(self) -> tuple[float, float]:
-        """Return those of a good ending and of a bad one, which is never the higher."""
-        if not self._goal.share:
-            return 0.0, -self._penalty
-        good = good_margin(self._rate, self._agent_rate)
-        # Until it can end well, an agent that feared ending badly would learn never to end.
-        able = min(self._agent_rate / (ABLE * self._rate), 1)
-        return good, min(good, 0) - min(self._penalty, LIMIT + able * (self._penalty - LIMIT))
+    def learn(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
+        state = self._state
+        share = min(len(steps) / min(steps.stop, _RATE_STEPS), 1)
+        rate = state["rate"] + share * (_terminated(rollout).sum() / len(rollout) - state["rate"])
+        random_rate = recipe.RANDOM_SHARE * self._random_rate
+        other_rate = (1 - recipe.RANDOM_SHARE) * rate + random_rate
+        state["rate"] = np.array(rate, np.float32)
+        state["log_ratio"] = np.array(log_rate_ratio(self._expert_rate, other_rate), np.float32)
+        if not self._expert:
+            return
+        if lasts := _last_rows(rollout):
+            x = self._described(policy, lasts)
+            self._latest["x"] = np.vstack([self._latest.get("x", x[:0]), x])[-recipe.ENDINGS_KEPT :]
+        if not (self._latest or self._random):
+            return
+        if self._encoder.learns or not self._known:
+            sides = {"expert": self._expert, "random": self._random}
+            self._known = {k: self._described(policy, rows) for k, rows in sides.items() if rows}
+        rng = Stream.ENDINGS.of(self._seed, steps.start)
+        shape = (recipe.DISCRIMINATOR_STEPS // 2, _BATCH)
+        expert, agent, random = (
+            x if x is None else x[rng.integers(len(x), size=shape)]
+            for x in (self._known["expert"], self._latest.get("x"), self._known.get("random"))
+        )
+        if agent is None or random is None:
+            others = random if agent is None else agent
+        else:
+            others = np.where(rng.random((*shape, 1)) * other_rate < random_rate, random, agent)
+        state |= self._classifier.train(state, expert, others, rng, self._rate)[0]
 
-    def goodness(self, batch: Batch) -> Array:
-        """Return from 0 to 1 for each row, and 0 where it leads to no termination."""
-        outcomes = batch.rows.outcomes
-        assert outcomes
-        terminated = outcomes.discounts == 0
-        goodness = np.zeros(len(terminated), np.float32)
-        if terminated.any() and self._goal.share:
-            finals = take(outcomes.following.observations, terminated)
-            if not self._yardstick.sees_finals:
-                lasts = np.cumsum((outcomes.valid > 0).sum(axis=1))[terminated] - 1
-                finals = take(batch.steps.seen.observations, batch.picks[lasts])
-            goodness[terminated] = self.nearness(latest_frame(finals, self._frames))
-        return goodness
+    def margins(self, x: Array) -> Array:
+        """Return that of an ending after each of these rows' features."""
+        logits = np.zeros(len(x))
+        if self._state["t"]:
+            logits = self._classifier.logits(self._state, x[:, : self._encoder.seen_size])
+        limit = recipe.MARGIN_LIMIT
+        return np.asarray(np.clip(logits + self._state["log_ratio"], -limit, limit))
 
-    def nearness(self, finals: Columns) -> Array:
-        gaps = self._goal.gaps(self._yardstick.place(finals))
-        return self._goal.nearness(gaps, float(self._reach.get("nearest", 0)))
+    def _described(self, policy: PolicyData, rows: Columns) -> Array:
+        """Return the features of single observations, as if they had been seen for a while."""
+        encoder = self._encoder
+        count = len(rows["states"])
+        rows = rows | {name: layout.shrink(rows[name]) for name, layout in encoder.images.items()}
+        if (frames := encoder.encoding.frames) > 1:
+            rows = {name: np.stack([column] * frames, axis=1) for name, column in rows.items()}
+        blank = np.zeros((count, encoder.encoding.memory), np.float32)
+        seen = Seen(rows, blank, blank, np.zeros(count, bool))
+        return encoder.describe(policy, seen)[:, : encoder.seen_size]
 
-    @property
-    def _agent_rate(self) -> float:
-        return float(self._state.get("termination_rate", 0))
+
+def _terminated(episodes: GAILMem) -> Array:
+    return np.asarray(episodes.endings()["ends"] == End.TERMINATED)
+
+
+def _last_rows(episodes: GAILMem) -> Columns | None:
+    rows = np.flatnonzero(episodes.dones)[_terminated(episodes)][-recipe.ENDINGS_KEPT :]
+    return take(episodes.observations(), rows) if len(rows) else None

@@ -3,21 +3,22 @@
 import numpy as np
 
 from GAIL.data.memory import GAILMem
-from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.setup import Setup
 from GAIL.learning.stores import Store
+from GAIL.learning.updates import Batch, Rewards, Update
+from GAIL.policy.file import PolicyData
 
 
 class RewardSource:
-    """A round calls `watch`, and then each of its lessons calls the others in this order."""
+    """A round calls `watch`, and then each of its updates calls the others in this order."""
 
-    def watch(self, rollout: GAILMem, steps: range) -> None:
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
         pass
 
-    def learn(self, agent: Store, lesson: Lesson) -> None:
+    def learn(self, agent: Store, update: Update) -> None:
         pass
 
-    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
+    def label(self, batch: Batch, update: Update) -> Rewards:
         raise NotImplementedError
 
     def metrics(self) -> dict[str, float]:
@@ -28,7 +29,7 @@ Term = tuple[float, RewardSource] | None
 
 
 class EnvReward(RewardSource):
-    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
+    def label(self, batch: Batch, update: Update) -> Rewards:
         return Rewards(batch.env_rewards[batch.picks], 0.0)
 
 
@@ -41,16 +42,16 @@ class WeightedSum(RewardSource):
     def __init__(self, terms: list[tuple[float, RewardSource]]) -> None:
         self._terms = terms
 
-    def watch(self, rollout: GAILMem, steps: range) -> None:
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
         for _, source in self._terms:
-            source.watch(rollout, steps)
+            source.watch(rollout, policy, steps)
 
-    def learn(self, agent: Store, lesson: Lesson) -> None:
+    def learn(self, agent: Store, update: Update) -> None:
         for _, source in self._terms:
-            source.learn(agent, lesson)
+            source.learn(agent, update)
 
-    def label(self, batch: Batch, lesson: Lesson) -> Rewards:
-        labels = [(weight, source.label(batch, lesson)) for weight, source in self._terms]
+    def label(self, batch: Batch, update: Update) -> Rewards:
+        labels = [(weight, source.label(batch, update)) for weight, source in self._terms]
         rows = np.asarray(sum(weight * rewards.rows for weight, rewards in labels), np.float32)
         return Rewards(rows, sum(weight * rewards.absorbing for weight, rewards in labels))
 

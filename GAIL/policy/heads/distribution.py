@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from GAIL import recipe
 from GAIL.arrays import Tensor
 from GAIL.spaces import ActionSpec
 
@@ -26,6 +27,7 @@ class Distribution:
         self._tf = tf
         self._spec = spec
         self._own_log_std = log_std
+        self._unit = 1.0 if unit is None else unit
         self._log_std = log_std if unit is None else log_std + tf.math.log(unit)
         self.mean = mean
         self._branches = []
@@ -38,13 +40,35 @@ class Distribution:
         tf = self._tf
         total = self.discrete_log_prob(samples)
         if self._spec.continuous:
-            z = (samples[:, len(self._spec.branches) :] - self.mean) * tf.exp(-self._log_std)
+            z = self._errors(samples) * tf.exp(-self._log_std)
             total += tf.reduce_sum(-0.5 * tf.square(z) - self._log_std - _HALF_LOG_TAU, axis=1)
         return total
+
+    def cloning_loss(self, samples: Tensor) -> Tensor:
+        """Return the mean negative log-likelihood, at the std with which exploration starts.
+
+        At the learned one, cloning a few rows would shrink it to nothing.
+        """
+        tf = self._tf
+        z = self._errors(samples) / (self._unit * math.exp(recipe.LOG_STD[0]))
+        return tf.reduce_mean(0.5 * tf.reduce_sum(z * z, axis=1) - self.discrete_log_prob(samples))
+
+    def std_loss(self, samples: Tensor) -> Tensor:
+        """Return a loss that fits the std to the errors, and changes nothing else."""
+        tf = self._tf
+        z = tf.stop_gradient(self._errors(samples)) * tf.exp(-self._log_std)
+        # Its gradient is kept small, or it would take all of the clipped norm.
+        return 0.01 * tf.reduce_sum(0.5 * tf.math.log(1e-4 + tf.reduce_mean(z * z, axis=0)) ** 2)
 
     def discrete_log_prob(self, samples: Tensor) -> Tensor:
         chosen = zip(one_hots(self._tf, self._spec, samples), self._branches, strict=True)
         return sum(self._tf.reduce_sum(one_hot * logs, axis=1) for one_hot, logs in chosen)
+
+    def mode(self) -> Tensor:
+        """Return the likeliest samples."""
+        tf = self._tf
+        choices = [tf.cast(tf.argmax(x, axis=1)[:, None], tf.float32) for x in self._branches]
+        return tf.concat([*choices, self.mean], axis=1)
 
     def values(self, noise: Tensor) -> Tensor:
         """Return the continuous values that standard normal noise draws."""
@@ -54,7 +78,7 @@ class Distribution:
         """Return each discrete choice's probability, or None where there are no branches."""
         return self._tf.exp(self._tf.concat(self._branches, 1)) if self._branches else None
 
-    def log_spread(self) -> Tensor:
+    def total_log_std(self) -> Tensor:
         return self._tf.reduce_sum(self._own_log_std)
 
     def entropy(self) -> Tensor:
@@ -66,6 +90,9 @@ class Distribution:
         """Return [N], or 0 where there are no branches."""
         tf = self._tf
         return -sum((tf.reduce_sum(tf.exp(x) * x, axis=1) for x in self._branches), tf.zeros(()))
+
+    def _errors(self, samples: Tensor) -> Tensor:
+        return samples[:, len(self._spec.branches) :] - self.mean
 
 
 def one_hots(tf: Any, spec: ActionSpec, samples: Tensor) -> list[Tensor]:

@@ -2,33 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
+from GAIL import recipe
 from GAIL.arrays import Columns, Tensor, Tensors, under_prefix, with_prefix
-from GAIL.config import Config
 from GAIL.config.groups import MAX_CHUNK
 from GAIL.data.transitions import Seen, Transitions
-from GAIL.policy.heads import pace
+from GAIL.policy import version_2
 from GAIL.policy.heads.distribution import Distribution
 from GAIL.policy.heads.gaussian import Action, Examples, GaussianHead, Plan, Site
-from GAIL.policy.layers import mlp
-from GAIL.policy.onnx_builder import Graph
+from GAIL.policy.layers import depth
+from GAIL.policy.onnx_builder import Graph, Node
+from GAIL.policy.ops import Ops
+from GAIL.policy.samplers import fraction
 from GAIL.spaces import ActionSpec
 
-WIDTH = 256
-DEPTH = 4
 EULER_STEPS = 10
-SMALL_CHUNK = WIDTH // 4
-"""For up to this many values the network predicts the velocity, which keeps its plans varied where
-it is unsure. The noise of more would crowd its layers, so then it predicts the chunk itself."""
-LOG_STD = -3.0
-EXPLORING_LOG_STD = -1.0
-"""Of the correction. The plan is random already."""
-PUSH = 0.25
-HOTTEST_PUSH = 4.0
-"""In the plan's units, for each degree of impatience, up to this many."""
+SMALL_CHUNK = 64
+"""For up to this many values the planner predicts the velocity, and for more the chunk itself.
+The flow is the same, but the noise of more values would crowd its layers."""
+JUMP = 9.0
+"""A squared step of this many times a large one of the expert's outdates a plan."""
 _MOST_LINEAR = 1024
 
 
@@ -42,40 +38,35 @@ class FlowHead(GaussianHead):
     """
 
     name: ClassVar[str] = "flow"
-    cloning_rate: ClassVar[float] = 4.0
-    chunk: int = 8
+    chunk: int = recipe.LONGEST_CHUNK
     noise: float = 1.0
+    greedy_noise: float = recipe.GREEDY_PLAN_NOISE
+    """The share of `noise` that greedy play keeps."""
 
     def __post_init__(self) -> None:
         if not (1 <= self.chunk <= MAX_CHUNK and 0 <= self.noise <= 2):
             raise ValueError("the chunk's length or its noise is out of range")
 
-    @classmethod
-    def of(cls, config: Config) -> Self:
-        return cls(config.chunk, 1.0 if config.plan_noise is None else config.plan_noise)
-
     @property
     def steps_ahead(self) -> int:
         return self.chunk
 
-    def features(self, weights: Columns) -> int:
-        return len(weights["plan/linear"])
-
     def carried_size(self, spec: ActionSpec, weights: Columns) -> int:
-        """A clock, two sets of features for the pace, and the rest of the plan with its flags."""
+        """A clock, the last step's features, and the rest of the plan with its flags."""
         rest = (self.chunk - 1) * (spec.continuous + 1)
-        return rest and 1 + rest + 2 * self.features(weights)
+        return rest and 1 + rest + len(weights["plan/jump"]) * (1 + ("plan/crawl" in weights))
 
     def initial(self, spec: ActionSpec, sizes: list[int], rng: np.random.Generator) -> Columns:
         weights = super().initial(spec, [sizes[0] + spec.continuous, *sizes[1:]], rng)
         weights[f"w{len(sizes) - 1}"][:, spec.choices :] = 0
-        weights["log_std"][:] = LOG_STD
+        weights["log_std"][:] = recipe.LOG_STD[1]  # The plan is random already.
         size = self.chunk * spec.continuous
-        inputs = [sizes[0] + size + 1, *[WIDTH] * DEPTH]
-        plan = pace.initial(sizes[0]) | {"linear": np.zeros((sizes[0], size))}
-        plan |= {"centre": np.zeros(size), "unit": np.ones(size), "spread": np.ones(1)}
-        for i, shape in enumerate(zip(inputs, [*inputs[1:], size], strict=True)):
-            plan[f"w{i}"] = rng.normal(0, (0.1 if i == DEPTH else 1) / shape[0] ** 0.5, shape)
+        plan = {"linear": np.zeros((sizes[0], size)), "jump": np.zeros((sizes[0], 1))}
+        plan |= {"centre": np.zeros(size), "unit": np.ones(size)}
+        inputs = [sizes[0] + size + 1, *recipe.PLANNER]
+        for i, shape in enumerate(zip(inputs, [*recipe.PLANNER, size], strict=True)):
+            gain = 0.1 if i == len(recipe.PLANNER) else 1
+            plan[f"w{i}"] = rng.normal(0, gain / shape[0] ** 0.5, shape)
             plan[f"b{i}"] = np.zeros(shape[1])
         return weights | with_prefix("plan/", {k: x.astype(np.float32) for k, x in plan.items()})
 
@@ -84,7 +75,8 @@ class FlowHead(GaussianHead):
     ) -> Columns:
         x, follows, plain, chunks, rows = examples()
         weights = {name: weight.copy() for name, weight in weights.items()}
-        pace.measure(under_prefix("plan/", weights), x, follows)
+        if len(steps := np.square(np.diff(x, axis=0)).sum(axis=1)[follows[1:]]):
+            weights["plan/jump"][: x.shape[1]] = 1 / max(JUMP * np.quantile(steps, 0.95), 1e-6)
         if first:
             x = x[:, : min(plain, _MOST_LINEAR)].astype(np.float64)
             y = chunks.reshape(len(x), -1)
@@ -97,86 +89,74 @@ class FlowHead(GaussianHead):
             weights["plan/unit"][:] = np.maximum((y - x @ linear).std(axis=0), 1e-4)
         return weights
 
-    def may_stick(self, spec: ActionSpec, player_pauses: bool) -> bool:
-        return player_pauses or self.chunk > 1
-
-    def exploring(self, weights: Columns) -> Columns:
-        return weights | {"log_std": np.maximum(weights["log_std"], np.float32(EXPLORING_LOG_STD))}
-
     def tuned(self, weights: Columns) -> Columns:
         """The plans depend on the encoder, so it stays as cloned too."""
         return {name: weight for name, weight in weights.items() if "/" not in name}
 
     def cloning_loss(
-        self,
-        tf: Any,
-        spec: ActionSpec,
-        weights: Tensors,
-        x: Tensor,
-        rows: Transitions,
-        noise: Tensor,
+        self, ops: Any, spec: ActionSpec, weights: Tensors, x: Tensor, rows: Transitions, noise: Any
     ) -> tuple[Tensor, Tensors]:
-        chunks = tf.reshape(rows.chunks, [x.shape[0], -1])
-        loss = planning_loss(tf, under_prefix("plan/", weights), x, chunks, noise)
+        chunks = ops.reshape(rows.chunks, self.chunk * spec.continuous)
+        loss = flow_matching_loss(ops, under_prefix("plan/", weights), x, chunks, noise)
         if spec.branches:
-            policy = self.distribution(tf, spec, weights, x, rows.seen)
-            loss -= tf.reduce_mean(policy.discrete_log_prob(rows.samples))
+            policy = self.distribution(ops, spec, weights, x, rows.seen)
+            loss -= ops.tf.reduce_mean(policy.discrete_log_prob(rows.samples))
         return loss, {"bc_loss": loss}
 
     def distribution(
-        self, tf: Any, spec: ActionSpec, weights: Tensors, x: Tensor, seen: Seen
+        self, ops: Any, spec: ActionSpec, weights: Tensors, x: Tensor, seen: Seen
     ) -> Distribution:
-        output = mlp(weights, tf.concat([x, seen.plans], axis=1), tf.tanh)
+        output = self.network(ops, weights, ops.join([x, seen.plans]))
         unit = weights["plan/unit"][: spec.continuous]
         mean = seen.plans + unit * output[:, spec.choices :]
-        return Distribution(tf, spec, output, seen.masks, mean, weights["log_std"], unit)
+        return Distribution(ops.tf, spec, output, seen.masks, mean, weights["log_std"], unit)
 
-    def graph(self, at: Site, weights: Columns, x: str) -> Action:
-        g = at.g
+    def graph(self, at: Site, weights: Columns, x: Node) -> Action:
+        g, spec, _, draw, carried = at
         plan = under_prefix("plan/", weights)
-        size = len(plan["unit"])
-        features = self.features(weights)
-        spread = self.noise * plan["spread"]  # Practice narrows it.
+        features, size = plan["linear"].shape
+        scale = self.noise * (self.greedy_noise if draw.greedy else 1)
         followed = None
         if self.chunk == 1:
-            noise = at.draw.normal(x, features, size)
-            now = _drawn(g, plan, x, g.op("Mul", noise, spread))
+            noise = draw.normal(x, features, size)
+            step = _drawn(g, plan, x, noise * scale)
         else:
-            clock = at.carried.take(1)
-            at.carried.put(g.fraction(g.op("Add", clock, 0.618034)))
-            noise = at.draw.normal(g.join([x, clock]), features + 1, size + features)
-            aside = g.columns(noise, slice(size, size + features))
-            start = g.op("Mul", g.columns(noise, slice(0, size)), spread)
-            state = pace.to_plan_for(g, plan, x, aside, at.carried)
-            fresh = _drawn(g, plan, state, start) if at.draw.plans else start
-            now, followed = self._followed(at, plan, x, fresh)
-        unit = plan["unit"][: at.spec.continuous]
-        if heat := at.draw.temperature:  # It is stuck, so push it some other way.
-            push = g.op("Mul", g.columns(noise, slice(0, len(unit))), PUSH * unit)
-            now = g.op("Add", now, g.op("Mul", push, g.op("Clip", heat, min=0.0, max=HOTTEST_PUSH)))
-        indices, correction = self._layers(at, weights, g.join([x, now]))
-        correction = g.op("Mul", correction, unit)
-        values = at.draw.around(g.op("Add", now, correction), weights["log_std"] + np.log(unit))
-        return Action(indices, values, Plan(x, now, correction, followed))
+            clock = carried.take(1)
+            carried.put(fraction(clock + 0.618034))
+            escapes = "crawl" in plan
+            noise = draw.normal(g.join([x, clock]), features + 1, size + escapes * features)
+            start = g.columns(noise, slice(0, size)) * scale
+            state = x
+            if escapes:
+                aside = g.columns(noise, slice(size, size + features))
+                state = version_2.nearby(g, plan, x, aside, carried)
+            fresh = _drawn(g, plan, state, start) if draw.plans else start
+            step, followed = self._followed(at, plan, x, fresh)
+        unit = plan["unit"][: spec.continuous]
+        if draw.temperature:
+            step = version_2.pushed(g, step, noise, unit, draw.temperature)
+        indices, output = self._choices_and_mean(at, weights, g.join([x, step]))
+        assert output
+        correction = output * unit
+        values = draw.around(step + correction, weights["log_std"] + np.log(unit))
+        return Action(indices, values, Plan(x, step, correction, followed))
 
-    def _followed(self, at: Site, plan: Columns, x: str, fresh: str) -> tuple[str, str]:
+    def _followed(self, at: Site, plan: Columns, x: Node, fresh: Node) -> tuple[Node, Node]:
         """Return this step of the carried plan, or of the fresh one if that is spent or outdated.
 
         A jump in what it sees outdates it, as does an episode's start that it was not told of.
-        So does being stuck.
         """
-        g, spec, _, _, carried = at
+        g, spec, _, draw, carried = at
         left = self.chunk - 1
-        jump = g.op("Add", pace.jumped(g, plan, x, carried), at.draw.temperature or 0.0)
+        moved = x - carried.take(len(plan["jump"]))
+        carried.put(x)
+        jump = (moved * moved) @ plan["jump"] + (draw.temperature or 0)
         rest = carried.take(left * spec.continuous)
         flags = carried.take(left)
-        calm = g.op("Sub", 1.0, g.op("Clip", g.op("Floor", jump), min=0.0, max=1.0))
-        keep = g.op("Mul", g.columns(flags, slice(0, 1)), calm)
-        zero = g.op("Mul", keep, 0.0)
+        keep = g.columns(flags, slice(0, 1)) * (1 - g.clip(g.floor(jump), 0, 1))
 
-        def kept_or(new: Any, old: str, missing: int) -> str:
-            old = g.op("Mul", g.join([old, *[zero] * missing]), keep)
-            return g.op("Add", old, g.op("Mul", g.op("Sub", 1.0, keep), new))
+        def kept_or(new: Any, old: Node, missing: int) -> Node:
+            return g.join([old, *[keep * 0] * missing]) * keep + (1 - keep) * new
 
         chunk = kept_or(fresh, rest, spec.continuous)
         flags = kept_or(np.ones(self.chunk), flags, 1)
@@ -185,38 +165,34 @@ class FlowHead(GaussianHead):
         return g.columns(chunk, slice(0, spec.continuous)), keep
 
 
-def planning_loss(tf: Any, plan: Tensors, x: Tensor, chunks: Tensor, noise: Tensor) -> Tensor:
-    """It sees a mixture of noise and the chunk, at a random time between the two."""
-    target = tf.stop_gradient((chunks - x @ plan["linear"] - plan["centre"]) / plan["unit"])
-    time = (1 + tf.math.erf(noise[:, -1:] / 2**0.5)) / 2  # Uniform.
-    noise = noise[:, :-1]
-    hidden = tf.concat([x, (1 - time) * noise + time * target, 2 * time - 1], axis=1)
-    for i in range(DEPTH):
-        change = tf.nn.silu(hidden @ plan[f"w{i}"] + plan[f"b{i}"])
+def planner(ops: Ops, plan: Tensors, x: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
+    """Apply the residual network to the features, a noisy chunk, and a time from 0 to 1."""
+    hidden = ops.join([x, noisy, 2 * time - 1])
+    last = depth(plan) - 1
+    for i in range(last):
+        change = ops.dense(hidden, plan[f"w{i}"], plan[f"b{i}"])
+        change = change * ops.sigmoid(change)
         hidden = hidden + change if i else change
-    error = hidden @ plan[f"w{DEPTH}"] + plan[f"b{DEPTH}"] - target
+    return ops.dense(hidden, plan[f"w{last}"], plan[f"b{last}"])
+
+
+def flow_matching_loss(ops: Any, plan: Tensors, x: Tensor, chunks: Tensor, noise: Tensor) -> Tensor:
+    """E‖v(x, (1-t)ε + ta, t) - (a - ε)‖², for a chunk's residual a, noise ε and a uniform t."""
+    tf = ops.tf
+    target = tf.stop_gradient((chunks - x @ plan["linear"] - plan["centre"]) / plan["unit"])
+    time = (1 + tf.math.erf(noise[:, -1:] / 2**0.5)) / 2
+    noise = noise[:, :-1]
+    error = planner(ops, plan, x, (1 - time) * noise + time * target, time) - target
     return tf.reduce_mean(tf.square(error + noise if target.shape[1] <= SMALL_CHUNK else error))
 
 
-def _drawn(g: Graph, plan: Columns, x: str, chunk: str) -> str:
+def _drawn(g: Graph, plan: Columns, x: Node, chunk: Node) -> Node:
     """Follow the flow from noise to a chunk, in equal steps."""
-    of_x, of_chunk, of_time = np.split(plan["w0"], [len(plan["linear"]), -1])
-    given = g.op("Gemm", x, of_x, plan["b0"])
+    zero = g.columns(chunk, slice(0, 1)) * 0
     for step in range(EULER_STEPS):
-        time = (2 * step / EULER_STEPS - 1) * of_time[0]
-        hidden = _silu(g, g.op("Add", given, g.op("Gemm", chunk, of_chunk, time)))
-        for i in range(1, DEPTH):
-            change = _silu(g, g.op("Gemm", hidden, plan[f"w{i}"], plan[f"b{i}"]))
-            hidden = g.op("Add", hidden, change)
-        output = g.op("Gemm", hidden, plan[f"w{DEPTH}"], plan[f"b{DEPTH}"])
-        if len(of_chunk) <= SMALL_CHUNK:
-            move = g.op("Mul", output, 1 / EULER_STEPS)
+        output = planner(g, plan, x, chunk, zero + step / EULER_STEPS)
+        if len(plan["unit"]) <= SMALL_CHUNK:
+            chunk += output / EULER_STEPS
         else:
-            move = g.op("Mul", g.op("Sub", output, chunk), 1 / (EULER_STEPS - step))
-        chunk = g.op("Add", chunk, move)
-    linear = g.op("Gemm", x, plan["linear"], plan["centre"])
-    return g.op("Add", linear, g.op("Mul", chunk, plan["unit"]))
-
-
-def _silu(g: Graph, x: str) -> str:
-    return g.op("Mul", x, g.op("Sigmoid", x))
+            chunk += (output - chunk) / (EULER_STEPS - step)
+    return g.dense(x, plan["linear"], plan["centre"]) + chunk * plan["unit"]

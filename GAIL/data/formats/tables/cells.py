@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from GAIL.arrays import Array, Columns
-from GAIL.data.formats.roles import MARKS
+from GAIL.data.formats.found import PICTURES
+from GAIL.data.formats.roles import COUNTS, LABELS, MARKS
 from GAIL.data.formats.tables.layout import FALSE, LIST, NUMBER, TRUE
 from GAIL.errors import InputError
 from GAIL.terminal import logger
@@ -28,7 +29,7 @@ class Cells(NamedTuple):
     """Each row's line in the file."""
 
     def numbers(self, columns: dict[str, tuple[Text, str]]) -> Columns:
-        """Take each column with its role. A `step` that holds no numbers is left out."""
+        """Take each column with its role. A count that holds no numbers is left out."""
         found = {}
         for name, (text, role) in columns.items():
             if role in MARKS and _all(pc.equal(text[:1], "")) and _all(pc.equal(text, "")):
@@ -37,18 +38,24 @@ class Cells(NamedTuple):
                     self.source,
                     name,
                 )
-            if (values := _labels(text) if role == "episode" else _cast(text)) is None:
+            if role == "time":
+                if (times := _times(text)) is not None:
+                    found[name] = times, text
+                continue
+            if (values := _labels(text) if role in LABELS else _cast(text)) is None:
                 text = _tidied(text, role)
                 values = self._lists(name, text) if _is_listed(text) else _cast(text)
             found[name] = values, text
-        odd = {k: text for k, (x, text) in found.items() if x is None and columns[k][1] != "step"}
+        odd = {
+            k: text for k, (x, text) in found.items() if x is None and columns[k][1] not in COUNTS
+        }
         for name, text in odd.items():
             self._check_numbers(name, text, columns[name][1])
         if odd:
             plain = {
                 k: text
                 for k, (x, text) in found.items()
-                if x is not None and x.dtype.kind == "f" and x.ndim == 1
+                if x is not None and x.dtype.kind == "f" and x.ndim == 1 and columns[k][1] != "time"
             }
             comma = self._has_decimal_commas(odd | plain)
             for name, text in (odd | plain).items():
@@ -56,7 +63,7 @@ class Cells(NamedTuple):
                 found[name] = _cast(pc.utf8_ltrim(pc.replace_substring(text, ",", "."), "+")), text
         arrays = {name: x for name, (x, _) in found.items() if x is not None}
         for name, values in arrays.items():
-            if columns[name][1] != "next_state" and not np.isfinite(values).all():
+            if columns[name][1] not in ("next_state", "time") and not np.isfinite(values).all():
                 row = np.argwhere(~np.isfinite(values))[0, 0]
                 raise self._fault(
                     row,
@@ -69,8 +76,8 @@ class Cells(NamedTuple):
             return
         cell = text[row].as_py()
         fix = "Fill it in, or delete the line if it is a total or a note."
-        if "\ufffd" in cell:
-            fix = "Save the file as UTF-8."
+        if cell.lower().endswith(PICTURES):
+            fix = "GAIL does not open images. Load them into one uint8 array, in an npz file."
         elif role == "action" and cell.isalpha():
             fix = "Write each action as the number that the env takes for it."
         found = f"is {cell[:40]!r}" if cell else "is empty"
@@ -153,6 +160,14 @@ def _labels(text: Text) -> Array:
     codes = pc.dictionary_encode(text).indices.to_numpy()
     filled = pc.not_equal(text, "").to_numpy(zero_copy_only=False)
     return np.asarray(codes[np.maximum.accumulate(np.where(filled, np.arange(len(codes)), 0))])
+
+
+def _times(text: Text) -> Array | None:
+    """Return values that sort as the times do, from numbers, or from dates in ISO's order."""
+    text = pc.replace_substring(trimmed(text), ",", ".")
+    if _all(_matches(text[:8], r"^(\d{4}-\d\d-\d\d|\d\d:\d\d:)")):
+        return np.array(pc.rank(text, tiebreaker="dense"))
+    return _cast(text)
 
 
 def _cast(text: Text) -> Array | None:

@@ -9,10 +9,12 @@ import numpy as np
 from GAIL.data.formats.fields import Fields, Values, as_values
 from GAIL.data.formats.found import Candidate, Found
 from GAIL.data.formats.named_arrays import read_fields
+from GAIL.data.formats.roles import COUNTS, LABELS
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size
 from GAIL.data.pack import natural_order
 from GAIL.errors import InputError
+from GAIL.files import check_not_pointer
 from GAIL.spaces.tree import MAX_DEPTH
 from GAIL.terminal import listed, logger
 
@@ -41,6 +43,10 @@ def _read_lerobot(folder: Candidate, info: Path) -> GAILMem:
     features = json.loads(folder.at(info).content(10))["features"]
     if not (files := sorted(folder.path.glob("data/**/[!.]*.parquet"), key=natural_order)):
         raise InputError(f"{folder.path} has no Parquet files under data/. Download those too.")
+    for file in files:
+        check_not_pointer(file)
+    if files[1:] and _is_cut_off(files[-1]):
+        log.warning("%s is cut off, as by an interrupted recording, and is left out.", files.pop())
     fields = _fields(folder.path, files)
     if cameras := [
         name for name, about in features.items() if about["dtype"] in ("video", "image")
@@ -64,6 +70,8 @@ def _fields(source: Path, files: list[Path]) -> Fields:
 
     size = 0
     for file in files:
+        if _is_cut_off(file):
+            raise InputError(f"{file} is cut off, and cannot be read. Delete it, or copy it again.")
         about = parquet.read_metadata(file)
         if any(
             about.schema.column(i).path.count(".") > MAX_DEPTH for i in range(about.num_columns)
@@ -106,6 +114,13 @@ def _fields(source: Path, files: list[Path]) -> Fields:
     return fields
 
 
+def _is_cut_off(file: Path) -> bool:
+    """The footer, which says where everything is, is written last."""
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 4, 4))
+        return stream.read() != b"PAR1"
+
+
 def _flat(table: Any) -> Any:
     """Make a column of each field in a struct."""
     while (flatter := table.flatten()).column_names != table.column_names:
@@ -119,15 +134,14 @@ def _values(source: Path, name: str, column: Any, role: str) -> Values:
     from GAIL.data.formats.tables.cells import Cells
 
     if pa.types.is_dictionary(column.type) and not column.null_count:
-        if role == "episode":
+        if role in LABELS:
             return np.array(column.indices)
         distinct = _values(source, name, column.dictionary, role)
         return np.take(distinct, np.array(column.indices), axis=0)
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         cells = Cells(str(source), np.arange(1, len(column) + 1))
-        return cells.numbers({name: (column.fill_null(""), role if role != "step" else "state")})[
-            name
-        ]
+        numbers = cells.numbers({name: (column.fill_null(""), role)})
+        return numbers.get(name, np.zeros(0)) if role in COUNTS else numbers[name]
     shape = [len(column)]
     values = column
     while hasattr(values, "value_lengths") and not values.null_count and len(values):

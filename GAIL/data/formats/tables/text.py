@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from GAIL.data.formats.companions import group_of, merged, role_in_name
 from GAIL.data.formats.fields import Fields, Values
-from GAIL.data.formats.found import Candidate, Found
+from GAIL.data.formats.found import PICTURES, Candidate, Found
 from GAIL.data.formats.named_arrays import read_fields
 from GAIL.data.formats.roles import Choice, NoStatesError, is_bookkeeping, role_of
 from GAIL.data.formats.tables.layout import LIST, is_data, sample
@@ -41,7 +41,7 @@ def find(file: Candidate) -> Found | None:
     group = group_of(file)
 
     def read() -> tuple[str, GAILMem]:
-        texts = [(str(x.path), x.path.name, as_text(x.content(_GROWTH), "replace")) for x in group]
+        texts = [(str(x.path), x.path.name, as_text(x.content(_GROWTH))) for x in group]
         return "text", _read(texts, None, file.choice)
 
     return Found(group[0].path, read)
@@ -164,6 +164,14 @@ def _fields(grid: "Grid", label: str, choice: Choice) -> Fields:
 
     fields = Fields(grid.source, dict.fromkeys(names, ""), read, is_table=True)
     said = {(role_of(name) or [None])[0] for name in names}
+    cells = {name: column[0].as_py() for name, column in columns.items() if len(column)}
+    pictures = [name for name, cell in cells.items() if cell.strip().lower().endswith(PICTURES)]
+    if pictures and "state" not in said | choice.keys():
+        raise NoStatesError(
+            f"{grid.source}: its column {pictures[0]!r} names images, such as "
+            f"{cells[pictures[0]][:60]!r}, and GAIL does not open those. Load them into one uint8 "
+            "array, and save it with numpy.savez(file, states=..., actions=..., dones=...)."
+        )
     if (role := role_in_name(label)) and role[0] not in said and "state" not in said:
         own = [
             name

@@ -1,13 +1,17 @@
 """Soft actor-critic with twin Q networks, for continuous, discrete and hybrid actions."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from GAIL import recipe
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.transitions import Seen, Transitions
+from GAIL.learning import losses
 from GAIL.learning.backend import (
+    OPS,
     Metrics,
     Tensor,
     Tensors,
@@ -19,30 +23,16 @@ from GAIL.learning.backend import (
     tf,
     to_numpy,
 )
+from GAIL.learning.bc import CloningTerm
 from GAIL.learning.images import shifted
-from GAIL.learning.learners import returns
-from GAIL.learning.learners.side_loss import SideLoss
-from GAIL.learning.lessons import Batch, Lesson, Rewards
 from GAIL.learning.networks.optimizer import Adam, step_together
 from GAIL.learning.setup import Setup
-from GAIL.learning.streams import Stream
+from GAIL.learning.updates import Batch, Rewards, Stream, Update
 from GAIL.policy.file import Scaling
 from GAIL.policy.heads.distribution import Distribution
-from GAIL.policy.layers import initial_layers, mlp
 from GAIL.spaces import ActionSpec
 
 TWINS = ("a/", "b/")
-TARGET_RATE = 0.01
-"""How far the target networks move towards the critics in each update."""
-TARGET_LOG_STD = -2.0
-TARGET_ENTROPY_SHARE = 0.2
-"""The temperatures steer towards this spread, and this share of each branch's greatest entropy."""
-INITIAL_TEMPERATURE = 0.1
-TEMPERATURE_RATE = 3e-3
-ENCODER_SHARE = 0.1
-"""How much of the critics' gradient reaches the encoder, where it would drown out cloning's."""
-ACTOR_RATE = 0.3
-"""As a share of the critics' learning rate. A faster actor runs after their errors."""
 
 
 class _Rows(NamedTuple):
@@ -64,23 +54,27 @@ class SAC:
     So the expectation over discrete actions is exact, and only continuous ones are sampled.
     """
 
-    def __init__(self, setup: Setup, side_loss: SideLoss) -> None:
+    def __init__(self, setup: Setup) -> None:
         self._config = config = setup.config
         self._actor = actor = setup.actor
-        self._side_loss = side_loss
+        self._cloning = CloningTerm(config, actor, setup.experts)
+        # Normalised layers keep Q bounded for actions that were never tried.
+        self._critic = dataclasses.replace(actor.head, activation="relu")
         sizes = [
             actor.encoder.size + actor.spec.continuous,
             *config.hidden,
             actor.spec.choices or 1,
         ]
         rng = Stream.CRITIC.of(config.seed)
-        first, second = (with_prefix(twin, initial_layers(sizes, 0.1, rng)) for twin in TWINS)
+        first, second = (
+            with_prefix(twin, self._critic.initial_network(sizes, 0.1, rng)) for twin in TWINS
+        )
         self._critics = Adam(first | second)
         initial = {
             **with_prefix("actor/", actor.adam.initial),
             **with_prefix("critics/", self._critics.initial),
             "targets": self._critics.initial["weights"],
-            "log_temperatures": np.full(2, math.log(INITIAL_TEMPERATURE), np.float32),
+            "log_temperatures": np.full(2, math.log(recipe.INITIAL_TEMPERATURE), np.float32),
         }
         self.state = setup.parts.keep("sac", initial, lends=("critics/", "targets"))
         self._update = setup.compiler(self._update_graph)
@@ -89,17 +83,19 @@ class SAC:
     def weights(self) -> Columns:
         return self._actor.weights(self.state["actor/weights"])
 
-    def update(self, batch: Batch, rewards: Rewards, lesson: Lesson) -> dict[str, float]:
+    def update(self, batch: Batch, rewards: Rewards, update: Update) -> dict[str, float]:
         config = self._config
-        rows = self._rows(batch, rewards, lesson.rng)
-        side = self._side_loss.draw(len(rows.valid) // config.batch_size, lesson)
-        rate = config.learning_rate * (1 - 0.9 * lesson.progress)
+        rows = self._rows(batch, rewards, update.rng)
+        cloned = self._cloning.draw(len(rows.valid) // config.batch_size, update)
+        rate = config.learning_rate * (1 - 0.9 * update.progress)
         rates = [
-            single(0 if lesson.steps.start < (config.warm_up or 0) else ACTOR_RATE * rate),
+            single(0 if self._cloning.warms_up(update) else recipe.ACTOR_RATE * rate),
             single(rate),
         ]
-        given = lesson.policy.scaling, rows
-        state, metrics = self._update(self.state, given, side, rates, np.array(batch.updates, "i4"))
+        given = update.policy.scaling, rows
+        state, metrics = self._update(
+            self.state, given, cloned, rates, np.array(batch.minibatches, "i4")
+        )
         self.state |= to_numpy(state)
         if batch.on_errors and all(map(math.isfinite, as_floats(metrics).values())):
             batch.on_errors(self._errors(self.state, *given).numpy())
@@ -121,14 +117,14 @@ class SAC:
         return _Rows(seen, following, batch.rows.actions, *outcomes, batch.weights, *noise)
 
     def _update_graph(
-        self, state: Tensors, given: Tensor, side: object, rates: list[Tensor], count: Tensor
+        self, state: Tensors, given: Tensor, cloned: object, rates: list[Tensor], count: Tensor
     ) -> tuple[Tensors, Metrics]:
         scaling, drawn = given
         actor = self._actor
         size = self._config.batch_size
         drawn = self._prepared(scaling, drawn)
         bounds = self._bounds(scaling)
-        side_loss = self._side_loss.on(scaling, side)
+        cloning_loss = self._cloning.on(scaling, cloned)
 
         def step(state: Tensors, i: Tensor) -> tuple[Tensors, Metrics]:
             at = i * size + tf.range(size)
@@ -138,18 +134,22 @@ class SAC:
             def loss(weights: Tensors, critics: Tensors) -> tuple[Tensor, Metrics]:
                 x = actor.features(weights, scaling, rows.seen)
                 fixed_x = tf.stop_gradient(x)
-                taken = self._taken(critics, fixed_x + ENCODER_SHARE * (x - fixed_x), rows.samples)
+                taken = self._taken(
+                    critics, fixed_x + recipe.ENCODER_SHARE * (x - fixed_x), rows.samples
+                )
                 error = tf.reduce_mean(rows.weights * tf.square(taken - targets))
 
                 policy = actor.distribution(weights, fixed_x, rows.seen)
                 fixed_critics = tf.stop_gradient(state["critics/weights"])
                 q = self._expected(fixed_critics, policy, fixed_x, rows.noise, bounds)
-                entropy = tf.stack([tf.reduce_mean(policy.discrete_entropy()), policy.log_spread()])
+                entropy = tf.stack(
+                    [tf.reduce_mean(policy.discrete_entropy()), policy.total_log_std()]
+                )
                 bonus = tf.reduce_sum(tf.exp(state["log_temperatures"]) * entropy)
                 gain = tf.reduce_mean(q) + bonus
                 # Past a bound, Q has no slope to bring the mean back.
                 beyond = tf.square(policy.mean - tf.clip_by_value(policy.mean, *bounds))
-                extra, metrics = side_loss(weights, i)
+                extra, metrics = cloning_loss(weights, i)
                 metrics |= {"policy_loss": -gain, "value_loss": error, "entropy": policy.entropy()}
                 total = error - gain + tf.reduce_sum(beyond) / size + extra
                 return total, metrics | {"entropies": entropy}
@@ -159,12 +159,15 @@ class SAC:
                 [actor.adam, self._critics], networks, loss, rates
             )
             discrete = tf.reduce_mean(target_entropy(actor.spec, rows.seen.masks))
-            wanted = tf.stack([discrete, TARGET_LOG_STD * actor.spec.continuous])
-            change = TEMPERATURE_RATE * tf.clip_by_value(wanted - metrics.pop("entropies"), -1, 1)
+            wanted = tf.stack([discrete, recipe.TARGET_LOG_STD * actor.spec.continuous])
+            change = recipe.TEMPERATURE_RATE * tf.clip_by_value(
+                wanted - metrics.pop("entropies"), -1, 1
+            )
             return {
                 **with_prefix("actor/", new_actor),
                 **with_prefix("critics/", critics),
-                "targets": state["targets"] + TARGET_RATE * (critics["weights"] - state["targets"]),
+                "targets": state["targets"]
+                + recipe.TARGET_RATE * (critics["weights"] - state["targets"]),
                 "log_temperatures": tf.clip_by_value(state["log_temperatures"] + change, -9, 2),
             }, metrics
 
@@ -199,15 +202,15 @@ class SAC:
         # the continuous part, which is the same in every state.
         surplus = policy.discrete_entropy() - target_entropy(actor.spec, rows.following.masks)
         values += tf.exp(state["log_temperatures"][0]) * surplus
-        values = tf.where(
-            rows.discounts > 0, values, returns.absorbing_value(rows.absorbing, gamma)
-        )
-        return returns.n_step_return(rows.rewards, rows.valid, values, gamma)
+        values = tf.where(rows.discounts > 0, values, losses.absorbing_value(rows.absorbing, gamma))
+        return losses.n_step_return(rows.rewards, rows.valid, values, gamma)
 
     def _q(self, weights: Tensors, x: Tensor, continuous: Tensor, choices: Tensor) -> Tensor:
         """Return [2, N], given each discrete choice's weight: one-hot, or its probability."""
         x = tf.concat([x, continuous], axis=1)
-        terms = tf.stack([mlp(under_prefix(twin, weights), x, _normalised_relu) for twin in TWINS])
+        terms = tf.stack(
+            [self._critic.network(OPS, under_prefix(twin, weights), x) for twin in TWINS]
+        )
         return tf.reduce_sum(terms * choices if self._actor.spec.branches else terms, axis=2)
 
     def _taken(self, weights: Tensors, x: Tensor, samples: Tensor) -> Tensor:
@@ -227,9 +230,6 @@ class SAC:
 def target_entropy(spec: ActionSpec, masks: Tensor) -> Tensor:
     """Return [N]: a share of the greatest entropy that each row's allowed choices can have."""
     counts = (tf.reduce_sum(masks[:, at], axis=1) for at in spec.branch_columns())
-    return TARGET_ENTROPY_SHARE * sum((tf.math.log(tf.maximum(n, 1)) for n in counts), tf.zeros(()))
-
-
-def _normalised_relu(x: Tensor) -> Tensor:
-    """Keeps Q bounded for actions that were never tried."""
-    return tf.nn.relu(x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), 1, keepdims=True) + 1e-5))
+    return recipe.TARGET_ENTROPY_SHARE * sum(
+        (tf.math.log(tf.maximum(n, 1)) for n in counts), tf.zeros(())
+    )

@@ -1,6 +1,7 @@
-"""What stores, rewards and learners hand each other."""
+"""What stores, rewards and learners hand each other, and their random streams."""
 
 from collections.abc import Callable
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,24 @@ from GAIL.data.transitions import Transitions
 from GAIL.policy.file import PolicyData
 
 
-class Lesson(NamedTuple):
-    """One turn of learning, within the round that covers these `steps` of the run."""
+class Stream(IntEnum):
+    """Every random stream of a run follows from its seed, so a checkpoint need hold none."""
+
+    DISCRIMINATOR = 1
+    ACTOR = 2
+    CRITIC = 3
+    ROUND = 4
+    VALIDATION = 5
+    EVALUATION = 6
+    ENDINGS = 7
+
+    def of(self, *seed: int) -> np.random.Generator:
+        """Start the stream of a run's seed, and for a round also of its first step."""
+        return np.random.default_rng([seed[0], self, *seed[1:]])
+
+
+class Update(NamedTuple):
+    """One update of all networks, within the round that covers these `steps` of the run."""
 
     policy: PolicyData
     steps: range
@@ -22,7 +39,7 @@ class Lesson(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The agent's rows for one lesson."""
+    """The agent's rows for one update."""
 
     rows: Transitions
     steps: Transitions
@@ -33,13 +50,13 @@ class Batch(NamedTuple):
     ends: Array | None = None
     """Where rows come in the order of play, true for the last of each stretch."""
     weights: Array | None = None
-    updates: int = 0
+    minibatches: int = 0
     on_errors: Callable[[Array], None] | None = None
     """For a draw: its importance weights, its number of minibatches, and who wants its errors."""
 
 
 class Rewards(NamedTuple):
-    """A reward for each valid outcome, and for each row, one for each step after it terminates."""
+    """A reward for each valid outcome, and for each row, that of the absorbing state after it."""
 
     rows: Array
     absorbing: Array | float

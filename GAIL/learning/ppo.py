@@ -1,0 +1,181 @@
+"""Proximal policy optimisation."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.data.transitions import Transitions
+from GAIL.learning import losses
+from GAIL.learning.backend import (
+    OPS,
+    Metrics,
+    Tensor,
+    Tensors,
+    as_floats,
+    gather,
+    gather_seen,
+    padded,
+    repeat,
+    single,
+    tf,
+    to_numpy,
+)
+from GAIL.learning.bc import CloningTerm, minibatch_order
+from GAIL.learning.networks.optimizer import Adam, step_together
+from GAIL.learning.self_imitation import SelfImitation
+from GAIL.learning.setup import Setup
+from GAIL.learning.updates import Batch, Rewards, Stream, Update
+from GAIL.policy.file import Scaling
+
+Networks = list[Tensors]
+
+
+class _Round(NamedTuple):
+    rows: Transitions
+    rewards: Tensor
+    ends: Tensor
+    absorbing_reward: Tensor
+    rates: list[Tensor]
+    statistics_rate: Tensor
+
+
+class PPO:
+    """An actor and a separate critic, which predicts returns standardised by running statistics."""
+
+    def __init__(self, setup: Setup) -> None:
+        config, start, actor, experts, _, parts, compiler = setup
+        self._config = config
+        self._actor = actor
+        self._cloning = CloningTerm(config, actor, experts)
+        self._imitates = experts is not None
+        sizes = [actor.encoder.size, *config.hidden, 1]
+        critic = actor.head.initial_network(sizes, 0.1, Stream.CRITIC.of(config.seed))
+        self._critic = Adam(critic, recipe.MAX_GRADIENT_NORM)
+        initial = _state([actor.adam.initial, self._critic.initial], np.array([0, 1], np.float32))
+        self.state = parts.keep("ppo", initial, lends=("critic/", "value_units"))
+        self._planner = None
+        if actor.head.steps_ahead and experts and experts.demos.has_actions:
+            self._planner = SelfImitation(start, experts, parts, compiler)
+        self._update = compiler(self._update_graph)
+
+    def weights(self) -> Columns:
+        weights = self._actor.weights(self.state["actor/weights"])
+        return weights | self._planner.weights() if self._planner else weights
+
+    def update(self, batch: Batch, rewards: Rewards, update: Update) -> dict[str, float]:
+        config = self._config
+        count = len(rewards.rows)
+        order = minibatch_order(config, count, update.rng)
+        cloned = self._cloning.draw(len(order[0]), update)
+        absorbing = np.zeros_like(rewards.rows) + np.float32(rewards.absorbing)
+        columns = batch.rows._replace(drafts=None), rewards.rows, np.float32(batch.ends), absorbing
+        rate = config.learning_rate * (1 - update.progress)
+        waits = self._cloning.warms_up(update)
+        played = _Round(
+            *padded(columns, config.round_steps),
+            [single(0 if waits else rate), single(2 * rate)],
+            single(max(recipe.VALUE_STATISTICS_RATE, len(update.steps) / update.steps.stop)),
+        )
+        scaling = update.policy.scaling
+        state, metrics, advantages = self._update(self.state, scaling, played, cloned, order)
+        self.state |= to_numpy(state)
+        metrics = as_floats(metrics)
+        if self._imitates:  # The expert has no noise, so late training should have little.
+            log_std = self.weights()["log_std"]  # A view into the state.
+            ceiling = np.interp(update.progress, (0, 1), recipe.LOG_STD)
+            np.minimum(log_std, np.float32(ceiling), out=log_std)
+        if self._planner and not waits:
+            metrics |= self._planner.update(batch, advantages.numpy()[:count], update)
+        return dict(metrics)
+
+    def _update_graph(
+        self, state: Tensors, scaling: Scaling, played: _Round, cloned: Tensor, order: Tensor
+    ) -> tuple[Tensors, Metrics, Tensor]:
+        config = self._config
+        actor = self._actor
+        now = actor.encoder.prepare(scaling, played.rows.seen)
+        weights = actor.weights(state["actor/weights"])
+        x = actor.features(weights, scaling, now)
+        advantages, targets, units, explained = self._targets(state, scaling, played, x)
+        # An older policy played, so clip around this one and weigh the rows (Hilton et al., 2022).
+        log_probs = actor.distribution(weights, x, now).log_prob(played.rows.samples)
+        limit = math.log(recipe.IMPORTANCE_LIMIT)
+        importance = tf.exp(tf.minimum(log_probs - played.rows.log_probs, limit))
+        columns = played.rows.samples, log_probs, importance * advantages, targets
+        cloning_loss = self._cloning.on(scaling, cloned)
+        minibatches, count = order
+
+        def step(networks: Networks, i: Tensor) -> tuple[Networks, Metrics]:
+            seen = gather_seen(now, tf.gather(minibatches, i))
+            samples, log_probs, advantages, targets = gather(columns, tf.gather(minibatches, i))
+
+            def loss(weights: Tensors, critic: Tensors) -> tuple[Tensor, Metrics]:
+                x = actor.features(weights, scaling, seen)
+                policy = actor.distribution(weights, x, seen)
+                log_ratios = policy.log_prob(samples) - log_probs
+                total, metrics = losses.clipped_objective(log_ratios, advantages, config.clip)
+                extra, cloning_metrics = cloning_loss(weights, i)
+                entropy = policy.entropy()
+                total += extra - config.entropy_weight * entropy
+                error = tf.reduce_mean(tf.square(self._values(critic, x) - targets))
+                metrics |= cloning_metrics | {"entropy": entropy, "value_loss": error}
+                return total + error, metrics
+
+            return step_together([actor.adam, self._critic], networks, loss, played.rates)
+
+        networks = [under_prefix("actor/", state), under_prefix("critic/", state)]
+        networks, metrics = repeat(step, networks, count)
+        return _state(networks, units), metrics | {"explained_variance": explained}, advantages
+
+    def _values(self, critic: Tensors, x: Tensor) -> Tensor:
+        return self._actor.head.network(OPS, critic, x)[:, 0]
+
+    def _targets(
+        self, state: Tensors, scaling: Scaling, played: _Round, x: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Return the advantages, the critic's targets, their new statistics, and its R²."""
+        config = self._config
+        outcomes = played.rows.outcomes
+        assert outcomes
+        real = outcomes.valid[:, 0]
+        weights = self._actor.weights(state["actor/weights"])
+        following = self._actor.encoder.prepare(scaling, outcomes.following)
+        x = tf.concat([x, self._actor.features(weights, scaling, following)], axis=0)
+        predicted = self._values(self._critic.weights(state["critic/weights"]), x)
+        units = state["value_units"]
+        values, next_values = tf.split(units[0] + units[1] * predicted, 2)
+        absorbed = losses.absorbing_value(played.absorbing_reward, config.gamma)
+        next_values = tf.where(outcomes.discounts > 0, next_values, absorbed)
+        advantages = losses.advantages(
+            played.rewards, values, next_values, played.ends, config.gamma, config.gae_lambda
+        )
+        targets = advantages + values
+        mean, std = _moments(advantages, real)
+        moments = _moments(targets, real)
+        units = _blend(units, moments, played.statistics_rate)
+        limit = recipe.ADVANTAGE_LIMIT
+        standard = tf.clip_by_value((advantages - mean) / (std + 1e-8), -limit, limit)
+        explained = 1 - std**2 / (moments[1] ** 2 + 1e-8)
+        return standard, (targets - units[0]) / units[1], units, explained
+
+
+def _state(networks: Networks, units: Tensor) -> Tensors:
+    actor, critic = networks
+    return with_prefix("actor/", actor) | with_prefix("critic/", critic) | {"value_units": units}
+
+
+def _moments(x: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the mean and standard deviation, leaving padding out."""
+    weights = real / tf.reduce_sum(real)
+    mean = tf.reduce_sum(weights * x)
+    return mean, tf.sqrt(tf.reduce_sum(weights * tf.square(x - mean)))
+
+
+def _blend(old: Tensor, new: Tensor, share: Tensor) -> Tensor:
+    """Return the mean and standard deviation of a mixture of two distributions."""
+    gap = new[0] - old[0]
+    variance = (1 - share) * (old[1] ** 2 + share * gap**2) + share * new[1] ** 2
+    return tf.stack([old[0] + share * gap, tf.sqrt(variance) + 1e-6])

@@ -1,0 +1,183 @@
+"""Plays the policy as it would be handed over, says when to stop, and picks the result."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.config import Config
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.memory import GAILMem
+from GAIL.learning.updates import Stream
+from GAIL.measures.chance import Estimate
+from GAIL.measures.episodes import Played
+from GAIL.measures.likeness import Likeness, longest_needed
+from GAIL.measures.verdict import UNKNOWN, verdict_on
+from GAIL.policy.file import PolicyData, Scaling
+from GAIL.spaces import Spaces
+from GAIL.workers.worker import EVALUATION_SEEDS, Request
+
+Play = Callable[[list[Request]], list[list[Played]]]
+
+
+class Judged(NamedTuple):
+    policy: PolicyData
+    merit: float
+    episodes: list[Played]
+
+
+class Evaluator:
+    """Measures policies on fresh episodes: by likeness, or by return where the user asked."""
+
+    def __init__(
+        self, config: Config, spaces: Spaces, demos: Demonstrations | None, play: Play | None
+    ) -> None:
+        self._config = config
+        self._play = play
+        self.by_return = bool(config.env_weight) or not demos
+        self.is_active = play is not None and config.evaluates
+        self._max_steps = config.eval_max_steps
+        if demos and not self.by_return:
+            self._max_steps = min(self._max_steps, longest_needed(demos))
+        self.random: list[Played] = []
+        if demos and play and (self.is_active or config.needs.env):
+            self.random = self._played([None], 0, "random", self._max_steps)[0]
+        self.likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
+
+    def best(self, policies: list[PolicyData], steps: int, purpose: str = "") -> Judged | None:
+        """Return the one that plays best on the same seeds, or the first of equals."""
+        if not self.is_active:
+            return None
+        played = zip(policies, self._played(policies, steps, purpose, self._max_steps), strict=True)
+        judged = [Judged(policy, self._merit(own), own) for policy, own in played if own]
+        return max(judged, key=lambda x: x.merit, default=None)
+
+    def verdict(self, policy: PolicyData, steps: int, demos: GAILMem | None) -> dict[str, Any]:
+        """Judge whole episodes that played no part in any choice. `demos` have their rewards."""
+        if not self.is_active:
+            return dict(UNKNOWN)
+        limit = self._config.eval_max_steps
+        played, random = self._played([policy, None], steps, "verdict", limit)
+        played += self._played([policy], steps, "verdict again", limit)[0]
+        likeness = self.likeness.of(played) if self.likeness and played else None
+        return verdict_on(played, random, demos, likeness)
+
+    def _played(
+        self, policies: Sequence[PolicyData | None], steps: int, purpose: str, max_steps: int
+    ) -> list[list[Played]]:
+        """Play each policy, or at random for None."""
+        assert self._play
+        config = self._config
+        counts = (config.eval_episodes,) * 2 if config.eval_episodes else recipe.EVALUATION_EPISODES
+        budget = round(recipe.EVALUATION_SHARE * max(steps, config.steps))
+        rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
+        seed = int(rng.integers(*EVALUATION_SEEDS))
+        return self._play(
+            [Request(policy, seed, *counts, budget, max_steps) for policy in policies]
+        )
+
+    def _merit(self, episodes: list[Played]) -> float:
+        if self.by_return:
+            return Estimate.of([episode.rewards.sum() for episode in episodes]).mean
+        return self.likeness.of(episodes).mean if self.likeness else 0.0
+
+
+def both_ways(policy: PolicyData) -> list[PolicyData]:
+    return [dataclasses.replace(policy, sampled=sampled) for sampled in (False, True)]
+
+
+class Selection:
+    """Keeps the best policy that has been judged, and the last step that brought progress."""
+
+    def __init__(self, config: Config, evaluator: Evaluator, state: Columns) -> None:
+        self._config = config
+        self._evaluator = evaluator
+        self._state = state
+
+    def is_due(self, steps: int) -> bool:
+        config = self._config
+        last = int(self._state.get("latest_step", 0))
+        if config.eval_every:
+            return steps // config.eval_every > last // config.eval_every
+        usual, so_far = recipe.EVALUATION_GAP
+        gap = max(usual * config.needs.defaults["steps"], so_far * last)
+        return config.needs.env and steps >= last + gap
+
+    def evaluate(self, policy: PolicyData, steps: int) -> dict[str, float]:
+        """Play a policy greedily and sampled, and return the metrics of the better way."""
+        return self.note(self._evaluator.best(both_ways(policy), steps), steps)
+
+    def note(self, judged: Judged | None, steps: int) -> dict[str, float]:
+        state = self._state
+        state["latest_step"] = np.array(steps)
+        if not judged:
+            return {}
+        state["latest_sampled"] = np.array(judged.policy.sampled)
+        if judged.merit >= state.get("merit", -np.inf):
+            self._keep(judged, steps)
+        if judged.merit >= state.get("record", -np.inf) + recipe.PROGRESS:
+            state |= {"record": np.array(judged.merit), "record_step": np.array(steps)}
+        metrics = {
+            "eval_return": float(np.mean([x.rewards.sum() for x in judged.episodes])),
+            "eval_length": float(np.mean([x.length for x in judged.episodes])),
+        }
+        if likeness := self._evaluator.likeness:
+            metrics["likeness"] = float(np.clip(likeness.of(judged.episodes).mean, 0, 1))
+        return metrics
+
+    def why_stop(self, policy: PolicyData, steps: int) -> str | None:
+        """After an evaluation, return learned, plateau or limit, or None to go on."""
+        state = self._state
+        if not (self._config.open_ended and "merit" in state):
+            return None
+        usual = self._config.steps / policy.cost
+        lacking = 1 - np.clip(state["merit"], 0, 1)
+        if steps - state["record_step"] > recipe.PATIENCE * usual * lacking:
+            return "learned" if state["merit"] >= recipe.LEARNED else "plateau"
+        return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
+
+    def go_on(self, steps: int) -> None:
+        """Let a run that has stopped by itself wait for progress again."""
+        self._state |= {"since": np.array(steps), "record_step": np.array(steps)}
+
+    def finish(self, latest: PolicyData, steps: int) -> None:
+        """The best of many was lucky, so an earlier policy must beat the latest once more."""
+        state = self._state
+        if not self.has_judged(steps):  # It was interrupted there.
+            self.evaluate(latest, steps)
+        if "merit" not in state or state["step"] == steps or state.get("finished") == steps:
+            return
+        latest = dataclasses.replace(latest, sampled=bool(state.get("latest_sampled")))
+        if winner := self._evaluator.best([latest, self.result(latest)], steps, "final"):
+            self._keep(winner, steps if winner.policy is latest else int(state["step"]))
+            state["finished"] = np.array(steps)
+
+    def has_judged(self, steps: int) -> bool:
+        return bool(self._state.get("latest_step") == steps)
+
+    def result(self, latest: PolicyData) -> PolicyData:
+        """Return the best policy so far, or the latest if none has been judged."""
+        state = self._state
+        if "merit" not in state:
+            return latest
+        return dataclasses.replace(
+            latest,
+            weights=under_prefix("weights/", state),
+            scaling=Scaling(**under_prefix("scaling/", state)),
+            sampled=bool(state["sampled"]),
+        )
+
+    @property
+    def policy_steps(self) -> int | None:
+        """How long the best policy was trained for."""
+        return int(self._state["step"]) if "step" in self._state else None
+
+    def _keep(self, judged: Judged, steps: int) -> None:
+        policy = judged.policy
+        self._state |= with_prefix("weights/", policy.weights)
+        self._state |= with_prefix("scaling/", policy.scaling._asdict())
+        figures = {"merit": judged.merit, "step": steps, "sampled": policy.sampled}
+        self._state |= {name: np.array(value) for name, value in figures.items()}

@@ -1,0 +1,102 @@
+"""Clones a part of the demonstrations, and tries the clone on the rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.arrays import Array
+from GAIL.config import Config
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.memory import GAILMem
+from GAIL.errors import RunError
+from GAIL.learning.backend import OPS, compiled
+from GAIL.learning.bc import Cloning
+from GAIL.learning.setup import set_up
+from GAIL.learning.updates import Stream
+from GAIL.policy.file import PolicyData
+
+STRETCHES = 20
+"""Rows are set aside in stretches, as a row's neighbours would give it away."""
+
+
+class Fit(NamedTuple):
+    """How well the rows set aside are predicted. None where there are no such actions."""
+
+    choices: float | None
+    """The share of the discrete choices that are right."""
+    values: float | None
+    """The share of the continuous actions' variance that is explained."""
+
+
+class Validation(NamedTuple):
+    loss: float
+    steps: int
+    """The rows drawn when the loss was least."""
+    clone: Fit
+    baseline: Fit
+    """That of repeating the last action, or of the usual action where that is better."""
+
+
+def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Validation:
+    """Clone for at most `config.steps`, at a constant rate, until the loss stops falling."""
+    setup = set_up(config, policy, demos)
+    assert setup.experts
+    aside = _set_aside(demos.kept, config.seed)
+    rest = np.setdiff1d(demos.kept, aside)
+    experts = setup.experts.only(rest if len(rest) else aside)
+    cloning = Cloning(setup._replace(experts=experts, compiler=compiled))
+    samples = setup.actor.samples(policy.scaling, demos.episodes.actions).numpy()
+    branches = len(setup.actor.spec.branches)
+    best = None
+    for start in range(0, config.steps, config.round_steps):
+        if best and start > 2 * best.steps:
+            break
+        steps = range(start, start + config.round_steps)
+        cloning.update(GAILMem(), steps, 0.0)
+        clone = cloning.policy()
+        rows, _, x, seen = setup.experts.only(aside).in_order(clone, Stream.VALIDATION.of(0))
+        predicted = clone.head.distribution(OPS, setup.actor.spec, clone.weights, x, seen)
+        loss = float(predicted.cloning_loss(samples[rows]))
+        if not np.isfinite(loss):
+            raise RunError("The loss diverged in cloning. Lower --learning-rate.")
+        if not best or loss < best.loss:
+            fit = _fit(predicted.mode().numpy(), samples[rows], branches)
+            best = Validation(loss, steps.stop, fit, _baseline(demos, samples, rows, branches))
+    assert best
+    return best
+
+
+def steady_steps(demos: Demonstrations, branches: int) -> int:
+    """Return for how many steps the continuous actions keep half of their correlation."""
+    rows = demos.kept[:: len(demos.kept) // 8192 + 1]
+    chunks = demos.chunks(rows, recipe.LONGEST_CHUNK)[:, :, branches:].astype(np.float64)
+    chunks = chunks - chunks.mean(axis=0)
+    chunks = chunks / np.maximum(chunks.std(axis=0), 1e-12)
+    correlations = (chunks * chunks[:, :1]).mean(axis=(0, 2))
+    return int(np.cumprod(correlations >= correlations[0] / 2).sum())
+
+
+def _set_aside(rows: Array, seed: int) -> Array:
+    stretches = np.array_split(rows, min(STRETCHES, len(rows)))
+    count = max(round(recipe.VALIDATION_SHARE * len(stretches)), 1)
+    chosen = Stream.VALIDATION.of(seed).permutation(len(stretches))[:count]
+    return np.sort(np.concatenate([stretches[i] for i in chosen]))
+
+
+def _fit(predicted: Array, actual: Array, branches: int) -> Fit:
+    right = predicted[:, :branches] == actual[:, :branches]
+    errors = np.square(predicted - actual)[:, branches:].mean(axis=0)
+    variances = actual[:, branches:].var(axis=0, dtype=np.float64)
+    explained = 1 - errors.sum() / variances.sum() if variances.any() else None
+    return Fit(float(right.mean()) if branches else None, explained and float(explained))
+
+
+def _baseline(demos: Demonstrations, samples: Array, rows: Array, branches: int) -> Fit:
+    kept = samples[demos.kept]
+    commonest = [np.bincount(column.astype(int)).argmax() for column in kept.T[:branches]]
+    usual = np.tile([*commonest, *kept[:, branches:].mean(axis=0)], (len(rows), 1))
+    known = np.isin(rows - 1, demos.kept) & ~demos.episodes.dones[rows - 1]
+    repeated = np.where(known[:, None], samples[rows - 1], usual)
+    fits = (_fit(guess, samples[rows], branches) for guess in (usual, repeated))
+    return Fit(*(a if a is None else max(a, b) for a, b in zip(*fits, strict=True)))

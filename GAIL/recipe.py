@@ -1,0 +1,105 @@
+"""Every number of the recipe. docs/algorithm.md has the equations that they go into.
+
+None depends on the task. A change to one is judged on the whole suite.
+"""
+
+# The network.
+HIDDEN = (128, 128)
+MOST_BUMPS = 16
+"""For each observed value. They let the first layer draw a sharp line in a raw number."""
+BUMP_BUDGET = 512
+"""For all values together, so that a wide observation costs no more than a narrow one."""
+OUTLIER = 5.0
+"""No demonstrated value is more standard deviations than this from its mean."""
+OBJECT_GAP = 0.3
+"""Columns may describe objects of one kind if their distributions differ by less, in stds."""
+PLANNER = (256, 256, 256, 256)
+LONGEST_CHUNK = 8
+GREEDY_PLAN_NOISE = 0.6
+"""The share of a plan's noise in greedy play. With none, a stuck policy would repeat its plan."""
+
+# Cloning.
+VALIDATION_SHARE = 0.2
+CLONING_RATE = 2e-3
+CLONING_BATCH = 128
+CLONING_UPDATES = 5_000
+"""The most that validation makes. The clone gets twice as many as did best there."""
+PLANNER_UPDATES = (4_000, 30_000)
+"""Within these, one and a half for each row. A flow's loss says little about when to stop."""
+SMALL_NETWORK = 80_000
+CONVOLUTION_COST = 3
+"""Budgets shrink for a network with more weights than the first, and by the second for pixels."""
+PREDICTABLE = 0.9
+"""With no env to try it in, a clone that makes this share of the choices plays greedily."""
+
+# The reward.
+DISCRIMINATOR_HIDDEN = (64, 64)
+DISCRIMINATOR_STEPS = 16
+DISCRIMINATOR_RATE = 1e-3
+GRADIENT_PENALTY = 1.0
+"""It keeps a few expert rows from being learned by heart."""
+ENDING_PENALTY = 0.1
+"""The same for the classifier of endings, which must draw finer lines."""
+ENDINGS_KEPT = 256
+RARE_ENDING = 1e-4
+"""Rates of ending well below this, for each step, count as alike."""
+MARGIN_LIMIT = 2.0
+RANDOM_SHARE = 0.5
+"""Of the play that the expert's endings are compared with, the part that is random play."""
+
+# Both learners.
+CLONING_WEIGHT = 0.3
+EXPERT_ROWS = 64
+"""In each minibatch, beside the agent's."""
+WARM_UP_ROUNDS = 2
+"""The actor waits this long for the critic and the discriminator."""
+LOG_STD = (-1.0, -2.5)
+"""Exploration starts at the first, and its ceiling falls to the second."""
+MAX_GRADIENT_NORM = 0.5
+AVERAGED_SHARE = 0.1
+"""The policy that is judged is an average over this share of the run, as the latest wanders."""
+
+# PPO.
+PPO = {"steps": 300_000, "envs": 32, "batch_size": 256, "learning_rate": 7e-4, "gamma": 0.99}
+"""`steps` is the usual length of a run, to which its schedule is scaled."""
+EPOCHS = 5
+GAE_LAMBDA = 0.95
+CLIP = 0.2
+ADVANTAGE_LIMIT = 3.0
+"""In standard deviations. Without it, one fall drowns out the rest of its round."""
+IMPORTANCE_LIMIT = 2.0
+VALUE_STATISTICS_RATE = 0.05
+
+# The planner's self-imitation.
+IMITATED_SHARE = 0.25
+"""Of each round's chunks, those with the greatest advantage."""
+IMITATED_ROWS = 20_000
+STEPS_PER_PLANNER_UPDATE = 16
+
+# DAC.
+DAC = {"steps": 30_000, "envs": 4, "batch_size": 128, "learning_rate": 1e-3, "gamma": 0.98}
+TARGET_RATE = 0.01
+TARGET_LOG_STD = -2.0
+TARGET_ENTROPY_SHARE = 0.2
+"""The temperatures steer towards that std, and this share of each branch's greatest entropy."""
+INITIAL_TEMPERATURE = 0.1
+TEMPERATURE_RATE = 3e-3
+ACTOR_RATE = 0.3
+"""As a share of the critics' learning rate. A faster actor runs after their errors."""
+ENCODER_SHARE = 0.1
+"""How much of the critics' gradient reaches the encoder, where it would drown out cloning's."""
+
+# Evaluating and stopping.
+EVALUATION_GAP = (1 / 6, 0.4)
+"""Steps between evaluations: the greater of these shares, of the usual steps and of the run."""
+EVALUATION_SHARE = 0.03
+"""Of the run's steps, for each way of playing. The verdict gets twice as many."""
+EVALUATION_EPISODES = (8, 48)
+LEARNED = 0.85
+"""A run that stops at this likeness has learned, and below it has given up."""
+PROGRESS = 0.02
+"""A smaller gain in likeness is none."""
+PATIENCE = 3.0
+"""A run waits for progress this many times the usual steps, times the likeness that it lacks."""
+MOST_STEPS = 10
+"""In usual steps."""

@@ -1,0 +1,107 @@
+"""Says how a run went, and what to try. The run itself and its report both say this."""
+
+from pathlib import Path
+from typing import Any
+
+from GAIL.figures import as_return
+from GAIL.terminal import quoted
+
+_VERDICTS = {
+    "below": "The policy plays worse than the demonstrations",
+    "matches": "The policy plays as well as the demonstrations",
+    "above": "The policy plays better than the demonstrations",
+    "unknown": "Whether the policy plays as well as the demonstrations is not known",
+}
+_STOPS = {
+    "learned": "the policy played like the demonstrations",
+    "plateau": "the policy had stopped improving, short of playing like the demonstrations",
+    "limit": "that is the most that a run takes by itself",
+    "minutes": "its --minutes were up",
+    "steps": "those were its --steps",
+}
+
+
+def conclusion(summary: dict[str, Any], run: Path) -> list[str]:
+    """Return the verdict, then any advice, and then how the run ended."""
+    if not summary.get("finished"):
+        return [f"This run is not finished. Go on with: gail train --out {quoted(run)} --resume"]
+    lines = [_verdict(summary)]
+    if summary.get("verdict") == "below":
+        cause, remedy = _diagnosis(summary, quoted(run))
+        lines += [f"The likeliest cause: {cause}", f"Try: {remedy}"]
+    return [*lines, _ending(summary)]
+
+
+def _verdict(summary: dict[str, Any]) -> str:
+    verdict = _VERDICTS[summary.get("verdict") or "unknown"]
+    if not (episodes := summary.get("episodes")):
+        return f"{verdict}, as the run did not judge it in an env. `gail evaluate` does that."
+    earned = f"Its return over {episodes} new episodes is {as_return(summary['eval_return'])}"
+    if summary["score"] is not None:
+        within = f" in {summary['horizon']:,} steps" if _was_cut(summary) else ""
+        return (
+            f"{verdict}: its score is {_figure(summary, 'score')}, where random play is 0 and they "
+            f"are 1. {earned}. Theirs is {as_return(summary['expert_return'])}{within}, and random "
+            f"play's {as_return(summary['random_return'])}."
+        )
+    if "likeness_interval" not in summary:
+        return f"{earned}, and random play's {as_return(summary['random_return'])}."
+    return (
+        f"{verdict}: over {episodes} new episodes, its likeness to them is "
+        f"{_figure(summary, 'likeness')}, where random play is 0 and they are 1. There is no score, "
+        "as no rewards set them apart from random play."
+    )
+
+
+def _was_cut(summary: dict[str, Any]) -> bool:
+    return bool(summary["horizon"] and summary["horizon"] < summary["eval_length"])
+
+
+def _figure(summary: dict[str, Any], name: str) -> str:
+    low, high = summary[f"{name}_interval"]
+    return f"{summary[name]:.2f} ({low:.2f} to {high:.2f}, with 95% confidence)"
+
+
+def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
+    study = summary.get("study") or {}
+    stopped_by = summary["stopped_by"]
+    if study.get("warnings"):
+        return f"a fault in the data. {study['warnings'][0]}", "mend that, and train again."
+    if not summary["env_steps"]:
+        return (
+            "a clone never learns to recover from its own mistakes.",
+            "train again without --algo bc, so that it also learns from playing.",
+        )
+    if stopped_by in ("steps", "minutes", "limit"):
+        more = {"steps": f" --steps {3 * summary['steps']}", "minutes": " --minutes None"}
+        return (
+            "it ran out of steps or time, and may still improve.",
+            f"gail train --out {run} --resume{more.get(stopped_by, '')}",
+        )
+    if stopped_by == "learned":
+        return (
+            "it visits the same states as the player, so what earns the score may not show in them.",
+            "add what the player was aiming for to the observation, and record again.",
+        )
+    if study.get("beaten_by_baseline"):
+        return (
+            "the observation says less about the player's actions than their last action does, in "
+            "this many episodes.",
+            "record more episodes, and check that the observation holds all that the player saw.",
+        )
+    return (
+        "it gets into situations that the demonstrations do not show.",
+        f"show it what to do there, with gail watch {run} --out fixes",
+    )
+
+
+def _ending(summary: dict[str, Any]) -> str:
+    why = _STOPS.get(summary.get("stopped_by") or "steps")
+    text = f"Stopped after {summary['steps']:,} steps and {summary['seconds']:.0f} s: {why}."
+    if not summary.get("env_steps"):
+        text = f"Cloned {summary['steps']:,} rows in {summary['seconds']:.0f} s."
+    elif summary.get("policy_steps") not in (None, summary["steps"]):
+        text += f" The policy of step {summary['policy_steps']:,} played best, and is kept."
+    if "sampled" in summary:
+        text += " It samples its actions." if summary["sampled"] else " It plays greedily."
+    return text

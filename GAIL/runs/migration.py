@@ -1,0 +1,65 @@
+"""Brings the settings and checkpoints of earlier releases into today's form."""
+
+from typing import Any
+
+import numpy as np
+
+from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.config import Config
+from GAIL.runs.checkpoints import Checkpoint
+
+_IMPLIED_IN_0_1 = {"flat_sensors": True, "head": "gaussian"}
+_REMOVED = ("patience", "warm_up", "bc_half_life", "ending_penalty", "critic_lambda")
+_OLD_RECIPE = {
+    "epochs": (4, 10),
+    "gae_lambda": (0.75, 0.95),
+    "gamma": (0.95,),
+    "bc_weight": (1.0,),
+    "learning_rate": (5e-4,),
+    "eval_episodes": (4,),
+}
+"""Values that the recipe of the time filled in. A resumed run gets today's instead."""
+_OLD_PLANNER = ("plan/crawl", "plan/nearby", "plan/spread")
+
+
+def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Version 0.2 always stored `bc_half_life`, and 0.1 never stored `head`."""
+    if "head" in settings and "bc_half_life" not in settings:
+        return settings
+    return _IMPLIED_IN_0_1 | {
+        name: value
+        for name, value in settings.items()
+        if name not in _REMOVED and value not in _OLD_RECIPE.get(name, ())
+    }
+
+
+def old_architecture(config: Config) -> dict[str, Any]:
+    """Return that of a checkpoint in format version 1, which left it to the settings."""
+    head: dict[str, Any] = {"name": config.head, "activation": "tanh"}
+    if config.head == "flow":
+        head |= {"chunk": config.chunk, "noise": config.plan_noise or 1.0}
+    return {"encoding": config.encoding._asdict() | {"attends": False}, "head": head}
+
+
+def migrated_checkpoint(checkpoint: Checkpoint, fresh: Columns, weights: Columns) -> Checkpoint:
+    """Keep all that version 1 had learned, and take the parts that it lacked from `fresh`.
+
+    `weights` have the shapes of today's policy. The envs start new episodes.
+    """
+    state = dict(checkpoint.state)
+    if "plan/jump" in weights and "actor/weights" in state:
+        sizes = {name: weight.size for name, weight in weights.items()}
+        sizes |= dict(zip(_OLD_PLANNER, (1, sizes["plan/jump"], 1), strict=True))
+        kept = np.concatenate([np.full(sizes[name], name in weights) for name in sorted(sizes)])
+        state |= {name: state[name][kept] for name in ("actor/weights", "actor/m", "actor/v")}
+    state |= with_prefix("planner/", under_prefix("practice/", state))
+    if plan := under_prefix("fixed/plan/", state):
+        layers = [plan[name].ravel() for name in sorted(plan) if name[-1].isdigit()]
+        state["planner/weights"] = np.concatenate(layers)
+    experience = {
+        name: array
+        for name, array in checkpoint.experience.items()
+        if not name.startswith("lagging/")
+    }
+    state = {name: state.get(name, array) for name, array in fresh.items()}
+    return checkpoint._replace(state=state, experience=experience)

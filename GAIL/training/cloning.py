@@ -1,0 +1,150 @@
+"""Designs a new run's networks from its demonstrations, and clones them."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.config import Config
+from GAIL.data.corrections import corrected_rows
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.memory import GAILMem
+from GAIL.learning.bc import Cloning
+from GAIL.learning.objects import find_objects
+from GAIL.learning.scaling import widened
+from GAIL.learning.schedule import Clock, Schedule
+from GAIL.learning.setup import bumps_for, new_policy, set_up
+from GAIL.learning.validation import Validation, steady_steps, validate
+from GAIL.policy.file import PolicyData
+from GAIL.policy.heads import HEADS
+from GAIL.policy.version_2 import ESCAPE_WEIGHTS
+from GAIL.spaces.encoding import Encoding
+from GAIL.training.loop import check_finite
+from GAIL.training.preparation import Job, cloning_config
+
+Progress = Callable[[str], None]
+"""Shows a line of progress. It is also where the run may be interrupted."""
+
+
+class Draft(NamedTuple):
+    policy: PolicyData
+    steps: int
+    """The demonstration rows to draw in cloning it."""
+
+
+def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
+    """Return the policies that the run might start from, and what was found in the data."""
+    config, demos = job.config, job.demos
+    wanted = config.clone_steps if config.needs.env else config.chosen().get("steps")
+    can_clone = demos and demos.has_actions and (config.bc_weight or not config.needs.env)
+    if job.start:
+        policy = continued(job.start, job)
+        corrected = demos and corrected_rows(demos.episodes).any()
+        needed = can_clone and demos and (corrected or not config.needs.env)
+        usual = _most_steps(job, policy) if needed else 0
+        return [Draft(policy, usual if wanted is None else wanted)], {}
+    if not (demos and can_clone and wanted != 0):
+        return [Draft(_untrained(job, config.encoding), 0)], {}
+
+    progress("validating a clone")
+    plain, found = _validated(job, demos)
+    options = [] if config.head == "flow" else [Draft(plain, wanted or 2 * found.steps)]
+    # Where the last action says more than the observation, the player follows plans of their own.
+    plans = (found.clone.values or 0) < (found.baseline.values or 0) and config.subsample == 1
+    if config.head == "flow" or (config.head == "auto" and plans):
+        chunk = config.chunk or steady_steps(demos, len(job.spaces.action.branches))
+        noise = 1.0 if config.plan_noise is None else config.plan_noise
+        flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)
+        flow = dataclasses.replace(flow, sampled=True)
+        options.append(Draft(flow, wanted or _most_steps(job, flow)))
+    return options, _findings(found, plain.encoding)
+
+
+def continued(policy: PolicyData, job: Job) -> PolicyData:
+    """Return a stored policy as it trains on: in the env's bounds, and under today's recipe."""
+    weights = {name: w for name, w in policy.weights.items() if name not in ESCAPE_WEIGHTS}
+    scaling = widened(policy, job.demos) if job.demos else policy.scaling
+    return dataclasses.replace(
+        policy, spaces=job.spaces, scaling=scaling, weights=weights, patience=0
+    )
+
+
+def cloned(draft: Draft, job: Job, clock: Clock, progress: Progress) -> PolicyData:
+    if not draft.steps:
+        return draft.policy
+    config = cloning_config(job.config, job.spaces, draft.steps)
+    setup = set_up(config, draft.policy, job.demos)
+    cloning = Cloning(setup)
+    schedule = Schedule(config, clock)
+    steps = range(0)
+    while steps := schedule.round_at(steps.stop):
+        schedule.keep_time(steps)
+        metrics = cloning.update(GAILMem(), steps, schedule.progress(steps.start))
+        check_finite(metrics, setup.parts.state(), range(0))
+        progress(f"cloning first: {steps.stop / draft.steps:.0%}  loss {metrics['bc_loss']:.2f}")
+    return cloning.average()
+
+
+def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]:
+    """Return the plain network that predicts best the rows that are set aside."""
+    encodings = [job.config.encoding]
+    numeric = job.spaces.observation.feature_plan()[0]
+    structured = encodings[0].sensors(job.spaces)
+    if (
+        len(numeric)
+        and not structured
+        and (objects := find_objects(demos.column("states")[:, numeric]))
+    ):
+        encodings.append(encodings[0]._replace(objects=objects))
+    tried = []
+    for encoding in encodings:
+        policy = _untrained(job, encoding)
+        most = min(_most_steps(job, policy), job.config.clone_steps or job.config.steps)
+        tried.append(
+            (policy, validate(cloning_config(job.config, job.spaces, most), policy, demos))
+        )
+    policy, found = min(tried, key=lambda pair: pair[1].loss)
+    unpredictable = found.clone.choices is not None and found.clone.choices < recipe.PREDICTABLE
+    return dataclasses.replace(policy, sampled=unpredictable), found
+
+
+def _untrained(job: Job, encoding: Encoding, name: str | None = None, **fields: Any) -> PolicyData:
+    config = job.config
+    kind = HEADS[name or (config.head if config.head not in ("auto", "flow") else "gaussian")]
+    head = kind(**bumps_for(job.spaces, encoding, job.demos), **fields)
+    return new_policy(config, job.spaces, job.demos, encoding, head)
+
+
+def _most_steps(job: Job, policy: PolicyData) -> int:
+    config: Config = cloning_config(job.config, job.spaces, 1)
+    updates = float(recipe.CLONING_UPDATES)
+    if policy.head.steps_ahead and job.demos:
+        updates = np.clip(1.5 * len(job.demos.kept), *recipe.PLANNER_UPDATES)
+    if policy.encoder.convolves:
+        updates /= recipe.CONVOLUTION_COST**2
+    return round(updates * config.batch_size / config.epochs)
+
+
+def _findings(found: Validation, encoding: Encoding) -> dict[str, Any]:
+    clone, baseline = found.clone, found.baseline
+    phrases = ["makes {:.0%} of the choices", "explains {:.0%} of the continuous actions' variance"]
+    fits = [x for x in zip(phrases, clone, baseline, strict=True) if x[1] is not None]
+    notes = [
+        f"On rows set aside, a clone {phrase.format(max(ours, 0))}. Repeating the last action, or "
+        f"the usual one, gets {max(theirs, 0):.0%}."
+        for phrase, ours, theirs in fits
+    ]
+    if encoding.objects:
+        first, count, values = encoding.objects
+        notes.append(
+            f"The observation's numbers {first} to {first + count * values - 1} are read as "
+            f"{count} objects in any order, as that predicts the actions better."
+        )
+    return {
+        "notes": notes,
+        "clone": clone._asdict(),
+        "baseline": baseline._asdict(),
+        "beaten_by_baseline": any(ours < theirs for _, ours, theirs in fits),
+    }
