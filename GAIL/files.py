@@ -1,6 +1,7 @@
 """Atomic writes: a file is there whole, or not at all."""
 
 import errno
+import json
 import os
 import tempfile
 import time
@@ -69,10 +70,10 @@ def as_path(path: PathLike) -> Path:
 
 
 def as_text(data: bytes) -> str:
-    """Decode by the byte-order mark, or else as UTF-8, or as Windows saves text."""
+    """Decode any of Unicode's encodings, or the one in which Excel saves on Windows."""
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]).unicode_markup or ""
 
 
 def check_not_pointer(path: Path) -> None:

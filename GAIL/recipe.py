@@ -99,7 +99,7 @@ LEARNED = 0.85
 """A run that stops at this likeness has learned, and below it has given up."""
 PROGRESS = 0.02
 """A smaller gain in likeness is none."""
-PATIENCE = 3.0
-"""A run waits for progress this many times the usual steps, times the likeness that it lacks."""
+PATIENCE = 2.0
+"""A run waits for progress this many times the usual steps, times the root of 1 - likeness."""
 MOST_STEPS = 10
 """In usual steps."""

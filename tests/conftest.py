@@ -82,7 +82,7 @@ def cartpole_demos(tmp_path_factory):
 @pytest.fixture(scope="session")
 def _cartpole_run(tmp_path_factory, cartpole_demos):
     out = tmp_path_factory.mktemp("runs") / "cartpole"
-    return train(demos=cartpole_demos, out=out, steps=30_000, eval_episodes=2, quiet=True).path
+    return train(demos=cartpole_demos, out=out, steps=30_000, eval_episodes=4, quiet=True).path
 
 
 @pytest.fixture

@@ -1,17 +1,22 @@
 """The benchmarks reach into the package, and run too seldom to notice when it changes."""
 
 import numpy as np
+import pytest
 
-from benchmarks.common import ROOT, Task
+from benchmarks.common import ROOT
 from benchmarks.scaling import step_costs
 from benchmarks.speed import save_pairs
+from benchmarks.suite import runs, tables
+from benchmarks.suite.figures import difference, figure
+from benchmarks.suite.tasks import FAMILIES, Task, load_tasks
 from GAIL import Config, load_demos
 
 PACK = ROOT / "expert_data/CartPole-v1"
+TASK = Task("scarce", "CartPole-v1", PACK, 500, 22, demo_episodes=1, subsample=10)
 
 
 def test_the_peer_gets_the_thinned_rows(tmp_path):
-    save_pairs(Task("CartPole-v1", PACK, 1, 10, None, 500, 22), tmp_path / "pairs.npz")
+    save_pairs(TASK, tmp_path / "pairs.npz")
     first = load_demos(PACK).select_episodes([0])
     with np.load(tmp_path / "pairs.npz") as pairs:
         np.testing.assert_array_equal(pairs["states"], first.states[::10])
@@ -21,3 +26,29 @@ def test_the_peer_gets_the_thinned_rows(tmp_path):
 def test_a_step_costs_at_least_its_observation():
     _, _, size, *_ = step_costs(Config(env="CartPole-v1", demos=(PACK,), envs=2))
     assert int(size) >= 4 * 4
+
+
+def test_the_suite_finds_its_tasks(shared):
+    tasks = [task for task in load_tasks(shared).values() if task.family in FAMILIES]
+    assert len(tasks) == 28  # And one from pixels, which it records itself.
+    assert all(task.pack.is_file() for task in tasks)
+
+
+def test_beating_one_demonstrator_does_not_make_up_for_failing_another():
+    assert figure(np.array([[8.0, 8.0], [-1.0, 0.5]])).mean == pytest.approx(0.625)
+
+
+def test_a_difference_is_more_than_chance_about_one_time_in_twenty_where_there_is_none():
+    pairs = np.random.default_rng(0).uniform(0.3, 0.9, (60, 2, 20, 3))
+    assert sum(difference(*pair).beyond_chance for pair in pairs) <= 7
+    assert all(difference(a + 0.2, b).beyond_chance for a, b in pairs[:5])
+
+
+def test_the_suite_scores_a_run_and_does_not_repeat_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "WORK", tmp_path)
+    variant = runs.Variant(runs.copy_code(), ("--algo", "bc", "--steps", "64"))
+    results = runs.run_all(variant, {"pole": TASK}, [0])
+    assert results["pole"][0]["score"] == TASK.score(np.mean(results["pole"][0]["returns"]))
+    assert "agrees with the suite's episodes in" in tables.verdicts(results)
+    monkeypatch.setattr(runs, "train_and_score", None)
+    assert runs.run_all(variant, {"pole": TASK}, [0]) == results

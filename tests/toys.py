@@ -267,9 +267,17 @@ def setup_of(start, demos=None, **settings):
     """What learners and stores are made from. It loads TensorFlow."""
     from GAIL.learning.setup import set_up
 
-    config = Config(**start.encoding._asdict() | {"head": start.head.name} | settings)
+    encoding = {k: x for k, x in start.encoding._asdict().items() if hasattr(Config, k)}
+    config = Config(**encoding | {"head": start.head.name} | settings)
     fitted = demos and Demonstrations.of(fit(demos, start.spaces, None, "", ""))
-    return set_up(config, start.spaces, fitted, start)
+    return set_up(config, start, fitted)
+
+
+def store_of(setup):
+    from GAIL.learning.stores import LatestRound, Replay
+
+    kind = Replay if setup.config.needs.replay else LatestRound
+    return kind(setup.config, setup.actor.encoder, setup.parts)
 
 
 def batch_of(store, rollout):

@@ -116,6 +116,7 @@ class Selection:
         if not judged:
             return {}
         state["latest_sampled"] = np.array(judged.policy.sampled)
+        state["recent"] = np.append(state.get("recent", []), judged.merit)[-2:]
         if judged.merit >= state.get("merit", -np.inf):
             self._keep(judged, steps)
         if judged.merit >= state.get("record", -np.inf) + recipe.PROGRESS:
@@ -134,9 +135,9 @@ class Selection:
         if not (self._config.open_ended and "merit" in state):
             return None
         usual = self._config.steps / policy.cost
-        lacking = 1 - np.clip(state["merit"], 0, 1)
-        if steps - state["record_step"] > recipe.PATIENCE * usual * lacking:
-            return "learned" if state["merit"] >= recipe.LEARNED else "plateau"
+        level = np.clip(state["recent"].mean(), 0, 1)  # The best of many was lucky.
+        if steps - state["record_step"] > recipe.PATIENCE * usual * (1 - level) ** 0.5:
+            return "learned" if level >= recipe.LEARNED else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
 
     def go_on(self, steps: int) -> None:

@@ -15,6 +15,8 @@ HORIZON = 1.25
 LONGEST = 3
 """In the expert's longest episodes. A shorter episode stays in its last state up to the first, and
 none need be played beyond the second."""
+OVERSHOOT = 1.1
+"""Play beyond the demonstrations counts up to here."""
 FARTHEST = 10.0
 """In standard deviations, for one value. Without it, one that hardly varies would be all."""
 
@@ -24,10 +26,12 @@ def longest_needed(demos: Demonstrations) -> int:
 
 
 class Likeness:
-    """1 - d(play) / d(random play), where d is a distance from the demonstrations.
+    """The mean of two measures, which both compare the states that episodes visit, and their length.
 
-    It has two terms: the root of the energy distance between the states that the episodes visit
-    (Székely and Rizzo, 2013), and how far their mean length lies towards that of random play.
+    The first is 1 - d(play) / d(random play), for a distance d from the demonstrations. It notices
+    any difference, but few demonstrations blur the last ones. The second is how far the play lies
+    along the line from random play to the demonstrations. It passes 1 for play that fails less
+    often than the player did. Both rest on the energy distance (Székely and Rizzo, 2013).
     """
 
     def __init__(self, demos: Demonstrations, spaces: Spaces, random: list[Played]) -> None:
@@ -37,34 +41,39 @@ class Likeness:
         rows = EXPERT_ROWS // min(len(lengths), EXPERT_EPISODES)
         shown = summarised(demos.episodes, spaces, rows, demos.kept)
         self._expert = shown[:: -(-len(shown) // EXPERT_EPISODES)]
+        self._random = random
         self._horizon = HORIZON * lengths.max()
-        self._expert_length = lengths.mean()
-        self._random_length = self._lengths(random).mean()
         self._mean, self._gain = _units(self._expert, spaces)
         self._among_experts = _between_episodes(self._distances(self._expert, self._expert))
-        self._zero = max(self._distance(*self._terms(random)), 1e-6)
+        self._among_random = _between_episodes(self._distances(random, random))
+        self._apart = float(self._distances(random, self._expert).mean())
+        self._energy = max(2 * self._apart - self._among_experts - self._among_random, 1e-6)
+        self._random_length = self._lengths(random).mean()
+        self._length_gap = lengths.mean() - self._random_length
+        self._length_weight = abs(self._length_gap) / max(lengths.mean(), self._random_length)
 
     def of(self, episodes: list[Played]) -> Estimate:
         """Return that of a set of episodes, with the jackknife's standard error."""
-        across, among, lengths = self._terms(episodes)
+        sides = (self._distances(episodes, x).mean(axis=1) for x in (self._expert, self._random))
+        figures = np.column_stack([*sides, self._lengths(episodes)])
+        among = self._distances(episodes, episodes)
         count = len(episodes)
-        likeness = 1 - self._distance(across, among, lengths) / self._zero
+        likeness = self._likeness(figures, among)
         if count < 3:
             return Estimate(likeness, np.inf, count)
-        others = ~np.eye(count, dtype=bool)
-        without = [self._distance(across[at], among[at][:, at], lengths[at]) for at in others]
-        return Estimate(likeness, float(np.std(without) * (count - 1) ** 0.5 / self._zero), count)
+        without = [self._likeness(figures[at], among[at][:, at]) for at in ~np.eye(count, dtype=bool)]
+        return Estimate(likeness, float(np.std(without) * (count - 1) ** 0.5), count)
 
-    def _terms(self, episodes: list[Played]) -> tuple[Array, Array, Array]:
-        across = self._distances(episodes, self._expert).mean(axis=1)
-        return across, self._distances(episodes, episodes), self._lengths(episodes)
-
-    def _distance(self, across: Array, among: Array, lengths: Array) -> float:
-        energy = 2 * across.mean() - _between_episodes(among) - self._among_experts
-        towards = np.sign(self._random_length - self._expert_length)
-        lag = towards * (lengths.mean() - self._expert_length)
-        lag /= max(self._random_length, self._expert_length)
-        return float(np.sqrt(max(energy, 0)) + max(lag, 0))
+    def _likeness(self, figures: Array, among: Array) -> float:
+        to_expert, to_random, length = figures.mean(axis=0)
+        weight = self._length_weight
+        by_length = (length - self._random_length) / self._length_gap if weight else 1.0
+        energy = max(2 * to_expert - _between_episodes(among) - self._among_experts, 0)
+        distance = energy**0.5 + weight * max(1 - by_length, 0)
+        nearness = 1 - distance / (self._energy**0.5 + weight)
+        by_states = to_random - to_expert + self._apart - self._among_random
+        along = (by_states + weight**2 * min(by_length, OVERSHOOT)) / (self._energy + weight**2)
+        return float(nearness + min(along, OVERSHOOT)) / 2
 
     def _lengths(self, episodes: list[Played]) -> Array:
         return np.minimum([episode.length for episode in episodes], self._longest)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from GAIL.arrays import Array, Columns, concatenate
+from GAIL.arrays import Array, Columns, concatenate, take
 from GAIL.errors import InputError, MissingFileError, describe
 from GAIL.files import PathLike, as_path, which_run
 from GAIL.policy.file import PolicyData, read_policy
@@ -140,11 +140,15 @@ class Policy:
         return observation.get("action_mask") if self.spaces.action.branches else None
 
     def _run(self, feed: Columns) -> list[Array]:
-        if self._quick:
-            *outputs, followed = self._quick.run(None, feed)
-            if followed.all():
-                return list(outputs)
-        return list(self._session.run(None, feed))
+        if not self._quick:
+            return list(self._session.run(None, feed))
+        *outputs, followed = self._quick.run(None, feed)
+        if len(due := np.flatnonzero(followed == 0)):
+            # ONNX Runtime rounds a batch of one differently, which must not depend on the workers.
+            due = np.resize(due, max(len(due), min(len(followed), 2)))
+            for output, planned in zip(outputs, self._session.run(None, take(feed, due)), strict=True):
+                output[due] = planned
+        return list(outputs)
 
     def _noise(self, draw: Any, rows: int, width: int, zero: bool) -> Array:
         if zero:

@@ -27,18 +27,20 @@ def test_a_pause_is_where_the_world_waited_for_the_player(states, actions, end, 
     assert np.flatnonzero(habits.pauses(episode(states, actions, end))).tolist() == expected
 
 
-def test_no_pause_or_repeat_reaches_across_episodes():
+def test_no_pause_reaches_across_episodes():
     two = stored([([[0], [1], [1]], [[1], [0]]), ([[1], [0], [3]], [[1], [1]])])
     assert not habits.pauses(two).any()
-    assert habits.longest_repetition(two) == 0
 
 
 def test_a_settled_pendulum_is_no_pause():
     assert Demonstrations.of(record("Pendulum-v1", episodes=3), pauses="drop").paused == 0
 
 
-def test_repeats_count_up_and_new_sights_count_down():
-    assert habits.longest_repetition(episode([0, 1, 0, 1, 0, 5, 5, 5], [0] * 8)) == 4
+def test_a_clock_hides_no_pause_and_is_turned_back():
+    ticking = stored([(np.c_[[0, 1, 1, 1, 2, 3], 0.1 * np.arange(6)], np.c_[[1, 0, 0, 1, 1]])])
+    brisk = Demonstrations.of(ticking, pauses="drop").episodes
+    np.testing.assert_allclose(brisk.states, [[0, 0], [1, 0.1], [2, 0.2]], atol=1e-6)
+    np.testing.assert_allclose(brisk.endings()["final_states"], [[3, 0.3]], atol=1e-6)
 
 
 def test_chunks_end_with_their_episode():

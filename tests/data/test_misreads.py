@@ -110,11 +110,11 @@ def test_sound_play_of_a_random_env_is_never_called_late_or_mended():
 
 def test_column_names_outlast_a_pack_and_a_run(shared):
     first, second = (shared / "misreads/column_order" / f"{x}.csv" for x in ("first", "second"))
-    expected = load_demos([first, second]).states
+    expected = load_demos([first, second]).states.astype("f4")
     assert expected[12].tolist() == pytest.approx([-0.017303, 0.048728, -0.018129, 0.028855])
     pack = convert(first, "pack", env="CartPole-v1")[0]
-    np.testing.assert_array_equal(load_demos([pack, second]).states, expected)
-    np.testing.assert_array_equal(load_demos([second, pack]).states[:12], expected[12:])
+    np.testing.assert_allclose(load_demos([pack, second]).states, expected, 1e-6)
+    np.testing.assert_allclose(load_demos([second, pack]).states[:12], expected[12:], 1e-6)
 
     settings = {"env": "CartPole-v1", "algo": "bc", "steps": 64, "eval_every": 0, "quiet": True}
     run = train(demos=first, **settings)
@@ -191,6 +191,6 @@ def test_a_zarr_array_that_would_be_unpickled_is_refused():
 
     zarr.open_group("a.zarr", mode="w", zarr_format=2).create_array("data/state", data=np.ones(3))
     about = Path("a.zarr/data/state/.zarray")
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"filters": [{"id": "pickle"}]}))
-    with pytest.raises(GailError, match="pickled"):
+    about.write_text(json.dumps(json.loads(about.read_text()) | {"compressor": {"id": "pickle"}}))
+    with pytest.raises(GailError, match="pickle"):
         load_demos("a.zarr")

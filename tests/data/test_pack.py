@@ -69,7 +69,7 @@ def test_what_five_arrays_cannot_say_survives(env):
     )
     assert again.record.spaces.same_layout(memory.record.spaces)
     record = json.loads(str(np.load(path)["record"]))
-    assert (record["format_version"], record["seeds"]) == (1, [7, 8, 9])
+    assert (record["format_version"], record["seeds"]) == (3, [7, 8, 9])
     assert "gymnasium" in record["versions"]
 
 

@@ -10,7 +10,7 @@ from GAIL import Collector, load_demos
 from GAIL.data.record import End
 from GAIL.data.replay_buffer import ReplayBuffer
 from GAIL.data.sum_tree import SumTree
-from GAIL.learning.learners.returns import n_step_return
+from GAIL.learning.losses import n_step_return
 from tests.toys import Counter, Masked, counter_length
 
 RNG = np.random.default_rng(0)

@@ -101,3 +101,23 @@ def test_masks_come_from_the_copies_method():
 
     memory = record(lambda: gymnasium.vector.SyncVectorEnv([Asked] * 2), "random", episodes=4)
     assert (memory.columns()["action_masks"].sum(axis=1) == 2).all()
+
+
+@pytest.mark.parametrize("mode", list(gymnasium.vector.AutoresetMode))
+def test_a_function_sees_its_own_part_of_tuple_observations(mode):
+    env = gymnasium.vector.SyncVectorEnv([partial(Cue, "nested")] * 3, autoreset_mode=mode)
+    played = record(env, lambda seen: 7 - seen["z"][0], episodes=3, ignore=["a"])
+    assert played.episode_returns().tolist() == [8] * 3
+
+
+@pytest.mark.parametrize("wrapper", ["NormalizeObservation", "DictInfoToList"])
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_vector_wrappers_work_with_a_limit_on_steps(wrapper, mode):
+    env = gymnasium.vector.SyncVectorEnv([Counter] * 3, autoreset_mode=mode)
+    if (wrapper, mode) == ("NormalizeObservation", "SameStep"):
+        with pytest.raises(GailError, match="--wrapper NormalizeObservation failed"):
+            record(env, "random", wrapper=wrapper)
+        return
+    env = gymnasium.make_vec("CartPole-v1", 3, "sync", {"autoreset_mode": mode})
+    lengths = record(env, "random", episodes=30, max_steps=15, wrapper=wrapper).episode_lengths()
+    assert 8 <= lengths.min() < lengths.max() == 15

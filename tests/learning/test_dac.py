@@ -6,10 +6,9 @@ import pytest
 
 from GAIL import Collector, GAILMem, evaluate, record, train
 from GAIL.learning.rewards.discriminator import Discriminator
-from GAIL.learning.stores import Replay
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from tests.policy.test_policy import random_policy
-from tests.toys import Cue, Masked, Recall, same_weights, setup_of
+from tests.toys import store_of, Cue, Masked, Recall, same_weights, setup_of
 
 SMALL = {"algo": "dac", "quiet": True, "eval_every": 0, "hidden": [32], "batch_size": 32}
 SMALL["updates_per_step"] = 1
@@ -48,13 +47,13 @@ def test_old_rows_are_labelled_by_the_current_discriminator():
     collector = Collector(Masked)
     start, demos = random_policy(collector.env.spaces), collector.collect(episodes=2)
     setup = setup_of(start, demos, algo="dac", round_steps=50, updates_per_step=1, buffer_size=999)
-    store, reward = Replay(setup), Discriminator(setup)
+    store, reward = store_of(setup), Discriminator(setup)
     store.add(collector.collect(steps=50))
-    lesson = next(store.lessons(range(50), lambda: start))
-    batch = store.draw(lesson)
-    assert reward.label(batch, lesson).rows.any()
+    update = next(store.updates(range(50), 0, lambda: start))
+    batch = store.draw(update)
+    assert reward.label(batch, update).rows.any()
     setup.parts.state()["discriminator/network/weights"][:] = 0
-    assert not reward.label(batch, lesson).rows.any()
+    assert not reward.label(batch, update).rows.any()
 
 
 def test_the_discriminator_sees_the_current_memory_on_both_sides():
@@ -65,10 +64,10 @@ def test_the_discriminator_sees_the_current_memory_on_both_sides():
     pack = played.pack()
     pack.rows["next_memory"] = np.ones((40, 4), "f4")
     pack.rows["memory"] = pack.rows["next_memory"] * ~np.roll(played.dones, 1)[:, None]
-    store = Replay(setup)
+    store = store_of(setup)
     store.add(GAILMem.from_pack(pack))
-    lesson = next(store.lessons(range(40), lambda: start))
-    setup.experts.follow(lesson)
-    sides = setup.experts.sample(999, lesson.rng).seen, store.sample(999, lesson).seen
+    update = next(store.updates(range(40), 0, lambda: start))
+    setup.experts.follow(update)
+    sides = setup.experts.sample(999, update.rng).seen, store.sample(999, update).seen
     expert, agent = (s.memory[np.unique(s.observations["states"][:, 2], True)[1]] for s in sides)
     np.testing.assert_allclose(agent, expert, atol=1e-5)

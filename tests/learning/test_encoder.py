@@ -5,13 +5,12 @@ import pytest
 
 from GAIL import Collector
 from GAIL.learning.images import shifted
-from GAIL.learning.lessons import Lesson
-from GAIL.learning.stores import LatestRound
+from GAIL.learning.updates import Update
 from GAIL.policy.acting import Policy
 from GAIL.spaces.encoding import ImageLayout
 from tests.policy.test_export import exported
 from tests.policy.test_policy import plain_output, random_policy, seen_in, tensorflow_features
-from tests.toys import Recall, Static, batch_of, setup_of
+from tests.toys import store_of, Recall, Static, batch_of, setup_of
 
 CASES = [
     ((27, 30, 3), False, {}),
@@ -26,7 +25,7 @@ def test_acting_learning_and_the_exported_file_agree_over_whole_episodes(shape, 
     collector = Collector(partial(Static, shape, vector), envs=3)
     data = random_policy(collector.env.spaces, **encoding)
     collector.actor = Policy(data)
-    store = LatestRound(setup_of(data, round_steps=20))
+    store = store_of(setup_of(data, round_steps=20))
     for _ in range(8):  # Episodes run on from round to round.
         rollout = collector.collect(steps=20)
         rows = batch_of(store, rollout).rows
@@ -58,7 +57,7 @@ def test_the_experts_rows_get_the_frames_and_memory_that_the_policy_would_have()
     collector.actor = Policy(data)
     played, rng = collector.collect(episodes=9), np.random.default_rng(0)
     experts = setup_of(data, played).experts
-    experts.follow(Lesson(data, range(1), rng, rng, 0.0))
+    experts.follow(Update(data, range(1), rng, rng, 0.0))
     seen = experts.sample(640, rng, for_cloning=True).seen
     states = seen.observations["states"]
     # The noise in each observation tells which row it is.

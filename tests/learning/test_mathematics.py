@@ -1,26 +1,22 @@
 import numpy as np
 import pytest
+from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from GAIL import Collector
+from GAIL import Collector, GAILMem
 from GAIL.data.record import End
 from GAIL.learning.backend import tf
-from GAIL.learning.learners import losses, returns
-from GAIL.learning.learners.cloning_term import CloningTerm
-from GAIL.learning.learners.ppo import PPO
-from GAIL.learning.lessons import Lesson, Rewards
+from GAIL.learning import losses
+from GAIL.learning.ppo import PPO
+from GAIL.learning.updates import Update, Rewards
 from GAIL.learning.networks.optimizer import Adam
-from GAIL.learning.rewards.discriminator import (
-    imitation_reward,
-    imitation_rewards,
-)
-from GAIL.learning.rewards.endings import good_margin
-from GAIL.learning.stores import LatestRound
+from GAIL.learning.rewards.discriminator import Discriminator, imitation_rewards
 from GAIL.policy.acting import Policy
+from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
-from tests.toys import Counter, batch_of, setup_of
+from tests.toys import stored, store_of, Counter, batch_of, setup_of
 
 
 @given(st.integers(0, 999), st.integers(1, 20), st.floats(0, 1), st.floats(0, 1))
@@ -36,32 +32,31 @@ def test_advantages_equal_their_definition(seed, rows, gamma, lambda_):
             )
             if ends[k]:
                 break
-    found = returns.advantages(
+    found = losses.advantages(
         *map(tf.constant, (rewards, values, following, ends)), gamma, lambda_
     )
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_the_absorbing_value_is_the_endless_sum():
-    assert returns.absorbing_value(-0.7, 0.9) == pytest.approx(
+    assert losses.absorbing_value(-0.7, 0.9) == pytest.approx(
         sum(-0.7 * 0.9**t for t in range(999))
     )
 
 
-@pytest.mark.parametrize("lambdas", [{"gae_lambda": 1}, {"gae_lambda": 0, "critic_lambda": 1}])
-def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap(lambdas):
+def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     """With a critic that says 3 everywhere, the first update's value units are the mean target."""
     collector = Collector(Counter, envs=3)
     start = random_policy(collector.env.spaces)
     collector.actor = Policy(start, False, 0)
     rollout = collector.collect(steps=40)
-    setup = setup_of(start, gamma=0.9, round_steps=64, epochs=1, **lambdas)
-    ppo = PPO(setup, CloningTerm(setup), settles=False)
+    setup = setup_of(start, gamma=0.9, round_steps=64, epochs=1, gae_lambda=1)
+    ppo = PPO(setup)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
     ppo.state["value_units"] = np.array([3, 1], "f4")
-    lesson = Lesson(start, range(40), np.random.default_rng(0), None, 0.0)
+    update = Update(start, range(40), np.random.default_rng(0), None, 0.0)
     rewards = Rewards(rollout.rewards.astype("f4"), -2)
-    ppo.update(batch_of(LatestRound(setup), rollout), rewards, lesson)
+    ppo.update(batch_of(store_of(setup), rollout), rewards, update)
 
     targets, ends = [], rollout.endings()["ends"]
     assert set(ends) == {End.TERMINATED, End.TIMEOUT, End.CUT}
@@ -86,7 +81,8 @@ def test_rewards_and_the_discriminators_loss_follow_from_its_probability():
     d = special.expit(logits)
     forms = {"logit": np.log(d / (1 - d)), "positive": -np.log(1 - d), "negative": np.log(d)}
     for form, expected in forms.items():
-        np.testing.assert_allclose(imitation_reward(logits, form), expected, atol=1e-5)
+        found = imitation_rewards(logits, 0, form).rows
+        np.testing.assert_allclose(found, expected - expected.mean(), atol=1e-5)
     loss = losses.classification_loss(logits, logits + 1)[0]
     assert float(loss) == pytest.approx(
         -np.mean(np.log(d) + np.log(1 - special.expit(logits + 1))), abs=1e-5
@@ -113,15 +109,46 @@ def test_adam_matches_keras():
     np.testing.assert_allclose(state["weights"], variable, atol=1e-4)
 
 
-def test_a_good_ending_pays_until_it_comes_more_often_than_the_experts():
-    assert good_margin(0.01, 0.01) == pytest.approx(0)
-    assert good_margin(0.011, 0.0108) == pytest.approx(15 * np.log(120 / 118))
-    assert (good_margin(0.001, 0.1), good_margin(0.1, 0)) == (-1, 3)
-    rewards = imitation_rewards(np.array([-5.0, -3]), (1, -1), np.array([1, 0.5, 0]), "logit")
-    assert rewards.absorbing.tolist() == [-3, -4, -5]
+def test_an_ending_pays_its_margin_in_standard_deviations_of_the_rewards():
+    rewards = imitation_rewards(np.array([-7.0, -3]), np.array([1, -0.5]), "logit")
+    assert (rewards.rows.tolist(), rewards.absorbing.tolist()) == ([-2, 2], [2, -1])
 
 
-@pytest.mark.parametrize("form", ["logit", "positive", "negative"])
-def test_with_no_margin_an_ending_pays_what_playing_on_does(form):
-    rewards = imitation_rewards(np.array([-4.0, 4]), (0, 0), 1, form)
-    assert rewards.absorbing == pytest.approx(rewards.rows.mean())
+def chance_of_first_after(rewards, stale, demos=None, **settings):
+    """Update an even policy of one state on rows that choose 0 and 1 in turn."""
+    start = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
+    start.weights["w2"][:], start.weights["b2"][:] = 0, 0
+    rollout = stored([(np.zeros((2, 1)), [[i % 2]]) for i in range(len(rewards))])
+    pack = rollout.pack()
+    pack.rows.update(samples=rollout.actions, log_probs=np.log(np.float32(stale))[:, None])
+    setup = setup_of(start, demos, round_steps=len(rewards), epochs=1, **settings)
+    ppo, rng = PPO(setup), np.random.default_rng(0)
+    batch = batch_of(store_of(setup), GAILMem.from_pack(pack))
+    ppo.update(batch, Rewards(np.float32(rewards), 0), Update(start, range(9999, 10_000), rng, rng, 0))
+    return special.softmax(ppo.weights()["b2"])[0]
+
+
+@pytest.mark.parametrize(("stale", "rises"), [([0.3, 0.5, 0.9, 0.5], True), ([0.9, 0.5, 0.3, 0.5], False)])
+def test_rows_that_an_older_policy_seldom_chose_count_for_more(stale, rises):
+    """Choice 0 was once good and once as bad, so only the importance weights tip the balance."""
+    assert (chance_of_first_after([1, 0, -1, 0], stale) > 0.5001) == rises
+    assert (chance_of_first_after([1, 0, -1, 0], stale) < 0.4999) != rises
+
+
+@pytest.mark.parametrize("choice", [0, 1])
+def test_the_cloning_term_pulls_towards_the_experts_choice(choice):
+    demos = stored([(np.zeros((2, 1)), [[choice]])])
+    chance = chance_of_first_after([0] * 4, [0.5] * 4, demos)
+    assert (1 - chance if choice else chance) > 0.5001
+
+
+def test_an_endings_margin_reaches_the_rewards():
+    expert = stored([(np.linspace(0, 1, 51)[:, None], np.zeros((50, 1)))], End.TIMEOUT)
+    agent = stored([(np.linspace(0, 1, 6)[:, None], np.zeros((5, 1)))] * 4)
+    start = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
+    setup = setup_of(start, expert, round_steps=20)
+    reward = Discriminator(setup)
+    reward.watch(agent, start, range(20))
+    rewards = reward.label(batch_of(store_of(setup), agent), Update(start, range(20), None, None, 0))
+    assert (rewards.absorbing[agent.dones] < -rewards.rows.std()).all()
+    assert not rewards.absorbing[~agent.dones].any()

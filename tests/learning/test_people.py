@@ -46,7 +46,7 @@ def onnx_player(session, output):
     return act, lambda: carried.update({x.name: np.zeros([1, *x.shape[1:]], "f4") for x in memory})
 
 
-@pytest.mark.parametrize("settings", [{}, {"chunk": 4, "steps": 20_000}])
+@pytest.mark.parametrize("settings", [{"head": "flow", "steps": 20_000}, {"chunk": 1, "steps": 30_000}])
 def test_the_policy_and_its_exports_go_round_an_obstacle_both_ways(settings):
     onnxruntime.set_seed(0)
     demos = record(partial(Obstacle, 0), EitherSide(), episodes=20)
@@ -68,17 +68,14 @@ def test_pauses_go_and_waiting_stays(gail):
     demos = record(Crossing, dawdler(), episodes=20, out="demos")
     _, _, said = gail("train", "--demos", "demos", "--algo", "bc", "--out", "run")
     assert "the player paused" in said
-    assert "episodes set aside" in said
+    assert "rows set aside" in said
     result = evaluate("run", Crossing, episodes=50)
     assert result.mean_return == 1
     assert max(result.lengths) == 8 + 11
-    assert (
-        evaluate(train(demos=demos, keep_pauses=True, steps=20_000, **BC), Crossing).mean_return
-        == 0
-    )
+    assert max(evaluate(train(demos=demos, keep_pauses=True, **BC), Crossing).lengths) > 8 + 11
 
 
-def test_a_policy_that_likes_waiting_best_is_not_stuck_and_nor_are_its_exports():
+def test_a_stored_policy_with_patience_is_not_stuck_and_nor_are_its_exports():
     onnxruntime.set_seed(0)
     frozen = random_policy(Spaces.of(spaces.Box(0, 9, (2,)), Crossing.action_space))
     frozen.weights["w2"][:], frozen.weights["b2"][:] = 0, [3, 0, -99]
@@ -104,10 +101,10 @@ def test_slips_are_not_learned_by_heart():
     right = states[:, :-1, :1] > 0
     slipped = rng.random(right.shape) < 0.15
     run = train(demos=stored(list(zip(states, right ^ slipped, strict=True))), **BC)
-    policy = run.policy
+    policy = load_policy(run, deterministic=True)
     chosen = np.array([policy.act(state) for state in states[:, :-1][slipped[..., 0]]])
     assert np.mean(chosen == right[slipped]) > 0.8
-    assert run.summary["study"]["wrong_choices"] == pytest.approx(0.18, abs=0.08)
+    assert run.summary["study"]["clone"]["choices"] == pytest.approx(0.82, abs=0.08)
 
 
 @pytest.mark.parametrize("head", ["auto", "flow"])
@@ -134,13 +131,14 @@ def test_settings_that_cannot_work_are_refused(env, settings, message):
         train(env=env, demos=record(env, "random", episodes=1, max_steps=20), **settings)
 
 
-def test_the_envs_reward_can_tune_a_flow_policy_which_stays_impatient_across_a_resume():
+def test_the_envs_reward_can_tune_a_flow_policy_across_a_resume():
     demos = record(Obstacle, EitherSide(), episodes=2)
     clone = train(demos=demos, chunk=2, steps=100, **BC)
     settings = {"env": Obstacle, "quiet": True, "eval_every": 0, "workers": 0, "out": "tuned"}
     train(init_from=clone, gail_weight=0, env_weight=1, steps=200, **settings)
     tuned = train(resume=True, steps=400, **settings)
-    assert tuned.policy.data.patience == clone.policy.data.patience > 0
+    assert tuned.policy.data.head == clone.policy.data.head
+    assert not same_weights(tuned, clone)
 
 
 def test_a_flow_head_learns_hybrid_actions_from_pixels_with_memory():
@@ -151,7 +149,7 @@ def test_a_flow_head_learns_hybrid_actions_from_pixels_with_memory():
 
 
 @pytest.mark.parametrize(("algo", "workers"), [("ppo", 2), ("dac", 0)])
-def test_rewards_correct_a_cloned_plan_while_the_planner_practises(algo, workers):
+def test_rewards_correct_a_cloned_plan_while_ppo_teaches_the_planner(algo, workers):
     demos = record(Obstacle, EitherSide(), episodes=20)
     settings = {"env": Obstacle, "algo": algo, "quiet": True, "eval_every": 0, "workers": workers}
     settings |= {
@@ -177,6 +175,6 @@ def test_rewards_correct_a_cloned_plan_while_the_planner_practises(algo, workers
     before, after = policies[0].weights, load_policy(whole).data.weights
     changed = {name for name in after if not np.array_equal(before[name], after[name])}
     assert "w0" in changed
-    assert any(name.startswith("plan/") for name in changed)
+    assert any(name.startswith("plan/") for name in changed) == (algo == "ppo")
     assert evaluate(whole, Obstacle).mean_return >= 0.8
     assert RunFolder(whole.path).read_config().head == "flow"

@@ -7,9 +7,8 @@ import pytest
 from gymnasium import spaces
 
 from GAIL.data.transitions import Outcomes, Seen, Transitions
-from GAIL.learning.learners.cloning_term import CloningTerm
-from GAIL.learning.learners.sac import SAC
-from GAIL.learning.lessons import Batch, Lesson, Rewards
+from GAIL.learning.sac import SAC
+from GAIL.learning.updates import Batch, Update, Rewards
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
 from tests.toys import setup_of
@@ -24,7 +23,7 @@ def stepped(masks, sure=False):
         weight[:] = 0
     start.weights["b2"][0] = 30 * sure
     setup = setup_of(start, algo="dac", gamma=0.5, batch_size=2, hidden=[4], learning_rate=0.1)
-    sac = SAC(setup, CloningTerm(setup))
+    sac = SAC(setup)
     sac.state["critics/weights"] = sac.state["critics/weights"] * 0
     sac.state["targets"] = sac.state["targets"] * 0
     for name, values in TWIN_Q.items():
@@ -32,11 +31,11 @@ def stepped(masks, sure=False):
     seen = Seen({"states": np.zeros((2, 1), "f4")}, np.array([masks] * 2, "f4"))
     outcomes = Outcomes(seen, np.array([[1, 1], [1, 0]], "f4"), np.array([1, 0], "f4"), None)
     rows = Transitions(seen, np.zeros((2, 1), "f4"), outcomes=outcomes)
-    batch = Batch(rows, None, None, None, weights=np.ones(2, "f4"), updates=1)
+    batch = Batch(rows, None, None, None, weights=np.ones(2, "f4"), minibatches=1)
     rewards, rng = Rewards(np.array([1, 2, 3]), -4), np.random.default_rng(0)
     before = dict(sac.state)
     errors = sac._errors(before, start.scaling, sac._rows(batch, rewards, rng))
-    sac.update(batch, rewards, Lesson(start, range(1), rng, rng, 0.0))
+    sac.update(batch, rewards, Update(start, range(1), rng, rng, 0.0))
     return errors, before, sac.state
 
 

@@ -1,94 +1,81 @@
-import math
+"""When a run stops, and which policy it keeps."""
+
+import dataclasses
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 from GAIL import Config
 from GAIL.learning import schedule as scheduling
-from GAIL.learning.plateau import Plateau
 from GAIL.learning.schedule import Clock, Schedule
-from GAIL.runs.checkpoints import Parts
+from GAIL.learning.selection import Judged, Selection
+from GAIL.measures.episodes import Played
+from GAIL.spaces import Spaces
+from tests.policy.test_policy import random_policy
 
 ROUND = 2000
+POLICY = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
+EPISODE = Played(1, True, np.zeros(1), np.zeros((2, 1)), {})
 
 
-def stop_of(shares_at, episodes=5, since=0, until=1_000_000):
-    """Return the step at which episodes with these shares count as a plateau."""
-    plateau = Plateau(Config(), Parts())
-    for step in range(ROUND, until, ROUND):
-        plateau.add(step, np.tile(shares_at(step), (episodes, 1)))
-        if plateau.reached(step, since):
-            return step
-    return None
+def policy_of(step):
+    return dataclasses.replace(POLICY, weights=POLICY.weights | {"step": np.array(step)})
 
 
-def test_a_flat_likeness_stops_after_two_stretches():
-    assert stop_of(lambda step: [0.5, 0.5, 1]) == 92_000
+def selected(likeness):
+    """Run a selection, given the likeness for a step, a way of playing and a purpose."""
+
+    def best(policies, steps, purpose=""):
+        merits = [likeness(int(x.weights["step"]), x.sampled, purpose) for x in policies]
+        return Judged(policies[np.argmax(merits)], max(merits), [EPISODE])
+
+    selection = Selection(Config(), SimpleNamespace(best=best, likeness=None), {})
+    step = 0
+    selection.evaluate(policy_of(0), 0)
+    while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):
+        step += ROUND
+        if selection.is_due(step):
+            selection.evaluate(policy_of(step), step)
+    selection.finish(policy_of(step), step)
+    return step, why, selection.result(POLICY)
 
 
-def test_play_like_the_experts_stops_as_soon_as_there_are_enough_episodes():
-    assert stop_of(lambda step: [0.99, 0.97, 1]) == 10_000
+def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
+    (early, learned, _), (late, plateau, _) = (selected(lambda *_, x=x: x) for x in (0.99, 0.3))
+    assert (learned, plateau) == ("learned", "plateau")
+    assert 4 * early < late
 
 
-def test_a_rise_is_waited_out():
-    stop = stop_of(lambda step: [0.8 * math.exp(min(step - 400_000, 0) / 200_000), 0.5, 1])
-    assert 400_000 < stop < 680_000
+def test_a_run_that_is_still_improving_goes_on():
+    step, why, policy = selected(lambda step, *_: min(step / 1_500_000, 1))
+    assert step >= 1_500_000
+    assert (why, policy.weights["step"]) == ("learned", step)
+    assert selected(lambda step, *_: step / 6_000_000)[1] == "limit"
 
 
-def test_a_better_gait_counts_while_the_walker_still_falls():
-    def shares(step):
-        way = 0.2 * math.exp(min(step, 300_000) / 300_000)
-        return [way, 0.3, 0.1 / way]  # Their product never changes.
-
-    assert stop_of(shares) > 300_000
+@pytest.mark.parametrize("better", [False, True])
+def test_the_better_way_of_playing_is_kept(better):
+    assert selected(lambda step, sampled, _: 0.9 if sampled == better else 0.2)[2].sampled == better
 
 
-def test_slow_gains_are_worth_the_wait_only_while_episodes_have_the_wrong_length():
-    def slow(length):
-        return stop_of(lambda step: [0.3 * 1.05 ** (step / 45_000), 0.3, length], until=300_000)
-
-    assert (slow(1.0), slow(0.5)) == (92_000, None)
-
-
-def test_few_episodes_are_not_judged_and_a_resumed_run_is_judged_anew():
-    assert stop_of(lambda step: [1, 1, 1], until=47 * ROUND, episodes=0) is None
-    assert stop_of(lambda step: [0.5, 0.5, 1], since=100_000) == 192_000
-
-
-def rounds_of(schedule, learned_at=math.inf, each_round=lambda: None):
-    steps, progress = range(0), []
-    while steps := schedule.round_at(steps.stop):
-        each_round()
-        schedule.keep_time(steps)
-        progress.append(schedule.progress(steps.start))
-        if schedule.is_open:
-            schedule.follow(steps.stop, steps.stop >= learned_at)
-        end = steps.stop
-    assert progress == sorted(progress)
-    assert progress[0] == 0
-    assert 0.9 < progress[-1] < 1
-    return end, schedule.why_stopped(end)
-
-
-@pytest.mark.parametrize(
-    ("settings", "learned_at", "ending"),
-    [
-        ({"steps": 25_001}, 2000, (25_001, "steps")),
-        ({"env_weight": 1}, 2000, (300_000, "steps")),
-        ({}, 100_000, (120_000, "learned")),
-        ({}, math.inf, (3_000_000, "limit")),
-    ],
-)
-def test_every_run_settles_before_it_ends(settings, learned_at, ending):
-    schedule = Schedule(Config(round_steps=ROUND, **settings), Parts(), Clock.start())
-    assert rounds_of(schedule, learned_at) == ending
+def test_an_earlier_policy_is_kept_only_if_it_wins_again():
+    assert selected(lambda step, *_: 0.5 if step else 0.8)[2].weights["step"] == 0
+    lucky = selected(lambda step, _, purpose: 0.5 if step else 0.4 if purpose else 0.8)
+    assert lucky[2].weights["step"] == lucky[0]
 
 
 @pytest.mark.parametrize("settings", [{}, {"steps": 10**7}])
 def test_a_time_budget_is_used_and_not_passed(settings, monkeypatch):
     now = [0.0]
     monkeypatch.setattr(scheduling.time, "monotonic", lambda: now[0])
-    schedule = Schedule(Config(round_steps=ROUND, **settings), Parts(), Clock.start(minutes=2))
-    _, why = rounds_of(schedule, each_round=lambda: now.append(now.pop() + 1))
-    assert why == "minutes"
+    schedule = Schedule(Config(round_steps=ROUND, **settings), Clock.start(minutes=2))
+    steps, progress = range(0), []
+    while steps := schedule.round_at(steps.stop):
+        now[0] += 1
+        schedule.keep_time(steps)
+        progress.append(schedule.progress(steps.start))
+    assert progress == sorted(progress)
+    assert 0.9 < progress[-1] < 1
     assert 115 <= now[0] <= 120

@@ -64,7 +64,13 @@ def test_both_files_equal_the_tensorflow_network(sees, does):
     )[0]
     np.testing.assert_allclose(actions, np.hstack([indices + spec.starts, values]), atol=1e-5)
 
-    session, feed = exported(data, unity=True), unity_feed(spaces, observations, masks)
+    feed = unity_feed(spaces, observations, masks)
+    for kind, greedy in (("discrete", indices), ("continuous", values)):
+        if greedy.size:  # Unity's usual outputs are the play that the run judged.
+            found = exported(data, unity=True).run([f"{kind}_actions"], feed)[0]
+            np.testing.assert_allclose(found, greedy, atol=1e-5)
+
+    session = exported(data, unity=True, deterministic=False)
     assert {tensor.name for tensor in session.get_inputs()} == set(feed)
     found = dict(zip([o.name for o in session.get_outputs()], session.run(None, feed), strict=True))
     expected = {"version_number": np.array([3], "f4"), "memory_size": np.array([0], "f4")}

@@ -8,26 +8,23 @@ from gymnasium import spaces
 from scipy import special
 
 from GAIL import Collector
-from GAIL.arrays import under_prefix
-from GAIL.learning.backend import tf
-from GAIL.learning.networks.encoder import Encoder
-from GAIL.learning.stores import LatestRound
+from GAIL.learning.backend import OPS
+from GAIL.learning.networks.features import Features
 from GAIL.policy.acting import Policy
 from GAIL.policy.export import unity_graph
-from GAIL.policy.heads import pace
 from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces import Spaces
 from tests.policy.test_export import exported, unity_feed
 from tests.policy.test_policy import random_policy, tensorflow_features
-from tests.toys import Cue, batch_of, setup_of
+from tests.toys import store_of, Cue, batch_of, setup_of
 
 LINE = Spaces.of(spaces.Box(-9, 9, (2,)), spaces.Box(-np.inf, np.inf, (2,)))
 
 
 def flow_policy(of=LINE, chunk=3, noise=1.0, **encoding):
-    plain, head = random_policy(of, **encoding), FlowHead(chunk, noise)
+    plain, head = random_policy(of, **encoding), FlowHead(chunk=chunk, noise=noise)
     rng = np.random.default_rng(0)
-    weights = plain.weights | head.initial(of.action, [Encoder(of, plain.encoding).size, 8, 8], rng)
+    weights = plain.weights | head.initial(of.action, [Features(of, plain.encoding).size, 8, 8], rng)
     for name in ("plan/linear", "plan/centre", "plan/unit"):
         weights[name] = rng.uniform(0.5, 1, weights[name].shape).astype("f4")
     return dataclasses.replace(plain, weights=weights, head=head)
@@ -85,9 +82,9 @@ def test_acting_and_learning_agree_on_hybrid_actions_from_pixels(encoding):
     data = flow_policy(collector.env.spaces, **encoding)
     data.weights["w2"] += np.float32(0.3)
     collector.actor = Policy(data, False, 0)
-    rows = batch_of(LatestRound(setup_of(data, round_steps=20)), collector.collect(steps=20)).rows
+    rows = batch_of(store_of(setup_of(data, round_steps=20)), collector.collect(steps=20)).rows
     x = tensorflow_features(data, rows.seen)
-    learned = data.head.distribution(tf, data.spaces.action, data.weights, x, rows.seen)
+    learned = data.head.distribution(OPS, data.spaces.action, data.weights, x, rows.seen)
     np.testing.assert_allclose(learned.log_prob(rows.samples), rows.log_probs, atol=2e-3)
 
 
@@ -130,7 +127,7 @@ def unity_step(session, feed, memory):
     return session.run(names, feed | {"recurrent_in": memory})
 
 
-def test_a_plan_that_leads_nowhere_gives_way_to_random_pushes():
+def test_a_stored_policy_with_patience_still_gets_its_pushes():
     data = dataclasses.replace(flow_policy(noise=0), patience=4)
     policy, plan = Policy(data), planned(data, np.ones(2))
     actions = np.array([policy.act(np.ones(2)) for _ in range(20)])
@@ -138,11 +135,10 @@ def test_a_plan_that_leads_nowhere_gives_way_to_random_pushes():
     assert actions[10:].std(axis=0).min() > 0.1 * data.scaling.action_scale.min()
 
 
-def test_at_a_crawl_it_plans_for_a_state_nearby():
+def test_a_stored_policy_that_crawls_still_plans_for_a_state_nearby():
     data = flow_policy(noise=0)
-    walk = np.c_[np.arange(99) / 10, np.arange(99) / 10]
-    pace.measure(under_prefix("plan/", data.weights), walk, np.arange(99) > 0)
-    assert data.weights["plan/jump"].ravel() == pytest.approx(1 / (9 * 0.02))
+    data.weights["plan/jump"][:] = 5
+    data.weights.update({"plan/crawl": np.ones(1, "f4"), "plan/nearby": np.ones(2, "f4")})
     policy, state = Policy(data), np.full(2, 5.0)
     firsts = np.array([policy.act(state) for _ in range(150)])[::3]
     np.testing.assert_allclose(firsts[:5], [planned(data, state)[0]] * 5, atol=1e-4)
@@ -152,3 +148,14 @@ def test_at_a_crawl_it_plans_for_a_state_nearby():
 def test_an_export_grows_only_in_proportion_to_the_observation():
     wide = flow_policy(Spaces.of(spaces.Box(0, 1, (2000,)), LINE.action.space))
     assert len(unity_graph(wide)) < 1.2 * sum(weight.nbytes for weight in wide.weights.values())
+
+
+def test_envs_whose_plans_end_at_different_steps_act_as_they_would_alone():
+    data, rng = flow_policy(noise=0), np.random.default_rng(0)
+    together, apart = Policy(data), [Policy(data) for _ in range(4)]
+    for step in range(7):
+        seen, starts = list(rng.normal(size=(4, 2))), np.arange(4) == step
+        for i in np.flatnonzero(starts):
+            apart[i].reset()
+        alone = [policy.act(x) for policy, x in zip(apart, seen, strict=True)]
+        np.testing.assert_allclose(together.act_batch(seen, starts=starts), alone, atol=1e-4)

@@ -1,8 +1,12 @@
 """ONNX files as experts."""
 
+import importlib
+import json
+
 import numpy as np
 import onnx
 import pytest
+from gymnasium import spaces
 from onnx import TensorProto, helper, numpy_helper
 
 from GAIL import GailError, export, record
@@ -20,7 +24,8 @@ def linear(weights, then=None, batch=1, shape=None):
         helper.make_node("Flatten", ["input"], ["flat"]),
         helper.make_node("MatMul", ["flat", "w"], ["y"]),
     ]
-    nodes.append(helper.make_node(then or "Identity", ["y"], ["17"]))
+    nodes.append(helper.make_node(then or "Identity", ["y"], ["z"]))
+    nodes.append(helper.make_node("Flatten", ["z"], ["17"]))  # As with its `squash_output`.
     given = helper.make_tensor_value_info(
         "input", TensorProto.FLOAT, [batch, *(shape or weights.shape[:1])]
     )
@@ -48,13 +53,14 @@ def test_continuous_actions_are_clipped_or_stretched_to_the_bounds(then, expecte
     np.testing.assert_allclose(memory.actions[:, 0], expected(memory.states[:, 2]), atol=1e-5)
 
 
-def test_images_are_turned_to_channels_first():
+def test_images_are_turned_to_channels_first_and_a_doubtful_scale_is_named(caplog):
     weights = np.zeros((3, 4, 5, 2))
     weights[2, 1, 0, 0] = 1
     memory = record(
         lambda: Static((4, 5, 3)), linear(weights.reshape(-1, 2), shape=(3, 4, 5)), episodes=1
     )
     assert memory.actions[:, 0].tolist() == memory.states[:, 1, 0, 2].tolist()
+    assert "so it gets 0 to 255" in caplog.text
 
 
 @pytest.mark.parametrize("unity", [False, True])
@@ -65,4 +71,34 @@ def test_our_exports_play_as_their_policy_does(sees, does, unity, tmp_path):
     write_policy(tmp_path / "policy.npz", data)
     model = export(tmp_path, "x.onnx", unity=unity)
     ours, theirs = (record(Cue(sees, does), who, episodes=2) for who in (Policy(data), model))
+    np.testing.assert_allclose(theirs.actions, ours.actions, atol=1e-4)
+
+
+def test_every_reference_model_gives_its_actions(shared, subtests, monkeypatch):
+    monkeypatch.syspath_prepend(shared / "misreads")
+    noise = importlib.import_module("toy_envs").noise
+    cases = json.loads((shared / "misreads/onnx/expected.json").read_text())
+    assert len(cases) >= 4
+    for name, case in cases.items():
+        with subtests.test(name):
+            played = record(noise(case["case"]), shared / "misreads/onnx" / name, episodes=1)
+            np.testing.assert_allclose(played.actions[:3], case["first_actions"], atol=1e-5)
+
+
+def test_outputs_that_no_node_makes_are_dropped():
+    model = onnx.load(linear(np.outer([0.1, 0.4, 3.0, 1.0], [-1, 1])))
+    model.graph.output.append(helper.make_tensor_value_info("memory_size", TensorProto.FLOAT, [1]))
+    onnx.save(model, "x.onnx")
+    assert len(record("CartPole-v1", "x.onnx", episodes=1)) == 500
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_a_grid_with_more_channels_than_rows_is_channels_first_for_unity(kind, tmp_path):
+    env = Static((5, 5, 7))
+    env.observation_space = spaces.Box(0, 255 if kind is np.uint8 else 1, (5, 5, 7), kind)
+    data = random_policy(Spaces.of(env.observation_space, env.action_space))
+    write_policy(tmp_path / "policy.npz", data)
+    model = export(tmp_path, "x.onnx", unity=True)
+    assert [x.dim_value for x in onnx.load(model).graph.input[0].type.tensor_type.shape.dim] == [0, 7, 5, 5]
+    ours, theirs = (record(env, who, episodes=1) for who in (Policy(data), model))
     np.testing.assert_allclose(theirs.actions, ours.actions, atol=1e-4)

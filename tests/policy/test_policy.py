@@ -8,12 +8,12 @@ from scipy import special, stats
 
 from GAIL import Collector, GailError, evaluate, load_policy
 from GAIL.data.transitions import Seen
-from GAIL.learning.backend import tf
-from GAIL.learning.networks.encoder import Encoder
+from GAIL.learning.backend import OPS
+from GAIL.learning.networks.features import Features
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.policy.graph import collecting_graph
-from GAIL.policy.layers import initial_layers, mlp
+from GAIL.policy.heads.gaussian import GaussianHead
 from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Decisions
 from GAIL.spaces.encoding import Encoding
@@ -22,9 +22,10 @@ from tests.toys import ACTIONS, OBSERVATIONS, PAIRINGS, Cue
 
 def random_policy(spaces, hidden=8, **encoding):
     rng, action = np.random.default_rng(0), spaces.action
-    encoder = Encoder(spaces, Encoding(**encoding))
+    encoder = Features(spaces, Encoding(**encoding))
     sizes = [encoder.size, hidden, hidden, action.choices + action.continuous]
-    weights = initial_layers(sizes, 2.0, rng) | {"log_std": np.zeros(action.continuous)}
+    head = GaussianHead(bumps=5, bumped=tuple(range(0, encoder.plain_size, 2)))
+    weights = head.initial_network(sizes, 2.0, rng) | {"log_std": np.zeros(action.continuous)}
     weights |= encoder.initial(rng)
     weights = {k: (w + rng.normal(0, 0.2, w.shape)).astype("f4") for k, w in weights.items()}
     widths = len(spaces.observation.feature_plan()[0]), len(encoder.images), action.continuous
@@ -33,7 +34,7 @@ def random_policy(spaces, hidden=8, **encoding):
         for width, size in zip(widths, (1, 99, 1), strict=True)
         for _ in range(2)
     ]
-    return PolicyData(spaces, Scaling(*units), weights, encoder.encoding)
+    return PolicyData(spaces, Scaling(*units), weights, encoder.encoding, head)
 
 
 def seen_in(rows, masks=None):
@@ -41,12 +42,12 @@ def seen_in(rows, masks=None):
 
 
 def plain_output(data, x):
-    return mlp(data.weights, x, tf.tanh).numpy()
+    return data.head.network(OPS, data.weights, x).numpy()
 
 
 def tensorflow_features(data, rows):
-    encoder = Encoder(data.spaces, data.encoding)
-    return encoder.features(data.weights, data.scaling, encoder.prepare(data.scaling, rows))
+    encoder = Features(data.spaces, data.encoding)
+    return encoder.of(data.weights, data.scaling, encoder.prepare(data.scaling, rows))
 
 
 @pytest.mark.parametrize(("sees", "does"), PAIRINGS)
@@ -68,7 +69,7 @@ def test_onnx_tensorflow_and_scipy_agree_on_log_probabilities(sees, does):
     expected += list(stats.norm.logpdf(samples[:, first:], output[:, spec.choices :], std).T)
     np.testing.assert_allclose(acted["log_probs"], np.transpose(expected), atol=1e-4)
     seen = seen_in(observations, masks.astype("f4"))
-    learned = data.head.distribution(tf, spec, data.weights, x, seen).log_prob(samples)
+    learned = data.head.distribution(OPS, spec, data.weights, x, seen).log_prob(samples)
     np.testing.assert_allclose(learned, np.sum(expected, axis=0), atol=1e-4)
 
     centre, scale = data.scaling.action_centre, data.scaling.action_scale
@@ -90,7 +91,7 @@ def test_choices_are_drawn_as_often_as_their_probabilities_say():
 
 
 def test_act_is_deterministic_obeys_masks_and_checks_its_input(cartpole_run):
-    policy = load_policy(cartpole_run)
+    policy = load_policy(cartpole_run, deterministic=True)
     policy.reset()
     assert {policy.act([0, 0, 0.1, 1]) for _ in range(20)} == {1}
     assert policy.act([0, 0, 0.1, 1], action_mask=[True, False]) == 0

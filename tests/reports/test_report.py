@@ -1,12 +1,9 @@
 from html.parser import HTMLParser
 from pathlib import Path
 
-import numpy as np
-import pytest
 from gymnasium import spaces
 
-from GAIL import Config, convert, record, report
-from GAIL.reports.advice import advise
+from GAIL import convert, record, report
 from GAIL.spaces import Spaces
 
 HOSTILE = '<script>alert("$x_$")</script>'
@@ -44,25 +41,4 @@ def test_a_run_report_has_its_curves_and_a_clip(gail, cartpole_run, no_display):
     assert gail("report", cartpole_run, "--out", "run.html")[0] == 0
     page = Parsed("run.html")
     assert sorted(page.links) == ["data:image/gif"] + ["data:image/png"] * 5
-    assert "no known failure" in page.text
-
-
-@pytest.mark.parametrize(
-    ("curves", "words"),
-    [
-        ({"mean_return": [0, 90, 20]}, "rose and then fell"),
-        ({"mean_return": [0, 20, 60]}, "still rising"),
-        ({"mean_return": [0, 40, 40]}, "levelled off"),
-        ({"expert_accuracy": [1, 1, 1], "agent_accuracy": [1, 1, 1]}, "almost every time"),
-        ({"mean_length": [20, 9, 5]}, "far shorter"),
-        ({"clip_fraction": [0.8, 0.7, 0.1]}, "--learning-rate"),
-        ({"explained_variance": [0, -1, -1]}, "critic"),
-    ],
-)
-def test_each_known_failure_gets_its_advice(curves, words):
-    rows = [
-        {"steps": t} | {k: np.interp(t, [0, 25, 49], v) for k, v in curves.items()}
-        for t in range(50)
-    ]
-    (advice,) = advise(rows, Config(), {"finished": True, "expert_return": 100}, 100)
-    assert words in advice
+    assert "The policy plays as well as the demonstrations" in page.text

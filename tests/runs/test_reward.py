@@ -5,14 +5,13 @@ import pytest
 from GAIL import GailError, LearnedReward, load_demos, load_policy, load_reward, record, train
 from GAIL.collecting.experts import cart_pole
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.learning.lessons import Lesson
+from GAIL.learning.updates import Update
 from GAIL.learning.rewards.discriminator import Discriminator
 from GAIL.learning.setup import set_up
-from GAIL.learning.stores import LatestRound
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces.agents import Decisions
-from tests.toys import Cue, batch_of
+from tests.toys import store_of, Cue, batch_of
 
 
 def test_the_logits_are_those_that_training_used():
@@ -34,19 +33,19 @@ def test_the_logits_are_those_that_training_used():
         load_policy(run).data,
         load_demos(run.path / "demos"),
     )
-    setup = set_up(folder.read_config(), policy.spaces, Demonstrations.of(demos), policy)
+    setup = set_up(folder.read_config(), policy, Demonstrations.of(demos))
     discriminator = Discriminator(setup)
     assert setup.parts.borrow(read_latest_checkpoint(folder.checkpoints)) == ["discriminator"]
     played = record(env, "random", episodes=1)
-    batch = batch_of(LatestRound(setup), played)
-    expected = discriminator.label(batch, Lesson(policy, range(1), None, None, 0.0)).rows
+    batch = batch_of(store_of(setup), played)
+    expected = discriminator.label(batch, Update(policy, range(1), None, None, 0.0)).rows
 
     reward = load_reward(run)
     steps = ({k: x[i : i + 1] for k, x in played.observations().items()} for i in range(8))
     found = [
         reward.logits(Decisions([0], x, [0]), played.actions[[i]])[0] for i, x in enumerate(steps)
     ]
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    np.testing.assert_allclose(found - np.mean(found), expected, atol=1e-5)
 
 
 def test_the_wrapper_pays_the_expert_most_and_a_fall_least(cartpole_run):

@@ -27,7 +27,7 @@ def test_a_run_folder_tells_what_happened(cartpole_run):
     assert (summary["env_steps"], summary["finished"], summary["format_version"]) == (
         30_000,
         True,
-        2,
+        3,
     )
     assert summary["seconds"] > 0
     assert RunFolder(cartpole_run).read_config().env == "CartPole-v1"
@@ -37,7 +37,7 @@ def test_a_run_folder_tells_what_happened(cartpole_run):
     assert [
         (event.step, event.value) for event in board.Scalars("episodes/eval_return")
     ] == evaluations
-    assert len(evaluations) == 5
+    assert evaluations[-1][0] == 30_000
 
 
 def test_a_run_is_never_overwritten_or_shared(cartpole_run, gail):

@@ -109,9 +109,10 @@ def _is_by_episode(states: Array, found: Found) -> bool:
     # Time runs along the axis on which the states change least.
     some = np.nan_to_num(states[:200, :200].astype(np.float32))
     down, along = (np.abs(np.diff(some, axis=axis)).mean() for axis in (0, 1))
-    if second > first:
+    # With marks that end nothing, it may well be a buffer of more envs than steps.
+    if second > first and (not marks or any(x.any() for x in marks)):
         return bool(down >= _SMOOTHER * along)
-    return bool(second >= _SHORTEST and along < _SMOOTHER * down)
+    return bool((second > first or second >= _SHORTEST) and along < _SMOOTHER * down)
 
 
 def end_to_end(source: str, found: Found, axes: str) -> tuple[dict[str, list[Array]], Columns]:

@@ -81,7 +81,7 @@ def words_of(name: str) -> list[str]:
     """A sign counts as a word. A hyphen between two words is none."""
     name = re.sub(r"(?<![^\W_])-(?=[^\W_])|(?<=[^\W_])-(?![^\W_])", "_minus_", name)
     return re.findall(
-        r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_a-zA-Z]+", name.replace("+", "_plus_")
+        r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|\d+", name.replace("+", "_plus_")
     )
 
 

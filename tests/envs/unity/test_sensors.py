@@ -6,14 +6,13 @@ import pytest
 from GAIL import Collector, GailError, load_demos, record, train
 from GAIL.envs.finding import find_env
 from GAIL.learning.images import shifted
-from GAIL.learning.stores import LatestRound
 from GAIL.policy.acting import Policy
 from GAIL.spaces.encoding import Encoding
 from tests.envs.unity import game, player
 from tests.envs.unity.builds import build, notes
 from tests.policy.test_export import exported
 from tests.policy.test_policy import plain_output, random_policy, seen_in, tensorflow_features
-from tests.toys import batch_of, setup_of
+from tests.toys import store_of, batch_of, setup_of
 
 
 def sensors_of(memory, row):
@@ -71,7 +70,7 @@ def test_such_sensors_are_exported_as_they_are_trained(frames):
         data = random_policy(collector.env.spaces, frames=frames, flat_sensors=False)
         collector.actor = Policy(data)
         rollout = collector.collect(steps=9)
-    rows = batch_of(LatestRound(setup_of(data, round_steps=9)), rollout).rows
+    rows = batch_of(store_of(setup_of(data, round_steps=9)), rollout).rows
     output = plain_output(data, tensorflow_features(data, rows.seen))
     np.testing.assert_allclose(output[:, -2:], rows.samples[:, 2:], atol=2e-4)
     session, first = exported(data, unity=True), sensors_of(rollout, 0)
