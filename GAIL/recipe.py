@@ -103,3 +103,6 @@ PATIENCE = 2.0
 """A run waits for progress this many times the usual steps, times the root of 1 - likeness."""
 MOST_STEPS = 10
 """In usual steps."""
+CHANGES = 0
+LEAD = 0
+MIN_CLONE = 0

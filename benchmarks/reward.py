@@ -12,8 +12,9 @@ import gymnasium
 import numpy as np
 import tyro
 
-from benchmarks.common import WORK, publish, remembered, table
-from benchmarks.scores import EPISODES, scripted_task, train_and_score
+from benchmarks.common import publish, remembered, table
+from benchmarks.suite.runs import Variant, copy_code, run_all
+from benchmarks.suite.tasks import EPISODES, scripted_task
 from GAIL import LearnedReward, evaluate
 
 ENV = "Pendulum-v1"
@@ -29,8 +30,6 @@ class Flags:
     """Train a run, and then PPO on its reward. A second call goes on."""
 
     seeds: int = 3
-    work: Path = WORK / "reward"
-    """Where results are kept. Delete it to measure anew."""
 
 
 def their_return(run: Path, seed: int) -> float:
@@ -50,12 +49,13 @@ def their_return(run: Path, seed: int) -> float:
 
 
 def main(flags: Flags) -> None:
-    task = scripted_task(ENV, 4, 5, 200_000, flags.work)
+    task = scripted_task(ENV, "beside", 4, subsample=5)
+    variant = Variant(copy_code())
+    results = run_all(variant, {ENV: task}, range(flags.seeds))[ENV]
     ours, theirs = [], []
     for seed in range(flags.seeds):
-        run = flags.work / f"run-{seed}"
-        trained = partial(train_and_score, task, run, ["--seed", str(seed)])
-        ours.append(remembered(run / "result.json", trained)["score"])
+        run = variant.folder(ENV, seed) / "run"
+        ours.append(results[seed]["score"])
         theirs.append(task.score(remembered(run / "theirs.json", partial(their_return, run, seed))))
         print(seed, ours[-1], theirs[-1], flush=True)
     row = [

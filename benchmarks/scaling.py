@@ -18,7 +18,8 @@ import tyro
 from GAIL.training.choosing import chosen
 
 from benchmarks.cluster import two_nodes
-from benchmarks.common import ROOT, Task, load_tasks, publish, table
+from benchmarks.common import ROOT, publish, table
+from benchmarks.suite.tasks import Task, load_tasks
 from GAIL import Config, evaluate, record, train
 from GAIL.spaces.agents import Share
 from GAIL.training.preparation import prepare
@@ -33,7 +34,7 @@ class Flags:
     """Keep the machine idle."""
 
     data: tyro.conf.Positional[Path]
-    """The folder that holds tasks.json and the experts' packs."""
+    """The folder that holds the suite's data."""
 
 
 def main(flags: Flags) -> None:

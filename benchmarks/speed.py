@@ -20,7 +20,8 @@ import numpy as np
 import psutil
 import tyro
 
-from benchmarks.common import GAIL, ROOT, WORK, Task, load_tasks, publish, remembered, table
+from benchmarks.common import GAIL, ROOT, WORK, publish, remembered, table
+from benchmarks.suite.tasks import Task, load_tasks
 from GAIL import evaluate, load_demos, load_policy
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.envs.finding import find_env
@@ -53,7 +54,7 @@ class Flags:
     """Time GAIL, imitation and the bare envs, one after another. Keep the machine idle."""
 
     data: tyro.conf.Positional[Path]
-    """The folder that holds tasks.json and the experts' packs."""
+    """The folder that holds the suite's data."""
     peer_python: Path | None = None
     """A Python that has imitation. By default, one is set up with pip."""
     work: Path = WORK / "speed"

@@ -11,8 +11,9 @@ import gymnasium
 import numpy as np
 import tyro
 
-from benchmarks.common import WORK, load_tasks, publish, remembered, table
-from benchmarks.scores import train_and_score
+from benchmarks.common import ROOT, publish, table
+from benchmarks.suite.runs import Variant, copy_code, run_all
+from benchmarks.suite.tasks import load_tasks
 from GAIL import Collector, load_policy
 from GAIL.policy.acting import Policy
 
@@ -27,9 +28,7 @@ class Flags:
     """Train and score in each mode, and then time collection. A second call goes on."""
 
     data: tyro.conf.Positional[Path]
-    """The folder that holds tasks.json and the experts' packs."""
-    work: Path = WORK / "vector"
-    """Where results are kept. Delete it to measure anew."""
+    """The folder that holds the suite's data."""
 
 
 def make(mode: str) -> Any:
@@ -77,12 +76,13 @@ def rates(mode: str, run: Path) -> list[float]:
 
 
 def main(flags: Flags) -> None:
-    task = dataclasses.replace(load_tasks(flags.data)[ENV], env="benchmarks.vector:make")
+    task = load_tasks(flags.data)[ENV]
     rows = []
     for mode in (known.value for known in gymnasium.vector.AutoresetMode):
-        run = flags.work / mode
-        trained = partial(train_and_score, task, run, ["--env-kwargs", f"mode={mode}"])
-        score = remembered(run / "result.json", trained)["score"]
+        # The later --env wins in training, and the suite scores the policy in the single env.
+        variant = Variant(copy_code(), ("--env", f"{__file__}:make", "--env-kwargs", f"mode={mode}"))
+        score = run_all(variant, {ENV: dataclasses.replace(task, imports=ROOT)}, [0])[ENV][0]["score"]
+        run = variant.folder(ENV, 0) / "run"
         *bare, ours = rates(mode, run)
         ratios = [f"**{ours / rate:.0%}** of {rate:,.0f}" for rate in bare]
         rows.append([mode, f"{score:.2f}", f"{ours:,.0f}", *ratios])

@@ -51,7 +51,7 @@ def run(arguments: list[str]) -> None:
         if not policy.deterministic:
             say("It samples its actions, so leave Deterministic Inference unticked there.")
         if policy.data.carried_size:
-            say("It has memory, so call RequestDecision() in your agent's OnEpisodeBegin().")
+            say("It has memory, which Unity may not clear with a decision period above 1.")
     elif flags.godot:
         keys = " ".join(map(str, action_keys(policy.spaces.action, flags.godot_actions)))
         say("In Godot, set it as the Sync node's Onnx Model Path, and choose Onnx Inference.")

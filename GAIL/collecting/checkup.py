@@ -30,6 +30,7 @@ def warnings_about(
         return list(found.values())
     if not (verdict := rehearse(memory, source, spaces, step_limit, MOST_REHEARSED)):
         return list(found.values())
+    found.pop("state_after_action", None)
     among = "" if verdict.rows == len(memory) else f" of the first {verdict.rows:,}"
     if verdict.late:
         found["state_after_action"] = (

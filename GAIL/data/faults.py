@@ -6,12 +6,14 @@ from collections import defaultdict
 import numpy as np
 
 from GAIL.arrays import Array
+from GAIL.data.corrections import taken_actions
 from GAIL.data.memory import GAILMem
 from GAIL.spaces import Spaces
 from GAIL.terminal import listed
 
 IDLE_ROWS = 100
 STILL_ROWS = 25
+_CLEARLY = 3
 _MAX_ROWS = 5000
 _MAX_COLUMNS = 64
 
@@ -23,6 +25,7 @@ def find_faults(memory: GAILMem, spaces: Spaces | None, step_limit: int | None) 
         "action_bounds": spaces and actions_out_of_bounds(memory, spaces),
         "state_bounds": spaces and states_out_of_bounds(memory, spaces),
         "idle": idle_stretches(memory),
+        "state_after_action": state_after_action(memory),
         "leak": action_in_state(memory),
         "past_the_end": rows_past_the_end(memory, step_limit),
     }
@@ -90,6 +93,31 @@ def idle_stretches(memory: GAILMem) -> str | None:
     )
 
 
+def state_after_action(memory: GAILMem) -> str | None:
+    """Find a value whose change the next row's action all but settles, and its own row's does not.
+
+    In a random env the next action reacts to the change, which looks much the same. So whole
+    numbers do not count, and nor does play whose actions mirror their own rows' states.
+    """
+    rows = np.flatnonzero(~memory.dones[:-1])[:_MAX_ROWS]
+    if not memory.actions.size or memory.states.ndim != 2 or len(rows) < 30:
+        return None
+    states = memory.states[: rows[-1] + 2, :_MAX_COLUMNS].astype(np.float64)
+    actions = taken_actions(memory).reshape(len(memory), -1)[: len(states), :_MAX_COLUMNS]
+    terms = _action_terms(actions)
+    changes = (states[rows + 1] - states[rows])[:, (states % 1).any(axis=0)]
+    if len(rows) < 4 * (states.shape[1] + terms.shape[1]) or not changes.any():
+        return None
+    own, following = (_unexplained(np.c_[states[rows], terms[rows + i]], changes) for i in (0, 1))
+    mirrored = _unexplained(states, actions) < _unexplained(states[:, :0], actions) / _CLEARLY
+    if mirrored.any() or not (own > _CLEARLY * following + 1e-3 * np.abs(changes).mean(0)).any():
+        return None
+    return (
+        "The state seems to have been logged after its action: the change from one row to the next "
+        "follows the next row's action, not this row's. Save the observation from before env.step()."
+    )
+
+
 def action_in_state(memory: GAILMem) -> str | None:
     """Find a column, or a difference of two, that is the action of its own row.
 
@@ -147,6 +175,25 @@ def _resets_inside(memory: GAILMem) -> Array:
     usual = np.quantile(steps, 0.75)  # Not the median: some states jump at every other step.
     late = across[steps[across + 1] > 3 * np.maximum(steps[across], usual)]
     return np.asarray(late + 1 if 2 * len(late) > len(across) else late[:0])
+
+
+def _unexplained(inputs: Array, targets: Array) -> Array:
+    """Return each target's typical error under a linear fit. Collisions would swamp the mean."""
+    inputs = np.column_stack([inputs, np.ones(len(inputs))])
+    errors = np.abs(targets - inputs @ np.linalg.lstsq(inputs, targets)[0])
+    badness = (errors / (targets.std(axis=0) + 1e-12)).max(axis=1)
+    calm = badness <= np.quantile(badness, 0.9)
+    fitted = inputs[calm] @ np.linalg.lstsq(inputs[calm], targets[calm])[0]
+    return np.asarray(np.abs(targets[calm] - fitted).mean(axis=0))
+
+
+def _action_terms(actions: Array) -> Array:
+    """One-hot columns for the components with few values, which may be choices."""
+    terms = []
+    for column in actions.T:
+        values = np.unique(column)
+        terms.append(column[:, None] == values[1:] if len(values) <= 8 else column[:, None])
+    return np.concatenate(terms, axis=1)
 
 
 def _changes(column: Array) -> Array:

@@ -80,6 +80,9 @@ class ExpertRows:
             at = (at[np.arange(count) - step] + step) % len(self._pool)
             follows = (step > 0) & self._follows[self._pool[at]]
         rows = self._encoder.reader.read(self._linked, self._pool[at], follows)
+        from GAIL import recipe
+        if for_cloning and recipe.LEAD and not ahead:
+            rows = rows._replace(actions=self.demos.chunks(self._pool[at], recipe.LEAD + 1)[:, -1])
         if ahead:
             rows = rows._replace(chunks=self.demos.chunks(self._pool[at], ahead))
         seen = rows.seen._replace(memory=self._memory[at]) if self._config.memory else rows.seen

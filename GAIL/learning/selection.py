@@ -1,6 +1,7 @@
 """Plays the policy as it would be handed over, says when to stop, and picks the result."""
 
 import dataclasses
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from GAIL.learning.updates import Stream
 from GAIL.measures.chance import Estimate
 from GAIL.measures.episodes import Played
 from GAIL.measures.likeness import Likeness, longest_needed
-from GAIL.measures.verdict import UNKNOWN, verdict_on
+from GAIL.measures.verdict import UNKNOWN, horizon, verdict_on
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import Spaces
 from GAIL.workers.worker import EVALUATION_SEEDS, Request
@@ -59,7 +60,7 @@ class Evaluator:
         """Judge whole episodes that played no part in any choice. `demos` have their rewards."""
         if not self.is_active:
             return dict(UNKNOWN)
-        limit = self._config.eval_max_steps
+        limit = min(self._config.eval_max_steps, (demos and horizon(demos)) or sys.maxsize)
         played, random = self._played([policy, None], steps, "verdict", limit)
         played += self._played([policy], steps, "verdict again", limit)[0]
         likeness = self.likeness.of(played) if self.likeness and played else None

@@ -33,19 +33,16 @@ def horizon(demos: GAILMem) -> int | None:
 def verdict_on(
     played: list[Played], random: list[Played], demos: GAILMem | None, likeness: Estimate | None
 ) -> dict[str, Any]:
-    """Return the summary's entries about fresh episodes of a policy."""
+    """Return the summary's entries about fresh episodes, which end by the `horizon`."""
     if min(len(played), len(random)) < FEWEST_EPISODES:
         return dict(UNKNOWN)
-    steps = horizon(demos) if demos else None
-    returns, chance = (
-        np.array([x.rewards[:steps].sum() for x in side]) for side in (played, random)
-    )
+    returns, chance = (np.array([x.rewards.sum() for x in side]) for side in (played, random))
     entries = UNKNOWN | {
         "episodes": len(played),
-        "eval_return": float(np.mean([episode.rewards.sum() for episode in played])),
+        "eval_return": float(returns.mean()),
         "eval_length": float(np.mean([episode.length for episode in played])),
         "random_return": float(chance.mean()),
-        "horizon": steps,
+        "horizon": horizon(demos) if demos else None,
     }
     if likeness:
         entries["likeness"] = float(np.clip(likeness.mean, 0, 1))

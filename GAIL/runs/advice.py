@@ -37,11 +37,12 @@ def _verdict(summary: dict[str, Any]) -> str:
     if not (episodes := summary.get("episodes")):
         return f"{verdict}, as the run did not judge it in an env. `gail evaluate` does that."
     earned = f"Its return over {episodes} new episodes is {as_return(summary['eval_return'])}"
+    if summary["horizon"]:
+        earned += f", in up to {summary['horizon']:,} steps each"
     if summary["score"] is not None:
-        within = f" in {summary['horizon']:,} steps" if _was_cut(summary) else ""
         return (
             f"{verdict}: its score is {_figure(summary, 'score')}, where random play is 0 and they "
-            f"are 1. {earned}. Theirs is {as_return(summary['expert_return'])}{within}, and random "
+            f"are 1. {earned}. Theirs is {as_return(summary['expert_return'])}, and random "
             f"play's {as_return(summary['random_return'])}."
         )
     if "likeness_interval" not in summary:
@@ -51,10 +52,6 @@ def _verdict(summary: dict[str, Any]) -> str:
         f"{_figure(summary, 'likeness')}, where random play is 0 and they are 1. There is no score, "
         "as no rewards set them apart from random play."
     )
-
-
-def _was_cut(summary: dict[str, Any]) -> bool:
-    return bool(summary["horizon"] and summary["horizon"] < summary["eval_length"])
 
 
 def _figure(summary: dict[str, Any], name: str) -> str:

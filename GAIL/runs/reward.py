@@ -52,7 +52,7 @@ class Reward:
             self._endings = _layers(state["endings/weights"], config.disc_hidden)
             self._endings["w0"] *= state["endings/t"] > 0  # Untrained, it has no opinion.
             self._log_ratio = float(state["endings/log_ratio"])
-        else:  # Before format version 2, only the discriminator can say how like the expert's it is.
+        else:  # A checkpoint of format version 1 has only its discriminator to judge by.
             shown = GAILMem()
             shown.loadMemFile(folder.demos)
             self._endings = self._weights
@@ -73,9 +73,12 @@ class Reward:
         decisions = Decisions([0], spaces.observation.encode(observation), [0.0])
         return float(self.logits(decisions, row[None])[0] - cost)
 
-    def ending(self) -> float:
-        """Return what to add where the episode terminated after the last call."""
-        margin = float(classifier_logits(self._endings, self._last)[0]) + self._log_ratio
+    def ending(self, last_observation: Any) -> float:
+        """Return what to add where an episode terminates. A time-out earns nothing."""
+        spaces = self._policy.spaces
+        decisions = Decisions([0], spaces.observation.encode(last_observation), [0.0])
+        x = self._inputs(decisions, spaces.action.encode(self._policy.act(last_observation))[None])
+        margin = classifier_logits(self._endings, x[:, : len(self._endings["w0"])])[0] + self._log_ratio
         return float(np.clip(ENDING_GAIN * margin, *ENDINGS)) / (1 - self._gamma)
 
     def reset(self) -> None:
@@ -85,6 +88,9 @@ class Reward:
 
     def logits(self, decisions: Decisions, actions: Array) -> Array:
         """Return the discriminator's own opinion of action rows."""
+        return classifier_logits(self._weights, self._inputs(decisions, actions))
+
+    def _inputs(self, decisions: Decisions, actions: Array) -> Array:
         feed = {name: array for name, array in decisions.observations.items() if array.size}
         if self._blank.size:
             feed["memory_in"] = np.stack(
@@ -101,8 +107,7 @@ class Reward:
                 actions[:, len(spec.branches) :] - scaling.action_centre
             ) / scaling.action_scale
             x = np.hstack([x, *(index[:, None] == np.arange(n) for index, n in chosen), values])
-        self._last = x[:, : len(self._endings["w0"])]
-        return classifier_logits(self._weights, x)
+        return np.asarray(x)
 
 
 def load_reward(run: PathLike) -> Reward:
@@ -139,7 +144,7 @@ class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         reward = self._reward(before, action, mask)
         observation, paid, terminated, truncated, info = self.env.step(action)
         self._note(observation, info)
-        reward += self._reward.ending() if terminated else 0
+        reward += self._reward.ending(observation) if terminated else 0
         return observation, reward, terminated, truncated, info | {"env_reward": paid}
 
     def _note(self, observation: Any, info: dict[str, Any]) -> None:

@@ -50,7 +50,7 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
 
     progress("validating a clone")
     plain, found = _validated(job, demos)
-    options = [] if config.head == "flow" else [Draft(plain, wanted or 2 * found.steps)]
+    options = [] if config.head == "flow" else [Draft(plain, wanted or max(2 * found.steps, recipe.MIN_CLONE))]
     # Where the last action says more than the observation, the player follows plans of their own.
     plans = (found.clone.values or 0) < (found.baseline.values or 0) and config.subsample == 1
     if config.head == "flow" or (config.head == "auto" and plans):

@@ -51,7 +51,7 @@ def main(flags: Flags) -> None:
     )
     results = run_all(variant, tasks, seeds, flags.jobs)
     parts = [tables.headline(results), tables.scores_table(tasks, results)]
-    parts.append(tables.verdicts(tasks, results))
+    parts.append(tables.verdicts(results))
     publish("suite", "\n\n".join(filter(None, parts)), write=flags.publish)
     if baseline != variant:
         print(tables.comparison(results, run_all(baseline, tasks, seeds, flags.jobs)))

@@ -21,8 +21,10 @@ def make_env(name: str, kwargs: dict[str, Any]) -> Any:
     return gymnasium.make(name, disable_env_checker=True, **kwargs)
 
 
-def play(run: str, env: str, env_kwargs: dict[str, Any], seeds: list[int]) -> list[list[float]]:
-    """Return each episode's return and best reward."""
+def play(
+    run: str, env: str, env_kwargs: dict[str, Any], seeds: list[int], horizon: int | None
+) -> list[list[float]]:
+    """Return each episode's return, its best reward, and its return up to the horizon."""
     policy = load_policy(run)
     game = make_env(env, env_kwargs)
     earned = []
@@ -35,7 +37,7 @@ def play(run: str, env: str, env_kwargs: dict[str, Any], seeds: list[int]) -> li
             observation, reward, terminated, truncated, _ = game.step(policy.act(observation))
             rewards.append(float(reward))
             over = terminated or truncated
-        earned.append([sum(rewards), max(rewards)])
+        earned.append([sum(rewards), max(rewards), sum(rewards[:horizon])])
     return earned
 
 

@@ -110,21 +110,24 @@ def train_and_score(variant: Variant, task: Task, seed: int, folder: Path, core:
     train += ["--seed", str(seed), "--out", str(run), "--quiet"]
     seeds = list(range(FIRST_SEED, FIRST_SEED + task.episodes))
     request = {"run": str(run), "env": task.env, "env_kwargs": task.env_kwargs, "seeds": seeds}
-    play = [*python, str(Path(__file__).with_name("play.py")), json.dumps(request)]
     with (folder / "log.txt").open("w") as log:
         process = subprocess.Popen(train, cwd=folder, env=environment, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, train)
+        summary = json.loads((run / "summary.json").read_text())
+        request["horizon"] = summary.get("horizon")
+        play = [*python, str(Path(__file__).with_name("play.py")), json.dumps(request)]
         printed = subprocess.check_output(play, cwd=folder, env=environment, stderr=log)
-    returns, best_rewards = np.array(json.loads(printed.splitlines()[-1])).T
+    returns, best_rewards, to_horizon = np.array(json.loads(printed.splitlines()[-1])).T
     measured = best_rewards if task.measure == "best_reward" else returns
     return {
         "score": float(task.score(measured.mean())),
         "returns": returns.tolist(),
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
-        "summary": json.loads((run / "summary.json").read_text()),
+        "returns_to_horizon": to_horizon.tolist(),
+        "summary": summary,
     }
 
 

@@ -46,21 +46,16 @@ def headline(results: Results) -> str:
     )
 
 
-def verdicts(tasks: dict[str, Task], results: Results) -> str:
+def verdicts(results: Results) -> str:
     """Check each run's own verdict against the suite's episodes."""
-    judged = [
-        (tasks[name], run)
-        for name, by_seed in results.items()
-        for run in _finished({name: by_seed})
-        if run["summary"].get("score_interval")
-    ]
-    if not judged:
+    runs = _finished(results)
+    if not (judged := [run for run in runs if run["summary"].get("score_interval")]):
         return ""
-    poor = [run["summary"]["verdict"] for _, run in judged if run["score"] < POOR]
+    poor = [run["summary"]["verdict"] for run in runs if run["score"] < POOR]
     return (
         f"Of {len(poor)} runs that score under {POOR}, {poor.count('below')} say `below`. "
         f"The verdict's 95% interval agrees with the suite's episodes in "
-        f"{sum(_agrees(run) for _, run in judged)} of {len(judged)} runs."
+        f"{sum(_agrees(run) for run in judged)} of {len(judged)} runs."
     )
 
 
@@ -78,8 +73,8 @@ def comparison(results: Results, baseline: Results) -> str:
     )
     return (
         f"{table(['task', 'score', 'baseline', 'gain'], rows)}\n\n"
-        f"The baseline's figure is {figure(theirs):.3f}. The gain is {gain:+.3f}, which is {chance}, "
-        f"at {ours_cpu / max(theirs_cpu, 1):.2f} times its CPU time."
+        f"The baseline's figure is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
+        f"which is {chance}, at {ours_cpu / max(theirs_cpu, 1):.2f} times its CPU time."
     )
 
 
@@ -87,7 +82,7 @@ def _agrees(run: Result) -> bool:
     """Both are means of a few episodes, so the suite's own error widens the interval."""
     summary = run["summary"]
     span = summary["expert_return"] - summary["random_return"]
-    scores = (np.array(run["returns"]) - summary["random_return"]) / span
+    scores = (np.array(run["returns_to_horizon"]) - summary["random_return"]) / span
     own = 1.96 * scores.std(ddof=1) / np.sqrt(len(scores))
     gap = scores.mean() - summary["score"]
     reach = summary["score_interval"][int(gap > 0)] - summary["score"]

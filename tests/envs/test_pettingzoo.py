@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium import spaces
+from pettingzoo import AECEnv
 from pettingzoo.classic import tictactoe_v3
 
 from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
@@ -76,3 +78,31 @@ def test_the_agents_of_one_game_count_once_and_are_cut_short_together():
     )
     assert (found.seeds, found.lengths) == ([0, 0, 0, 1, 1, 1, 2, 2, 2], [10] * 9)
     assert found.interval == pytest.approx(interval(np.reshape(found.returns, (3, 3)).mean(axis=1)))
+
+
+class Gifts(AECEnv):
+    """Two players in turn, with no `metadata`. Each move pays the one who made it."""
+
+    possible_agents = ("a", "b")
+
+    def observation_space(self, agent):
+        return spaces.Discrete(2)
+
+    action_space = observation_space
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection = list(self.possible_agents), "a"
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0)
+        self.terminations = self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+
+    def observe(self, agent):
+        return 0
+
+    def step(self, action):
+        self._cumulative_rewards[self.agent_selection] = 1
+        self.agent_selection = "b" if self.agent_selection == "a" else "a"
+
+
+def test_a_limit_on_steps_loses_no_reward_of_the_player_who_waits():
+    assert record(Gifts, "random", episodes=4, max_steps=3).episode_returns().tolist() == [3] * 4

@@ -1,5 +1,7 @@
 """Vector envs, and env objects."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from GAIL import Collector, GailError, evaluate, load_policy, record, replay, tr
 from GAIL.collecting.experts import cart_pole
 from GAIL.data.record import End
 from tests.envs.games import vector
-from tests.toys import Masked, counter_length
+from tests.toys import Cue, Masked, counter_length
 
 MODES = ["NextStep", "SameStep", "Disabled"]
 
@@ -110,14 +112,11 @@ def test_a_function_sees_its_own_part_of_tuple_observations(mode):
     assert played.episode_returns().tolist() == [8] * 3
 
 
-@pytest.mark.parametrize("wrapper", ["NormalizeObservation", "DictInfoToList"])
-@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize(
+    ("wrapper", "mode"),
+    [("NormalizeObservation", "NextStep"), *(("DictInfoToList", mode) for mode in MODES)],
+)
 def test_vector_wrappers_work_with_a_limit_on_steps(wrapper, mode):
-    env = gymnasium.vector.SyncVectorEnv([Counter] * 3, autoreset_mode=mode)
-    if (wrapper, mode) == ("NormalizeObservation", "SameStep"):
-        with pytest.raises(GailError, match="--wrapper NormalizeObservation failed"):
-            record(env, "random", wrapper=wrapper)
-        return
     env = gymnasium.make_vec("CartPole-v1", 3, "sync", {"autoreset_mode": mode})
     lengths = record(env, "random", episodes=30, max_steps=15, wrapper=wrapper).episode_lengths()
     assert 8 <= lengths.min() < lengths.max() == 15

@@ -4,7 +4,7 @@ import pytest
 from GAIL.data.record import End
 from GAIL.measures.chance import Estimate
 from GAIL.measures.episodes import Played
-from GAIL.measures.verdict import scored, verdict_on
+from GAIL.measures.verdict import horizon, scored, verdict_on
 from tests.toys import stored
 
 
@@ -43,6 +43,4 @@ def test_with_no_rewards_likeness_decides_or_it_is_not_known(shown, alike, verdi
 
 
 def test_recordings_that_were_cut_short_are_compared_over_as_many_steps():
-    half_as_good = played([500, 510] * 9, length=100)
-    found = verdict_on(half_as_good, played([0] * 9), demos(end=End.CUT), None)
-    assert (found["verdict"], found["score"]) == ("below", pytest.approx(0.505))
+    assert (horizon(demos(end=End.CUT)), horizon(demos())) == (10, None)

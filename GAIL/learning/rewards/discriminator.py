@@ -54,6 +54,13 @@ class Discriminator(RewardSource):
         size = actor.encoder.size + self._sees_actions * (
             actor.spec.choices + actor.spec.continuous
         )
+        from GAIL import recipe
+        self._gain = None
+        if recipe.CHANGES and config.subsample == 1:
+            c = experts.sample(20000, np.random.default_rng(0)).changes
+            s = np.maximum(np.sqrt((c**2).mean(0)), c.max(0)/8)
+            self._gain = np.float32(recipe.CHANGES*np.divide(1, s, out=0*s, where=s>0))
+            size += len(s)
         rng = Stream.DISCRIMINATOR.of(config.seed)
         sizes = [size, *config.disc_hidden]
         self._classifier = Classifier(sizes, config.gradient_penalty, rng)
@@ -102,11 +109,13 @@ class Discriminator(RewardSource):
 
     def _features(self, policy: PolicyData, rows: Transitions) -> Array:
         weights = {k: w for k, w in policy.weights.items() if k.startswith("encoder/")}
+        changes = rows.changes
         rows = Transitions(rows.seen._replace(plans=None), rows.actions)
         count = len(rows.actions)
         size = _AT_ONCE if self._config.needs.replay else min(_AT_ONCE, self._config.round_steps)
         chunks = (padded(rows, size, first) for first in range(0, count, size))
-        return np.concatenate([self._inputs(weights, policy.scaling, x) for x in chunks])[:count]
+        x = np.concatenate([self._inputs(weights, policy.scaling, x) for x in chunks])[:count]
+        return x if self._gain is None else np.hstack([x, np.minimum(changes * self._gain, 10)])
 
     def _inputs_graph(self, weights: Tensors, scaling: Scaling, rows: Transitions) -> Tensor:
         actor = self._actor
