@@ -13,7 +13,7 @@ OUTLIER = 5.0
 """No demonstrated value is more standard deviations than this from its mean."""
 OBJECT_GAP = 0.3
 """Columns may describe objects of one kind if their distributions differ by less, in stds."""
-PLANNER = (256, 256, 256, 256)
+PLANNER = (128,)*4
 LONGEST_CHUNK = 8
 GREEDY_PLAN_NOISE = 0.6
 """The share of a plan's noise in greedy play. With none, a stuck policy would repeat its plan."""
@@ -23,7 +23,11 @@ VALIDATION_SHARE = 0.2
 CLONING_RATE = 2e-3
 CLONING_BATCH = 128
 CLONING_UPDATES = 5_000
-"""The most that validation makes. The clone gets twice as many as did best there."""
+SHORTEST_CLONING = 0.3
+"""The most that validation makes. The clone gets twice what did best there, or this share."""
+MOST_INERTIA = 0.9
+"""Nearer to 1, the policy would be fitted to a shaking hand, many times enlarged."""
+BUMP_DECAY = 10.0
 PLANNER_UPDATES = (4_000, 30_000)
 """Within these, one and a half for each row. A flow's loss says little about when to stop."""
 SMALL_NETWORK = 80_000
@@ -94,6 +98,8 @@ EVALUATION_GAP = (1 / 6, 0.4)
 """Steps between evaluations: the greater of these shares, of the usual steps and of the run."""
 EVALUATION_SHARE = 0.03
 """Of the run's steps, for each way of playing. The verdict gets twice as many."""
+EVALUATION_COST = 0.15
+"""Where episodes are long, the gap grows until the better way of playing takes this share."""
 EVALUATION_EPISODES = (8, 48)
 LEARNED = 0.85
 """A run that stops at this likeness has learned, and below it has given up."""
@@ -104,5 +110,5 @@ PATIENCE = 2.0
 MOST_STEPS = 10
 """In usual steps."""
 CHANGES = 0
-LEAD = 0
-MIN_CLONE = 0
+RL_DECAY = 0.0
+FLOW = True

@@ -80,8 +80,12 @@ def main(flags: Flags) -> None:
     rows = []
     for mode in (known.value for known in gymnasium.vector.AutoresetMode):
         # The later --env wins in training, and the suite scores the policy in the single env.
-        variant = Variant(copy_code(), ("--env", f"{__file__}:make", "--env-kwargs", f"mode={mode}"))
-        score = run_all(variant, {ENV: dataclasses.replace(task, imports=ROOT)}, [0])[ENV][0]["score"]
+        variant = Variant(
+            copy_code(), ("--env", f"{__file__}:make", "--env-kwargs", f"mode={mode}")
+        )
+        score = run_all(variant, {ENV: dataclasses.replace(task, imports=ROOT)}, [0])[ENV][0][
+            "score"
+        ]
         run = variant.folder(ENV, 0) / "run"
         *bare, ours = rates(mode, run)
         ratios = [f"**{ours / rate:.0%}** of {rate:,.0f}" for rate in bare]

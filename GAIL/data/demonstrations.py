@@ -10,9 +10,10 @@ from GAIL.data import habits
 from GAIL.data.corrections import corrected_rows, taken_actions
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
-from GAIL.data.record import is_observation
+from GAIL.data.record import End, is_observation
 
 _LEARNED = ("action", "dones", "corrections")
+_TAIL = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,25 @@ class Demonstrations:
         lasts = np.flatnonzero(self.episodes.dones)
         steps = np.minimum(rows[:, None] + np.arange(length), lasts[lasts.searchsorted(rows), None])
         return np.asarray(self.episodes.actions[steps])
+
+    @cached_property
+    def previous(self) -> Array:
+        """For each row, the one before it, or itself where that is unknown."""
+        rows = np.arange(len(self.episodes))
+        return np.asarray(rows - (np.isin(rows - 1, self.kept) & ~self.episodes.dones[rows - 1]))
+
+    @cached_property
+    def occupancy(self) -> Array:
+        """Return each row's weight as a place where the expert spends time.
+
+        One who stops a recording would have stayed where they were, so its end counts for more.
+        """
+        lengths = self.episodes.episode_lengths()
+        cut = (self.episodes.endings()["ends"] == End.CUT) & ~corrected_rows(self.episodes)[
+            self.episodes.dones
+        ]
+        left = np.repeat(np.cumsum(lengths), lengths) - np.arange(len(self.episodes))
+        return np.asarray(1 + _TAIL * (left <= np.repeat(cut * lengths, lengths) / _TAIL))
 
     @property
     def has_actions(self) -> bool:

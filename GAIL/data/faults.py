@@ -13,6 +13,8 @@ from GAIL.terminal import listed
 
 IDLE_ROWS = 100
 STILL_ROWS = 25
+MILD = ("Duplicate episodes", "Actions out of bounds", "Long idle stretches")
+"""Warnings that start so are common in sound play, and seldom why a run fails."""
 _CLEARLY = 3
 _MAX_ROWS = 5000
 _MAX_COLUMNS = 64
@@ -114,7 +116,7 @@ def state_after_action(memory: GAILMem) -> str | None:
         return None
     return (
         "The state seems to have been logged after its action: the change from one row to the next "
-        "follows the next row's action, not this row's. Save the observation from before env.step()."
+        "follows the next row's action, not its own. Save the observation from before env.step()."
     )
 
 

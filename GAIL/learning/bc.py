@@ -38,7 +38,7 @@ Loss = Callable[[Tensors, Tensor], tuple[Tensor, Metrics]]
 
 
 class Cloning:
-    """A round draws as many expert rows as PPO would collect, and passes over them `epochs` times."""
+    """A round draws as many expert rows as PPO collects, and passes over them `epochs` times."""
 
     def __init__(self, setup: Setup) -> None:
         assert setup.experts
@@ -134,7 +134,8 @@ class CloningTerm:
             at = i * recipe.EXPERT_ROWS + tf.range(recipe.EXPERT_ROWS)
             seen = gather_seen(rows.seen, at)
             policy = actor.distribution(weights, actor.features(weights, scaling, seen), seen)
-            value = policy.cloning_loss(tf.gather(rows.samples, at))
+            samples, previous = gather((rows.samples, rows.previous), at)
+            value = policy.cloning_loss(samples, previous, actor.head.inertia)
             return drawn[1] * value, {"bc_loss": value}
 
         return loss

@@ -69,7 +69,10 @@ class ExpertRows:
 
         `ahead` is the length of their `chunks`.
         """
-        weights = chances(self._corrected[self._pool]) if for_cloning else None
+        if for_cloning:
+            weights = chances(self._corrected[self._pool])
+        else:
+            weights = self.demos.occupancy[self._pool] / self.demos.occupancy[self._pool].sum()
         if weights is None:
             at = rng.integers(len(self._pool), size=count)
         else:
@@ -80,9 +83,9 @@ class ExpertRows:
             at = (at[np.arange(count) - step] + step) % len(self._pool)
             follows = (step > 0) & self._follows[self._pool[at]]
         rows = self._encoder.reader.read(self._linked, self._pool[at], follows)
-        from GAIL import recipe
-        if for_cloning and recipe.LEAD and not ahead:
-            rows = rows._replace(actions=self.demos.chunks(self._pool[at], recipe.LEAD + 1)[:, -1])
+        if for_cloning:
+            before = self.demos.previous[self._pool[at]]
+            rows = rows._replace(previous=self.demos.episodes.actions[before])
         if ahead:
             rows = rows._replace(chunks=self.demos.chunks(self._pool[at], ahead))
         seen = rows.seen._replace(memory=self._memory[at]) if self._config.memory else rows.seen

@@ -117,7 +117,7 @@ class SAC:
         return _Rows(seen, following, batch.rows.actions, *outcomes, batch.weights, *noise)
 
     def _update_graph(
-        self, state: Tensors, given: Tensor, cloned: object, rates: list[Tensor], count: Tensor
+        self, state: Tensors, given: Tensor, cloned: Tensor, rates: list[Tensor], count: Tensor
     ) -> tuple[Tensors, Metrics]:
         scaling, drawn = given
         actor = self._actor

@@ -105,6 +105,7 @@ class Selection:
             return steps // config.eval_every > last // config.eval_every
         usual, so_far = recipe.EVALUATION_GAP
         gap = max(usual * config.needs.defaults["steps"], so_far * last)
+        gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 
     def evaluate(self, policy: PolicyData, steps: int) -> dict[str, float]:
@@ -116,6 +117,7 @@ class Selection:
         state["latest_step"] = np.array(steps)
         if not judged:
             return {}
+        state["latest_cost"] = np.array(sum(episode.length for episode in judged.episodes))
         state["latest_sampled"] = np.array(judged.policy.sampled)
         state["recent"] = np.append(state.get("recent", []), judged.merit)[-2:]
         if judged.merit >= state.get("merit", -np.inf):

@@ -23,7 +23,7 @@ from GAIL.runs.checkpoints import Parts
 
 ROWS_PER_UPDATE = 2**15
 VALUES_PER_UPDATE = 2**26
-"""These bound the memory of one compiled call. A round with more minibatches has several updates."""
+"""These bound the memory of one compiled call. A longer round has several updates."""
 PRIORITY_EXPONENT = 0.6
 IMPORTANCE_EXPONENT = 0.4
 

@@ -36,6 +36,7 @@ class Validation(NamedTuple):
     clone: Fit
     baseline: Fit
     """That of repeating the last action, or of the usual action where that is better."""
+    inertia: float
 
 
 def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Validation:
@@ -57,12 +58,15 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
         clone = cloning.policy()
         rows, _, x, seen = setup.experts.only(aside).in_order(clone, Stream.VALIDATION.of(0))
         predicted = clone.head.distribution(OPS, setup.actor.spec, clone.weights, x, seen)
-        loss = float(predicted.cloning_loss(samples[rows]))
+        loss = float(predicted.cloning_loss(samples[rows], samples[rows], 0.0))
         if not np.isfinite(loss):
             raise RunError("The loss diverged in cloning. Lower --learning-rate.")
         if not best or loss < best.loss:
             fit = _fit(predicted.mode().numpy(), samples[rows], branches)
-            best = Validation(loss, steps.stop, fit, _baseline(demos, samples, rows, branches))
+            usual, repeated = _baselines(demos, samples, rows, branches)
+            baseline = Fit(*(a if a is None else max(a, b) for a, b in zip(usual, repeated, strict=True)))
+            known = float((demos.previous[rows] != rows).mean())
+            best = Validation(loss, steps.stop, fit, baseline, known * _inertia(fit, repeated))
     assert best
     return best
 
@@ -92,11 +96,18 @@ def _fit(predicted: Array, actual: Array, branches: int) -> Fit:
     return Fit(float(right.mean()) if branches else None, explained and float(explained))
 
 
-def _baseline(demos: Demonstrations, samples: Array, rows: Array, branches: int) -> Fit:
+def _baselines(demos: Demonstrations, samples: Array, rows: Array, branches: int) -> list[Fit]:
+    """Return the fit of the usual action, and that of repeating the last one."""
     kept = samples[demos.kept]
     commonest = [np.bincount(column.astype(int)).argmax() for column in kept.T[:branches]]
     usual = np.tile([*commonest, *kept[:, branches:].mean(axis=0)], (len(rows), 1))
-    known = np.isin(rows - 1, demos.kept) & ~demos.episodes.dones[rows - 1]
-    repeated = np.where(known[:, None], samples[rows - 1], usual)
-    fits = (_fit(guess, samples[rows], branches) for guess in (usual, repeated))
-    return Fit(*(a if a is None else max(a, b) for a, b in zip(*fits, strict=True)))
+    before = demos.previous[rows]
+    repeated = np.where((before != rows)[:, None], samples[before], usual)
+    return [_fit(guess, samples[rows], branches) for guess in (usual, repeated)]
+
+
+def _inertia(clone: Fit, repeated: Fit) -> float:
+    """Weigh the last action against the clone as two guesses are weighed: by each other's error."""
+    errors = [(1 - a, 1 - b) for a, b in zip(clone, repeated, strict=True) if None not in (a, b)]
+    shares = [ours / (ours + theirs) for ours, theirs in errors if ours]
+    return recipe.MOST_INERTIA * float(np.mean(shares or 0))

@@ -26,7 +26,7 @@ def longest_needed(demos: Demonstrations) -> int:
 
 
 class Likeness:
-    """The mean of two measures, which both compare the states that episodes visit, and their length.
+    """The mean of two measures, which both compare episodes' states and lengths.
 
     The first is 1 - d(play) / d(random play), for a distance d from the demonstrations. It notices
     any difference, but few demonstrations blur the last ones. The second is how far the play lies
@@ -48,9 +48,9 @@ class Likeness:
         self._among_random = _between_episodes(self._distances(random, random))
         self._apart = float(self._distances(random, self._expert).mean())
         self._energy = max(2 * self._apart - self._among_experts - self._among_random, 1e-6)
-        self._random_length = self._lengths(random).mean()
-        self._length_gap = lengths.mean() - self._random_length
-        self._length_weight = abs(self._length_gap) / max(lengths.mean(), self._random_length)
+        self._random_length = float(self._lengths(random).mean())
+        self._length_gap = float(lengths.mean()) - self._random_length
+        self._length_weight = abs(self._length_gap) / max(float(lengths.mean()), self._random_length)
 
     def of(self, episodes: list[Played]) -> Estimate:
         """Return that of a set of episodes, with the jackknife's standard error."""
@@ -61,11 +61,13 @@ class Likeness:
         likeness = self._likeness(figures, among)
         if count < 3:
             return Estimate(likeness, np.inf, count)
-        without = [self._likeness(figures[at], among[at][:, at]) for at in ~np.eye(count, dtype=bool)]
+        without = [
+            self._likeness(figures[at], among[at][:, at]) for at in ~np.eye(count, dtype=bool)
+        ]
         return Estimate(likeness, float(np.std(without) * (count - 1) ** 0.5), count)
 
     def _likeness(self, figures: Array, among: Array) -> float:
-        to_expert, to_random, length = figures.mean(axis=0)
+        to_expert, to_random, length = map(float, figures.mean(axis=0))
         weight = self._length_weight
         by_length = (length - self._random_length) / self._length_gap if weight else 1.0
         energy = max(2 * to_expert - _between_episodes(among) - self._among_experts, 0)
@@ -79,7 +81,7 @@ class Likeness:
         return np.minimum([episode.length for episode in episodes], self._longest)
 
     def _distances(self, ours: list[Played], theirs: list[Played]) -> Array:
-        """Return the mean distance between the states of each of our episodes and each of theirs."""
+        """Return the mean distance between the states of each of `ours` and each of `theirs`."""
         others = np.concatenate([self._standard(episode) for episode in theirs])
         weights = np.concatenate([self._weights(episode) for episode in theirs])
         firsts = np.cumsum([0, *(len(episode.values) for episode in theirs[:-1])])

@@ -15,9 +15,9 @@ MATCHES = 0.8
 """The least score that can match. Its interval must also reach 1, to within `CLOSE`."""
 CLOSE = 0.05
 UNLIKE = 0.6
-"""With no rewards: play is below at a likeness under this, and matches if surely above `MATCHES`."""
+"""With no rewards: a likeness under this is below, and matches if surely above `MATCHES`."""
 FEWEST_EPISODES = 3
-UNKNOWN = {"verdict": "unknown", "score": None, "score_interval": None}
+UNKNOWN: dict[str, Any] = {"verdict": "unknown", "score": None, "score_interval": None}
 
 
 def horizon(demos: GAILMem) -> int | None:

@@ -146,7 +146,9 @@ class Policy:
         if len(due := np.flatnonzero(followed == 0)):
             # ONNX Runtime rounds a batch of one differently, which must not depend on the workers.
             due = np.resize(due, max(len(due), min(len(followed), 2)))
-            for output, planned in zip(outputs, self._session.run(None, take(feed, due)), strict=True):
+            for output, planned in zip(
+                outputs, self._session.run(None, take(feed, due)), strict=True
+            ):
                 output[due] = planned
         return list(outputs)
 

@@ -123,13 +123,14 @@ class Encoder:
                 parts.append(ops.in_chunks(partial(self._of_image, ops, own, sensor.image), stack))
             elif self.encoding.attends:
                 rests = [[in_frame(first, at) for at in self._plain] for first in firsts]
-                parts += [_of_objects(ops, own, *sensor.shape, *x) for x in zip(frames, rests)]  # noqa: B905
+                for x, rest in zip(frames, rests, strict=True):
+                    parts.append(_of_objects(ops, own, sensor.shape, x, rest))
             else:
                 parts += [version_2.max_pooled(ops, own, x, *sensor.shape) for x in frames]
         return parts
 
     def _of_image(self, ops: Ops, weights: Tensors, layout: ImageLayout, x: Tensor) -> Tensor:
-        """Return where each channel responds most, which few frames can teach, and a dense layer."""
+        """Return where each channel responds most, which few frames teach, and a dense layer."""
         if not layout.convolutions:
             return ops.as_pixels(x, self._size_of(layout))
         for i, size in enumerate(layout.maps[:-1]):
@@ -145,13 +146,14 @@ class Encoder:
 
 
 def _of_objects(
-    ops: Ops, weights: Tensors, count: int, values: int, x: Tensor, rest: list[Tensor]
+    ops: Ops, weights: Tensors, shape: tuple[int, ...], x: Tensor, rest: list[Tensor]
 ) -> Tensor:
     """Attend over objects in any order. One that is all zeros is absent.
 
     Each is seen from a learned origin, such as the player's place, as an offset, a direction and a
     distance. The heads start out favouring the nearest, each more than the last.
     """
+    count, values = shape
     each = ops.reshape(x, values)
     present = ops.clip(1e12 * ops.mean(each * each, values), 0, 1)
     if rest:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from GAIL.data.faults import MILD
 from GAIL.figures import as_return
 from GAIL.terminal import quoted
 
@@ -49,8 +50,8 @@ def _verdict(summary: dict[str, Any]) -> str:
         return f"{earned}, and random play's {as_return(summary['random_return'])}."
     return (
         f"{verdict}: over {episodes} new episodes, its likeness to them is "
-        f"{_figure(summary, 'likeness')}, where random play is 0 and they are 1. There is no score, "
-        "as no rewards set them apart from random play."
+        f"{_figure(summary, 'likeness')}, where random play is 0 and they are 1. There is no "
+        "score, as no rewards set them apart from random play."
     )
 
 
@@ -62,8 +63,8 @@ def _figure(summary: dict[str, Any], name: str) -> str:
 def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
     study = summary.get("study") or {}
     stopped_by = summary["stopped_by"]
-    if study.get("warnings"):
-        return f"a fault in the data. {study['warnings'][0]}", "mend that, and train again."
+    if faults := [x for x in study.get("warnings", []) if not x.startswith(MILD)]:
+        return f"a fault in the data. {faults[0]}", "mend that, and train again."
     if not summary["env_steps"]:
         return (
             "a clone never learns to recover from its own mistakes.",
@@ -77,7 +78,7 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
         )
     if stopped_by == "learned":
         return (
-            "it visits the same states as the player, so what earns the score may not show in them.",
+            "it visits the player's states, so what earns the score may not show in them.",
             "add what the player was aiming for to the observation, and record again.",
         )
     if study.get("beaten_by_baseline"):

@@ -78,7 +78,9 @@ class Reward:
         spaces = self._policy.spaces
         decisions = Decisions([0], spaces.observation.encode(last_observation), [0.0])
         x = self._inputs(decisions, spaces.action.encode(self._policy.act(last_observation))[None])
-        margin = classifier_logits(self._endings, x[:, : len(self._endings["w0"])])[0] + self._log_ratio
+        margin = (
+            classifier_logits(self._endings, x[:, : len(self._endings["w0"])])[0] + self._log_ratio
+        )
         return float(np.clip(ENDING_GAIN * margin, *ENDINGS)) / (1 - self._gamma)
 
     def reset(self) -> None:

@@ -50,10 +50,11 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
 
     progress("validating a clone")
     plain, found = _validated(job, demos)
-    options = [] if config.head == "flow" else [Draft(plain, wanted or max(2 * found.steps, recipe.MIN_CLONE))]
+    steps = max(2 * found.steps, round(recipe.SHORTEST_CLONING * _most_steps(job, plain)))
+    options = [] if config.head == "flow" else [Draft(plain, wanted or steps)]
     # Where the last action says more than the observation, the player follows plans of their own.
     plans = (found.clone.values or 0) < (found.baseline.values or 0) and config.subsample == 1
-    if config.head == "flow" or (config.head == "auto" and plans):
+    if config.head == "flow" or (config.head == "auto" and plans and recipe.FLOW):
         chunk = config.chunk or steady_steps(demos, len(job.spaces.action.branches))
         noise = 1.0 if config.plan_noise is None else config.plan_noise
         flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)
@@ -107,7 +108,8 @@ def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]
         )
     policy, found = min(tried, key=lambda pair: pair[1].loss)
     unpredictable = found.clone.choices is not None and found.clone.choices < recipe.PREDICTABLE
-    return dataclasses.replace(policy, sampled=unpredictable), found
+    head = dataclasses.replace(policy.head, inertia=found.inertia)
+    return dataclasses.replace(policy, head=head, sampled=unpredictable), found
 
 
 def _untrained(job: Job, encoding: Encoding, name: str | None = None, **fields: Any) -> PolicyData:
@@ -130,7 +132,11 @@ def _most_steps(job: Job, policy: PolicyData) -> int:
 def _findings(found: Validation, encoding: Encoding) -> dict[str, Any]:
     clone, baseline = found.clone, found.baseline
     phrases = ["makes {:.0%} of the choices", "explains {:.0%} of the continuous actions' variance"]
-    fits = [x for x in zip(phrases, clone, baseline, strict=True) if x[1] is not None]
+    fits = [
+        (phrase, ours, theirs)
+        for phrase, ours, theirs in zip(phrases, clone, baseline, strict=True)
+        if ours is not None and theirs is not None
+    ]
     notes = [
         f"On rows set aside, a clone {phrase.format(max(ours, 0))}. Repeating the last action, or "
         f"the usual one, gets {max(theirs, 0):.0%}."
@@ -144,6 +150,7 @@ def _findings(found: Validation, encoding: Encoding) -> dict[str, Any]:
         )
     return {
         "notes": notes,
+        "inertia": found.inertia,
         "clone": clone._asdict(),
         "baseline": baseline._asdict(),
         "beaten_by_baseline": any(ours < theirs for _, ours, theirs in fits),

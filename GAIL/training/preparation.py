@@ -216,9 +216,9 @@ def _check_categories(spaces: Spaces) -> None:
     count = sum(n for leaf in spaces.observation.leaves for _, n in leaf.choices())
     if count > MOST_CATEGORIES:
         raise InputError(
-            f"The observation {spaces.observation} has {count:,} discrete values, and each would be "
-            f"an input of the networks. The limit is {MOST_CATEGORIES:,}. Split it into its parts, "
-            "such as a row and a column, as a MultiDiscrete or a Box."
+            f"The observation {spaces.observation} has {count:,} discrete values, and each would "
+            f"be an input of the networks. The limit is {MOST_CATEGORIES:,}. Split it into its "
+            "parts, such as a row and a column, as a MultiDiscrete or a Box."
         )
 
 

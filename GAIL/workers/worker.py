@@ -165,7 +165,7 @@ class Worker:
             if time.monotonic() > deadline:
                 raise _OutOfTime
 
-        actor = request.policy and Policy(request.policy, seed=request.seed)
+        actor = Policy(request.policy, seed=request.seed) if request.policy else None
         collector = Collector(env, actor, seed=request.seed)
         collector.on_step = on_step
         played: list[Played] = []

@@ -21,9 +21,13 @@ def test_with_no_arguments_train_learns_cartpole_and_says_what_is_next(gail):
     assert 'gail evaluate "runs/CartPole-v1"' in done.stdout
     first, *progress = done.stderr.splitlines()
     assert first.startswith("Training CartPole-v1")
-    assert all(re.match(r"validating|On rows set aside|cloning first|playing the clone|[\d,]+(/[\d,]+)? steps", line) for line in progress), (
-        "log noise"
-    )
+    assert all(
+        re.match(
+            r"validating|On rows set aside|cloning first|playing the clone|[\d,]+(/[\d,]+)? steps",
+            line,
+        )
+        for line in progress
+    ), "log noise"
     assert re.search(r"steps/s .* \(expert 500.0\)", progress[-1])
     assert json.loads(gail("evaluate", "runs/CartPole-v1", "--json")[1])["mean_return"] >= 475
 

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from GAIL import GailError, compare, evaluate, export, load_policy, record, train
-from GAIL.measures import chance
 from GAIL.collecting.experts import cart_pole
+from GAIL.measures import chance
 from tests.toys import Counter, always_left
 
 

@@ -17,7 +17,9 @@ SETTLED_BY = {"more_envs_than_steps.npz": "axes=step,env"}
 
 def suggested(refusal):
     """Return the first `--columns` of a message, as a shell would pass it on."""
-    words = re.search(r'--columns ((?:"[^"]*"|\w+=\S*?)(?: (?:"[^"]*"|\w+=\S*?))*)(?:,? |$)', refusal)
+    words = re.search(
+        r'--columns ((?:"[^"]*"|\w+=\S*?)(?: (?:"[^"]*"|\w+=\S*?))*)(?:,? |$)', refusal
+    )
     return shlex.split(words[1])
 
 

@@ -9,8 +9,8 @@ from pettingzoo import AECEnv
 from pettingzoo.classic import tictactoe_v3
 
 from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
-from GAIL.measures.chance import interval
 from GAIL.data.record import End
+from GAIL.measures.chance import interval
 from tests.envs.games import Relay
 
 GAMES = "tests.envs.games"

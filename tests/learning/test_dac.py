@@ -8,7 +8,7 @@ from GAIL import Collector, GAILMem, evaluate, record, train
 from GAIL.learning.rewards.discriminator import Discriminator
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from tests.policy.test_policy import random_policy
-from tests.toys import store_of, Cue, Masked, Recall, same_weights, setup_of
+from tests.toys import Cue, Masked, Recall, same_weights, setup_of, store_of
 
 SMALL = {"algo": "dac", "quiet": True, "eval_every": 0, "hidden": [32], "batch_size": 32}
 SMALL["updates_per_step"] = 1

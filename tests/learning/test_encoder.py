@@ -10,7 +10,7 @@ from GAIL.policy.acting import Policy
 from GAIL.spaces.encoding import ImageLayout
 from tests.policy.test_export import exported
 from tests.policy.test_policy import plain_output, random_policy, seen_in, tensorflow_features
-from tests.toys import store_of, Recall, Static, batch_of, setup_of
+from tests.toys import Recall, Static, batch_of, setup_of, store_of
 
 CASES = [
     ((27, 30, 3), False, {}),

@@ -27,7 +27,9 @@ def margins(expert, agent, random=None):
     for i in range(30):
         endings.learn(agent, policy, range(i * len(agent), (i + 1) * len(agent)))
     scaling = policy.scaling
-    return endings.margins((np.float32([LANDED, CRASHED]) - scaling.state_mean) / scaling.state_scale)
+    return endings.margins(
+        (np.float32([LANDED, CRASHED]) - scaling.state_mean) / scaling.state_scale
+    )
 
 
 def test_a_landing_is_good_and_a_crash_is_not_though_the_agent_ends_as_often():

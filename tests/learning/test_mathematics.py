@@ -7,16 +7,16 @@ from scipy import special
 
 from GAIL import Collector, GAILMem
 from GAIL.data.record import End
-from GAIL.learning.backend import tf
 from GAIL.learning import losses
-from GAIL.learning.ppo import PPO
-from GAIL.learning.updates import Update, Rewards
+from GAIL.learning.backend import tf
 from GAIL.learning.networks.optimizer import Adam
+from GAIL.learning.ppo import PPO
 from GAIL.learning.rewards.discriminator import Discriminator, imitation_rewards
+from GAIL.learning.updates import Rewards, Update
 from GAIL.policy.acting import Policy
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
-from tests.toys import stored, store_of, Counter, batch_of, setup_of
+from tests.toys import Counter, batch_of, setup_of, store_of, stored
 
 
 @given(st.integers(0, 999), st.integers(1, 20), st.floats(0, 1), st.floats(0, 1))
@@ -32,9 +32,7 @@ def test_advantages_equal_their_definition(seed, rows, gamma, lambda_):
             )
             if ends[k]:
                 break
-    found = losses.advantages(
-        *map(tf.constant, (rewards, values, following, ends)), gamma, lambda_
-    )
+    found = losses.advantages(*map(tf.constant, (rewards, values, following, ends)), gamma, lambda_)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -124,11 +122,15 @@ def chance_of_first_after(rewards, stale, demos=None, **settings):
     setup = setup_of(start, demos, round_steps=len(rewards), epochs=1, **settings)
     ppo, rng = PPO(setup), np.random.default_rng(0)
     batch = batch_of(store_of(setup), GAILMem.from_pack(pack))
-    ppo.update(batch, Rewards(np.float32(rewards), 0), Update(start, range(9999, 10_000), rng, rng, 0))
+    ppo.update(
+        batch, Rewards(np.float32(rewards), 0), Update(start, range(9999, 10_000), rng, rng, 0)
+    )
     return special.softmax(ppo.weights()["b2"])[0]
 
 
-@pytest.mark.parametrize(("stale", "rises"), [([0.3, 0.5, 0.9, 0.5], True), ([0.9, 0.5, 0.3, 0.5], False)])
+@pytest.mark.parametrize(
+    ("stale", "rises"), [([0.3, 0.5, 0.9, 0.5], True), ([0.9, 0.5, 0.3, 0.5], False)]
+)
 def test_rows_that_an_older_policy_seldom_chose_count_for_more(stale, rises):
     """Choice 0 was once good and once as bad, so only the importance weights tip the balance."""
     assert (chance_of_first_after([1, 0, -1, 0], stale) > 0.5001) == rises
@@ -149,6 +151,8 @@ def test_an_endings_margin_reaches_the_rewards():
     setup = setup_of(start, expert, round_steps=20)
     reward = Discriminator(setup)
     reward.watch(agent, start, range(20))
-    rewards = reward.label(batch_of(store_of(setup), agent), Update(start, range(20), None, None, 0))
+    rewards = reward.label(
+        batch_of(store_of(setup), agent), Update(start, range(20), None, None, 0)
+    )
     assert (rewards.absorbing[agent.dones] < -rewards.rows.std()).all()
     assert not rewards.absorbing[~agent.dones].any()

@@ -37,7 +37,9 @@ def test_the_order_of_objects_changes_no_action_in_any_back_end(frames):
         units[3:] = np.tile(units[3:5], 4)
     state = np.float32(arena(1)[0])
     action = Policy(data).act(state)
-    np.testing.assert_allclose(Policy(data).act(np.r_[state[:3], np.roll(state[3:], 2)]), action, 1e-4)
+    np.testing.assert_allclose(
+        Policy(data).act(np.r_[state[:3], np.roll(state[3:], 2)]), action, 1e-4
+    )
     seen = seen_in({"states": np.tile(state, (1, frames, 1)) if frames > 1 else state[None]})
     learned = plain_output(data, tensorflow_features(data, seen))[0]
     scaling = data.scaling

@@ -46,7 +46,9 @@ def onnx_player(session, output):
     return act, lambda: carried.update({x.name: np.zeros([1, *x.shape[1:]], "f4") for x in memory})
 
 
-@pytest.mark.parametrize("settings", [{"head": "flow", "steps": 20_000}, {"chunk": 1, "steps": 30_000}])
+@pytest.mark.parametrize(
+    "settings", [{"head": "flow", "steps": 20_000}, {"chunk": 1, "steps": 30_000}]
+)
 def test_the_policy_and_its_exports_go_round_an_obstacle_both_ways(settings):
     onnxruntime.set_seed(0)
     demos = record(partial(Obstacle, 0), EitherSide(), episodes=20)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from GAIL.data.transitions import Outcomes, Seen, Transitions
 from GAIL.learning.sac import SAC
-from GAIL.learning.updates import Batch, Update, Rewards
+from GAIL.learning.updates import Batch, Rewards, Update
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
 from tests.toys import setup_of

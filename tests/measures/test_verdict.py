@@ -31,12 +31,16 @@ def test_the_score_runs_from_random_play_to_the_demonstrations(mean, verdict):
 @pytest.mark.parametrize("wins", [0.5, 0.9, 0.97])
 def test_the_interval_holds_the_truth_about_as_often_as_it_claims(wins):
     rng = np.random.default_rng(0)
-    intervals = [scored(1.0 * (rng.random(48) < wins), np.zeros(48), 1).interval for _ in range(999)]
+    intervals = [
+        scored(1.0 * (rng.random(48) < wins), np.zeros(48), 1).interval for _ in range(999)
+    ]
     assert 0.92 < np.mean([low <= wins <= high for low, high in intervals]) < 0.999
 
 
 @pytest.mark.parametrize("shown", [demos(known=False), demos(total=0)])
-@pytest.mark.parametrize(("alike", "verdict"), [(0.3, "below"), (0.7, "unknown"), (0.95, "matches")])
+@pytest.mark.parametrize(
+    ("alike", "verdict"), [(0.3, "below"), (0.7, "unknown"), (0.95, "matches")]
+)
 def test_with_no_rewards_likeness_decides_or_it_is_not_known(shown, alike, verdict):
     found = verdict_on(played([0] * 9), played([0] * 9), shown, Estimate(alike, 0.02, 9))
     assert (found["verdict"], found["score"]) == (verdict, None)

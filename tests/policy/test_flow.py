@@ -16,7 +16,7 @@ from GAIL.policy.heads.flow import FlowHead
 from GAIL.spaces import Spaces
 from tests.policy.test_export import exported, unity_feed
 from tests.policy.test_policy import random_policy, tensorflow_features
-from tests.toys import store_of, Cue, batch_of, setup_of
+from tests.toys import Cue, batch_of, setup_of, store_of
 
 LINE = Spaces.of(spaces.Box(-9, 9, (2,)), spaces.Box(-np.inf, np.inf, (2,)))
 
@@ -24,7 +24,9 @@ LINE = Spaces.of(spaces.Box(-9, 9, (2,)), spaces.Box(-np.inf, np.inf, (2,)))
 def flow_policy(of=LINE, chunk=3, noise=1.0, **encoding):
     plain, head = random_policy(of, **encoding), FlowHead(chunk=chunk, noise=noise)
     rng = np.random.default_rng(0)
-    weights = plain.weights | head.initial(of.action, [Features(of, plain.encoding).size, 8, 8], rng)
+    weights = plain.weights | head.initial(
+        of.action, [Features(of, plain.encoding).size, 8, 8], rng
+    )
     for name in ("plan/linear", "plan/centre", "plan/unit"):
         weights[name] = rng.uniform(0.5, 1, weights[name].shape).astype("f4")
     return dataclasses.replace(plain, weights=weights, head=head)

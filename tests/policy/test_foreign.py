@@ -99,6 +99,11 @@ def test_a_grid_with_more_channels_than_rows_is_channels_first_for_unity(kind, t
     data = random_policy(Spaces.of(env.observation_space, env.action_space))
     write_policy(tmp_path / "policy.npz", data)
     model = export(tmp_path, "x.onnx", unity=True)
-    assert [x.dim_value for x in onnx.load(model).graph.input[0].type.tensor_type.shape.dim] == [0, 7, 5, 5]
+    assert [x.dim_value for x in onnx.load(model).graph.input[0].type.tensor_type.shape.dim] == [
+        0,
+        7,
+        5,
+        5,
+    ]
     ours, theirs = (record(env, who, episodes=1) for who in (Policy(data), model))
     np.testing.assert_allclose(theirs.actions, ours.actions, atol=1e-4)

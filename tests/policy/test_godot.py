@@ -27,7 +27,9 @@ def in_godot(file, observation, keys):
     feed = {"obs": np.float32([observation]), "state_ins": np.float32([1])}
     output = session.run(["output", "state_outs"], feed)[0].ravel()
     declared = session.get_outputs()[0].shape[1]
-    means_only = all(kind == "continuous" for kind, _ in keys) and declared == sum(n for _, n in keys)
+    means_only = all(kind == "continuous" for kind, _ in keys) and declared == sum(
+        n for _, n in keys
+    )
     values, at = [], 0
     for kind, size in keys:
         part = output[at : at + size]
@@ -44,15 +46,26 @@ def in_godot(file, observation, keys):
     ("act", "keys", "declared"),
     [
         (lambda x: [np.tanh(x[0]), x[1] / 2], [("continuous", 2)], []),
-        (lambda x: [int(x[0] > 0) + int(x[0] > 0.5), int(x[1] > 0)], [("discrete", 3), ("discrete", 2)], []),
+        (
+            lambda x: [int(x[0] > 0) + int(x[0] > 0.5), int(x[1] > 0)],
+            [("discrete", 3), ("discrete", 2)],
+            [],
+        ),
         (lambda x: [round(x[0])], [("continuous", 1)], []),
-        (lambda x: [x[0] / 2, int(x[1] > 0)], [("continuous", 1), ("discrete", 2)], ["continuous:1", "discrete:2"]),
+        (
+            lambda x: [x[0] / 2, int(x[1] > 0)],
+            [("continuous", 1), ("discrete", 2)],
+            ["continuous:1", "discrete:2"],
+        ),
     ],
 )
 def test_a_policy_from_a_godot_recording_plays_the_same_in_the_plugin(gail, act, keys, declared):
     episodes = np.random.default_rng(0).uniform(-1, 1, (4, 51, 3)).tolist()
     Path("demo.json").write_text(json.dumps([[x, list(map(act, x[:-1]))] for x in episodes]))
-    assert gail("train", "--demos", "demo.json", "--algo", "bc", "--steps", 2048, "--out", "run")[0] == 0
+    assert (
+        gail("train", "--demos", "demo.json", "--algo", "bc", "--steps", 2048, "--out", "run")[0]
+        == 0
+    )
     flags = ["--godot-actions", *declared] if declared else []
     said = gail("export", "run", "--onnx", "a.onnx", "--godot", "--deterministic", *flags)[1]
     assert " ".join(f"{kind}:{size}" for kind, size in keys) in said
@@ -61,7 +74,9 @@ def test_a_policy_from_a_godot_recording_plays_the_same_in_the_plugin(gail, act,
         expected = np.ravel(policy.act(observation)).astype(float)
         if declared:
             expected[1] = expected[1] >= 0.5
-        np.testing.assert_allclose(in_godot("a.onnx", observation, keys), expected.clip(-1, 1), atol=1e-5)
+        np.testing.assert_allclose(
+            in_godot("a.onnx", observation, keys), expected.clip(-1, 1), atol=1e-5
+        )
 
 
 def test_a_hybrid_space_keeps_the_order_of_its_keys_and_is_read_back():

@@ -10,7 +10,17 @@ from GAIL import load_demos
 from GAIL.config.paths import found_paths, stored_paths
 
 GAME = "import gymnasium\ndef make():\n    return gymnasium.make('CartPole-v1')\n"
-RECORD = ("record", "--env", "game.py:make", "--expert", "random", "--episodes", 1, "--out", "demos")
+RECORD = (
+    "record",
+    "--env",
+    "game.py:make",
+    "--expert",
+    "random",
+    "--episodes",
+    1,
+    "--out",
+    "demos",
+)
 
 
 def test_a_copy_takes_new_recordings_and_runs_only_code_that_the_user_names(gail, monkeypatch):

@@ -5,13 +5,13 @@ import pytest
 from GAIL import GailError, LearnedReward, load_demos, load_policy, load_reward, record, train
 from GAIL.collecting.experts import cart_pole
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.learning.updates import Update
 from GAIL.learning.rewards.discriminator import Discriminator
 from GAIL.learning.setup import set_up
+from GAIL.learning.updates import Update
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces.agents import Decisions
-from tests.toys import store_of, Cue, batch_of
+from tests.toys import Cue, batch_of, store_of
 
 
 def test_the_logits_are_those_that_training_used():

@@ -70,12 +70,16 @@ def test_a_run_that_is_below_says_so_first_and_its_report_agrees(gail, cartpole_
 def test_a_fit_is_shown_beside_its_baseline():
     states = np.random.default_rng(0).normal(size=(1001, 2))
     held_keys = np.arange(1000)[:, None] // 10 % 2
-    study = train(demos=stored([(states, held_keys)]), algo="bc", steps=2048, quiet=True).summary["study"]
+    study = train(demos=stored([(states, held_keys)]), algo="bc", steps=2048, quiet=True).summary[
+        "study"
+    ]
     assert "Repeating the last action, or the usual one, gets 90%" in study["notes"][0]
     assert study["beaten_by_baseline"]
 
 
-@pytest.mark.parametrize("name", ["clock_and_pauses", "constant_column", "map_coordinates", "tiny_units"])
+@pytest.mark.parametrize(
+    "name", ["clock_and_pauses", "constant_column", "map_coordinates", "tiny_units"]
+)
 def test_units_and_clocks_never_matter(shared, name, monkeypatch):
     monkeypatch.syspath_prepend(shared / "misreads")
     task = json.loads((shared / "misreads/training/tasks.json").read_text())[name]

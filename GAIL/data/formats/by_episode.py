@@ -193,7 +193,7 @@ def _steps_of(source: str, role: str, x: Array, whole: int, steps: int) -> Array
 
 
 def _unpadded(episode: dict[str, list[Array]], whole: int) -> int:
-    """Padding is NaN, or unpaid zeros, or all that is still marked done after the first such row."""
+    """Padding is NaN, unpaid zeros, or all that is still marked done after the first such row."""
     if not episode["state"][0].ndim or len(episode["state"][0]) < whole:
         return whole
     states, *actions = (

@@ -80,9 +80,7 @@ def read_choice(flags: Sequence[str]) -> Choice:
 def words_of(name: str) -> list[str]:
     """A sign counts as a word. A hyphen between two words is none."""
     name = re.sub(r"(?<![^\W_])-(?=[^\W_])|(?<=[^\W_])-(?![^\W_])", "_minus_", name)
-    return re.findall(
-        r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|\d+", name.replace("+", "_plus_")
-    )
+    return re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|\d+", name.replace("+", "_plus_"))
 
 
 def role_of(name: str) -> tuple[str, str] | None:

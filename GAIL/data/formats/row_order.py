@@ -59,7 +59,7 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
             )
         if not np.array_equal(column, labels[0]):
             raise InputError(
-                f"{source}: the episodes differ between its parts. Sort the rows by episode and step."
+                f"{source}: its parts differ in their episodes. Sort the rows by episode and step."
             )
 
 

@@ -18,7 +18,7 @@ class Actor:
         self.head = start.head
         self.spec = start.spaces.action
         trained = start.head.tuned(start.weights) if rewarded else start.weights
-        self.adam = Adam(trained, recipe.MAX_GRADIENT_NORM)
+        self.adam = Adam(trained, recipe.MAX_GRADIENT_NORM, start.head.decay(trained, rewarded))
         self.fixed = parts.keep(
             "fixed", {k: w for k, w in start.weights.items() if k not in trained}
         )
@@ -46,7 +46,8 @@ class Actor:
         if seen.plans is None:  # The expert did just what they had in mind.
             seen = seen._replace(plans=samples[:, first:])
         chunks = None if rows.chunks is None else self.samples(scaling, rows.chunks)[:, :, first:]
-        return rows._replace(seen=seen, samples=samples, chunks=chunks)
+        previous = None if rows.previous is None else self.samples(scaling, rows.previous)
+        return rows._replace(seen=seen, samples=samples, chunks=chunks, previous=previous)
 
     def action_features(self, samples: Tensor) -> Tensor:
         """Return [N, choices + continuous]: one-hot branches, then the continuous values."""

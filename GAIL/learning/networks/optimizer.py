@@ -15,12 +15,19 @@ EPSILON = 1e-7
 class Adam:
     """Trains one network. Its state is `weights`, the moments `m` and `v`, and the step `t`."""
 
-    def __init__(self, weights: Columns, max_norm: float | None = None) -> None:
+    def __init__(
+        self, weights: Columns, max_norm: float | None = None, decay: Columns | None = None
+    ) -> None:
+        """`decay` has the rates of decoupled weight decay, for the weights that have any."""
         weights = dict(sorted(weights.items()))  # The layout must not depend on their origin.
         self._shapes = {name: weight.shape for name, weight in weights.items()}
         self._sizes = [weight.size for weight in weights.values()]
         self._max_norm = max_norm
         flat = np.concatenate([weight.ravel() for weight in weights.values()])
+        self._decay = None
+        if decay:
+            rates = [np.broadcast_to(decay.get(k, 0), w.shape).ravel() for k, w in weights.items()]
+            self._decay = np.concatenate(rates).astype(np.float32)
         zeros = np.zeros_like(flat)
         self.initial: Columns = {"weights": flat, "m": zeros, "v": zeros, "t": np.zeros((), "f4")}
 
@@ -49,6 +56,8 @@ class Adam:
         v = BETA_2 * state["v"] + (1 - BETA_2) * tf.square(gradient)
         size = rate * tf.sqrt(1 - BETA_2**t) / (1 - BETA_1**t)
         weights = state["weights"] - size * m / (tf.sqrt(v) + EPSILON)
+        if self._decay is not None:
+            weights *= 1 - rate * self._decay
         return {"weights": weights, "m": m, "v": v, "t": t}
 
 

@@ -55,11 +55,12 @@ class Discriminator(RewardSource):
             actor.spec.choices + actor.spec.continuous
         )
         from GAIL import recipe
+
         self._gain = None
         if recipe.CHANGES and config.subsample == 1:
             c = experts.sample(20000, np.random.default_rng(0)).changes
-            s = np.maximum(np.sqrt((c**2).mean(0)), c.max(0)/8)
-            self._gain = np.float32(recipe.CHANGES*np.divide(1, s, out=0*s, where=s>0))
+            s = np.maximum(np.sqrt((c**2).mean(0)), c.max(0) / 8)
+            self._gain = np.float32(recipe.CHANGES * np.divide(1, s, out=0 * s, where=s > 0))
             size += len(s)
         rng = Stream.DISCRIMINATOR.of(config.seed)
         sizes = [size, *config.disc_hidden]

@@ -47,8 +47,9 @@ class Endings:
         self._seed = config.seed
         self._encoder = encoder
         episodes = demos.whole.episodes
-        self._expert = _last_rows(episodes)
-        self._expert_rate = _terminated(episodes).sum() / len(episodes)
+        meant = episodes.endings()["ends"] != End.TIMEOUT  # A player stops where they are done.
+        self._expert = _last_rows(episodes, meant)
+        self._expert_rate = meant.sum() / len(episodes)
         ended = [episode.last for episode in random if episode.terminated]
         self._random = concatenate(ended) if ended else None
         self._random_rate = len(ended) / max(sum(episode.length for episode in random), 1)
@@ -73,7 +74,7 @@ class Endings:
         state["log_ratio"] = np.array(log_rate_ratio(self._expert_rate, other_rate), np.float32)
         if not self._expert:
             return
-        if lasts := _last_rows(rollout):
+        if lasts := _last_rows(rollout, _terminated(rollout)):
             x = self._described(policy, lasts)
             self._latest["x"] = np.vstack([self._latest.get("x", x[:0]), x])[-recipe.ENDINGS_KEPT :]
         if not (self._latest or self._random):
@@ -83,14 +84,15 @@ class Endings:
             self._known = {k: self._described(policy, rows) for k, rows in sides.items() if rows}
         rng = Stream.ENDINGS.of(self._seed, steps.start)
         shape = (recipe.DISCRIMINATOR_STEPS // 2, _BATCH)
-        expert, agent, random = (
-            x if x is None else x[rng.integers(len(x), size=shape)]
-            for x in (self._known["expert"], self._latest.get("x"), self._known.get("random"))
-        )
-        if agent is None or random is None:
-            others = random if agent is None else agent
-        else:
-            others = np.where(rng.random((*shape, 1)) * other_rate < random_rate, random, agent)
+
+        def drawn(x: Array) -> Array:
+            return np.asarray(x[rng.integers(len(x), size=shape)])
+
+        expert = drawn(self._known["expert"])
+        others = drawn(self._latest["x"] if self._latest else self._known["random"])
+        if self._latest and self._random:
+            is_random = rng.random((*shape, 1)) * other_rate < random_rate
+            others = np.where(is_random, drawn(self._known["random"]), others)
         state |= self._classifier.train(state, expert, others, rng, self._rate)[0]
 
     def margins(self, x: Array) -> Array:
@@ -117,6 +119,6 @@ def _terminated(episodes: GAILMem) -> Array:
     return np.asarray(episodes.endings()["ends"] == End.TERMINATED)
 
 
-def _last_rows(episodes: GAILMem) -> Columns | None:
-    rows = np.flatnonzero(episodes.dones)[_terminated(episodes)][-recipe.ENDINGS_KEPT :]
+def _last_rows(episodes: GAILMem, chosen: Array) -> Columns | None:
+    rows = np.flatnonzero(episodes.dones)[chosen][-recipe.ENDINGS_KEPT :]
     return take(episodes.observations(), rows) if len(rows) else None

@@ -44,14 +44,24 @@ class Distribution:
             total += tf.reduce_sum(-0.5 * tf.square(z) - self._log_std - _HALF_LOG_TAU, axis=1)
         return total
 
-    def cloning_loss(self, samples: Tensor) -> Tensor:
-        """Return the mean negative log-likelihood, at the std with which exploration starts.
+    def cloning_loss(self, samples: Tensor, previous: Tensor, inertia: float) -> Tensor:
+        """Return the mean negative log-likelihood of a player who follows this policy with inertia.
 
-        At the learned one, cloning a few rows would shrink it to nothing.
+        With inertia ρ, they hold each key with probability ρ and else choose anew, and their
+        values are ρ previous + (1 - ρ) mean. So the policy learns what they meant to do.
+
+        The std is the one with which exploration starts. A few rows would shrink the learned one.
         """
         tf = self._tf
-        z = self._errors(samples) / (self._unit * math.exp(recipe.LOG_STD[0]))
-        return tf.reduce_mean(0.5 * tf.reduce_sum(z * z, axis=1) - self.discrete_log_prob(samples))
+        errors = self._errors(samples) - inertia * self._errors(previous)
+        z = errors / (self._unit * math.exp(recipe.LOG_STD[0]) * (1 - inertia**2) ** 0.5)
+        loss = 0.5 * tf.reduce_sum(z * z, axis=1)
+        for i, log_prob in enumerate(self._branch_log_probs(samples)):
+            if inertia:
+                held = tf.math.log(inertia + (1 - inertia) * tf.exp(log_prob))
+                log_prob = tf.where(samples[:, i] == previous[:, i], held, log_prob)
+            loss -= log_prob
+        return tf.reduce_mean(loss)
 
     def std_loss(self, samples: Tensor) -> Tensor:
         """Return a loss that fits the std to the errors, and changes nothing else."""
@@ -61,8 +71,7 @@ class Distribution:
         return 0.01 * tf.reduce_sum(0.5 * tf.math.log(1e-4 + tf.reduce_mean(z * z, axis=0)) ** 2)
 
     def discrete_log_prob(self, samples: Tensor) -> Tensor:
-        chosen = zip(one_hots(self._tf, self._spec, samples), self._branches, strict=True)
-        return sum(self._tf.reduce_sum(one_hot * logs, axis=1) for one_hot, logs in chosen)
+        return sum(self._branch_log_probs(samples))
 
     def mode(self) -> Tensor:
         """Return the likeliest samples."""
@@ -90,6 +99,10 @@ class Distribution:
         """Return [N], or 0 where there are no branches."""
         tf = self._tf
         return -sum((tf.reduce_sum(tf.exp(x) * x, axis=1) for x in self._branches), tf.zeros(()))
+
+    def _branch_log_probs(self, samples: Tensor) -> list[Tensor]:
+        chosen = zip(one_hots(self._tf, self._spec, samples), self._branches, strict=True)
+        return [self._tf.reduce_sum(one_hot * logs, axis=1) for one_hot, logs in chosen]
 
     def _errors(self, samples: Tensor) -> Tensor:
         return samples[:, len(self._spec.branches) :] - self.mean

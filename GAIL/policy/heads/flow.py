@@ -61,7 +61,7 @@ class FlowHead(GaussianHead):
         weights[f"w{len(sizes) - 1}"][:, spec.choices :] = 0
         weights["log_std"][:] = recipe.LOG_STD[1]  # The plan is random already.
         size = self.chunk * spec.continuous
-        plan = {"linear": np.zeros((sizes[0], size)), "jump": np.zeros((sizes[0], 1))}
+        plan: Columns = {"linear": np.zeros((sizes[0], size)), "jump": np.zeros((sizes[0], 1))}
         plan |= {"centre": np.zeros(size), "unit": np.ones(size)}
         inputs = [sizes[0] + size + 1, *recipe.PLANNER]
         for i, shape in enumerate(zip(inputs, [*recipe.PLANNER, size], strict=True)):
@@ -156,7 +156,8 @@ class FlowHead(GaussianHead):
         keep = g.columns(flags, slice(0, 1)) * (1 - g.clip(g.floor(jump), 0, 1))
 
         def kept_or(new: Any, old: Node, missing: int) -> Node:
-            return g.join([old, *[keep * 0] * missing]) * keep + (1 - keep) * new
+            mixed: Node = g.join([old, *[keep * 0] * missing]) * keep + (1 - keep) * new
+            return mixed
 
         chunk = kept_or(fresh, rest, spec.continuous)
         flags = kept_or(np.ones(self.chunk), flags, 1)

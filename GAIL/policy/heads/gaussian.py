@@ -71,6 +71,8 @@ class GaussianHead:
     bumps: int = 0
     bumped: tuple[int, ...] = ()
     """The features that are also given as that many bumps."""
+    inertia: float = 0.0
+    """The share of the player's action that cloning puts down to their last one."""
 
     def initial_network(self, sizes: list[int], gain: float, rng: np.random.Generator) -> Columns:
         """Return weights for `network`. Those of the bumps start at 0, so it starts out smooth."""
@@ -110,6 +112,12 @@ class GaussianHead:
         """Return the weights that the learner may change."""
         return weights
 
+    def decay(self, weights: Columns, rewarded: bool) -> Columns:
+        """Return rates of weight decay. Without it, the bumps learn a player's noise by heart."""
+        rows = np.arange(len(weights["w0"]))[::-1, None]
+        rate = recipe.RL_DECAY if rewarded else recipe.BUMP_DECAY
+        return {"w0": rate * (rows < self.bumps * len(self.bumped))}
+
     def cloning_loss(
         self, ops: Any, spec: ActionSpec, weights: Tensors, x: Tensor, rows: Transitions, noise: Any
     ) -> tuple[Tensor, Tensors]:
@@ -118,7 +126,7 @@ class GaussianHead:
         `noise` is standard normal, with a column for each value of a chunk, and one more.
         """
         policy = self.distribution(ops, spec, weights, x, rows.seen)
-        loss = policy.cloning_loss(rows.samples)
+        loss = policy.cloning_loss(rows.samples, rows.previous, self.inertia)
         return loss + policy.std_loss(rows.samples), {"bc_loss": loss, "entropy": policy.entropy()}
 
     def distribution(

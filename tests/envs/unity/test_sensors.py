@@ -12,7 +12,7 @@ from tests.envs.unity import game, player
 from tests.envs.unity.builds import build, notes
 from tests.policy.test_export import exported
 from tests.policy.test_policy import plain_output, random_policy, seen_in, tensorflow_features
-from tests.toys import store_of, batch_of, setup_of
+from tests.toys import batch_of, setup_of, store_of
 
 
 def sensors_of(memory, row):

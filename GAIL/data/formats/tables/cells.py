@@ -30,7 +30,7 @@ class Cells(NamedTuple):
 
     def numbers(self, columns: dict[str, tuple[Text, str]]) -> Columns:
         """Take each column with its role. A count that holds no numbers is left out."""
-        found = {}
+        found: dict[str, tuple[Array | None, Text]] = {}
         for name, (text, role) in columns.items():
             if role in MARKS and _all(pc.equal(text[:1], "")) and _all(pc.equal(text, "")):
                 log.warning(
