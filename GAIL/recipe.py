@@ -4,7 +4,7 @@ None depends on the task. A change to one is judged on the whole suite.
 """
 
 # The network.
-HIDDEN = (128, 128)
+HIDDEN = (64, 64)
 MOST_BUMPS = 16
 """For each observed value. They let the first layer draw a sharp line in a raw number."""
 BUMP_BUDGET = 512
@@ -13,9 +13,9 @@ OUTLIER = 5.0
 """No demonstrated value is more standard deviations than this from its mean."""
 OBJECT_GAP = 0.3
 """Columns may describe objects of one kind if their distributions differ by less, in stds."""
-PLANNER = (128,)*4
+PLANNER = (192, 192, 192, 192)
 LONGEST_CHUNK = 8
-GREEDY_PLAN_NOISE = 0.6
+GREEDY_PLAN_NOISE = 0.8
 """The share of a plan's noise in greedy play. With none, a stuck policy would repeat its plan."""
 
 # Cloning.
@@ -30,6 +30,10 @@ MOST_INERTIA = 0.9
 BUMP_DECAY = 10.0
 PLANNER_UPDATES = (4_000, 30_000)
 """Within these, one and a half for each row. A flow's loss says little about when to stop."""
+FLOW_INERTIA = 0.25
+FLOW_LEAD = 0.05
+"""From this inertia on a flow is cloned too. It is kept if its likeness leads by this much, as
+rewards teach the plain head more."""
 SMALL_NETWORK = 80_000
 CONVOLUTION_COST = 3
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
@@ -39,9 +43,10 @@ PREDICTABLE = 0.9
 # The reward.
 DISCRIMINATOR_HIDDEN = (64, 64)
 DISCRIMINATOR_STEPS = 16
-DISCRIMINATOR_RATE = 1e-3
+DISCRIMINATOR_RATE = 3e-3
 GRADIENT_PENALTY = 1.0
-"""It keeps a few expert rows from being learned by heart."""
+FEW_ROWS = 200
+"""The penalty keeps so few expert rows from being learned by heart. More rows get less of it."""
 ENDING_PENALTY = 0.1
 """The same for the classifier of endings, which must draw finer lines."""
 ENDINGS_KEPT = 256
@@ -69,16 +74,15 @@ PPO = {"steps": 300_000, "envs": 32, "batch_size": 256, "learning_rate": 7e-4, "
 EPOCHS = 5
 GAE_LAMBDA = 0.95
 CLIP = 0.2
+TARGET_KL = 0.02
 ADVANTAGE_LIMIT = 3.0
 """In standard deviations. Without it, one fall drowns out the rest of its round."""
 IMPORTANCE_LIMIT = 2.0
 VALUE_STATISTICS_RATE = 0.05
 
 # The planner's self-imitation.
-IMITATED_SHARE = 0.25
-"""Of each round's chunks, those with the greatest advantage."""
 IMITATED_ROWS = 20_000
-STEPS_PER_PLANNER_UPDATE = 16
+UPDATES_PER_SUCCESSFUL_STEP = 0.3
 
 # DAC.
 DAC = {"steps": 30_000, "envs": 4, "batch_size": 128, "learning_rate": 1e-3, "gamma": 0.98}
@@ -109,6 +113,3 @@ PATIENCE = 2.0
 """A run waits for progress this many times the usual steps, times the root of 1 - likeness."""
 MOST_STEPS = 10
 """In usual steps."""
-CHANGES = 0
-RL_DECAY = 0.0
-FLOW = True

@@ -104,7 +104,7 @@ class Discriminator:
     disc_learning_rate: float = _within(recipe.DISCRIMINATOR_RATE, 0)
     """For the discriminator. It falls to 30% over the run."""
     gradient_penalty: float = _within(recipe.GRADIENT_PENALTY, 0)
-    """The weight of the penalty that keeps the discriminator smooth."""
+    """The weight of the penalty that keeps the discriminator smooth. It falls with more rows."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -72,13 +72,6 @@ class LinkedRows:
             for name in names or self._columns
         }
 
-    def changes(self, slots: Array) -> Array:
-        """Return how far `states` move in the step from each slot, or 0 where the episode ends."""
-        following = self._links["next"][slots]
-        following = np.where(self._links["next"][following] == NONE, slots, following)
-        states = self._columns["states"]
-        return np.asarray(np.abs(states[following] - states[slots]), np.float32)
-
     def windows(
         self, slots: Array, length: int, stack: int = 1, names: list[str] | None = None
     ) -> Windows:

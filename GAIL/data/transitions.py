@@ -52,10 +52,6 @@ class Transitions(NamedTuple):
     """[row, step, value]: the expert's actions from each row on."""
     previous: Array | None = None
     """The expert's actions of the step before."""
-    changes: Array | None = None
-    """By how much each of `states` differs in the next step."""
-    drafts: tuple[Array, Array] | None = None
-    """For a head that plans: the features, and the values played less the learner's correction."""
 
 
 class TransitionReader(NamedTuple):
@@ -75,14 +71,7 @@ class TransitionReader(NamedTuple):
             discounts = (~windows.terminated).astype(np.float32)
             outcomes = Outcomes(self._seen(windows.following), valid, discounts, windows.slots)
         seen = self._seen(rows)._replace(follows=follows)
-        return Transitions(
-            seen,
-            rows["actions"],
-            rows.get("samples"),
-            log_probs,
-            outcomes,
-            changes=linked.changes(slots) if self.spaces.observation.size else None,
-        )
+        return Transitions(seen, rows["actions"], rows.get("samples"), log_probs, outcomes)
 
     def _seen(self, rows: Columns) -> Seen:
         everything = np.ones((len(rows["states"]), self.spaces.action.choices), np.float32)

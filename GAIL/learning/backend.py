@@ -201,6 +201,11 @@ def padded(tree: Tree, rows: int, first: int = 0) -> Tree:
     return each(filled, tree)
 
 
+def damped(x: Tensor, share: float) -> Tensor:
+    """Return `x`, but let only this share of the gradient through."""
+    return tf.stop_gradient(x) + share * (x - tf.stop_gradient(x))
+
+
 def single(value: float) -> Array:
     """Pass a number as data. A Python float would be compiled in."""
     return np.array(value, np.float32)

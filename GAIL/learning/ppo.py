@@ -15,6 +15,7 @@ from GAIL.learning.backend import (
     Tensor,
     Tensors,
     as_floats,
+    damped,
     gather,
     gather_seen,
     padded,
@@ -56,6 +57,7 @@ class PPO:
         self._critic = Adam(critic, recipe.MAX_GRADIENT_NORM)
         initial = _state([actor.adam.initial, self._critic.initial], np.array([0, 1], np.float32))
         self.state = parts.keep("ppo", initial, lends=("critic/", "value_units"))
+        self._trust = parts.keep("trust", {"share": single(1)})
         self._planner = None
         if actor.head.steps_ahead and experts and experts.demos.has_actions:
             self._planner = SelfImitation(start, experts, parts, compiler)
@@ -71,29 +73,36 @@ class PPO:
         order = minibatch_order(config, count, update.rng)
         cloned = self._cloning.draw(len(order[0]), update)
         absorbing = np.zeros_like(rewards.rows) + np.float32(rewards.absorbing)
-        columns = batch.rows._replace(drafts=None), rewards.rows, np.float32(batch.ends), absorbing
+        columns = batch.rows, rewards.rows, np.float32(batch.ends), absorbing
         rate = config.learning_rate * (1 - update.progress)
         waits = self._cloning.warms_up(update)
         played = _Round(
             *padded(columns, config.round_steps),
-            [single(0 if waits else rate), single(2 * rate)],
+            [single(0 if waits else rate * self._trust["share"]), single(2 * rate)],
             single(max(recipe.VALUE_STATISTICS_RATE, len(update.steps) / update.steps.stop)),
         )
         scaling = update.policy.scaling
-        state, metrics, advantages = self._update(self.state, scaling, played, cloned, order)
+        state, metrics = self._update(self.state, scaling, played, cloned, order)
         self.state |= to_numpy(state)
         metrics = as_floats(metrics)
+        if not waits:
+            self._adapt_rate(metrics["kl"], update.progress)
         if self._imitates:  # The expert has no noise, so late training should have little.
             log_std = self.weights()["log_std"]  # A view into the state.
             ceiling = np.interp(update.progress, (0, 1), recipe.LOG_STD)
             np.minimum(log_std, np.float32(ceiling), out=log_std)
-        if self._planner and not waits:
-            metrics |= self._planner.update(batch, advantages.numpy()[:count], update)
+        if self._planner and batch.rollout:
+            metrics |= self._planner.update(batch.rollout, absorbing, update)
         return dict(metrics)
+
+    def _adapt_rate(self, kl: float, progress: float) -> None:
+        """Lower the actor's rate while its updates go too far. How far they go varies widely."""
+        change = np.clip(recipe.TARGET_KL * (1 - progress) / max(kl, 1e-9), 0.25, 1.5) ** 0.5
+        self._trust["share"] = single(min(self._trust["share"] * change, 1))
 
     def _update_graph(
         self, state: Tensors, scaling: Scaling, played: _Round, cloned: Tensor, order: Tensor
-    ) -> tuple[Tensors, Metrics, Tensor]:
+    ) -> tuple[Tensors, Metrics]:
         config = self._config
         actor = self._actor
         now = actor.encoder.prepare(scaling, played.rows.seen)
@@ -120,6 +129,7 @@ class PPO:
                 extra, cloning_metrics = cloning_loss(weights, i)
                 entropy = policy.entropy()
                 total += extra - config.entropy_weight * entropy
+                x = damped(x, recipe.ENCODER_SHARE)
                 error = tf.reduce_mean(tf.square(self._values(critic, x) - targets))
                 metrics |= cloning_metrics | {"entropy": entropy, "value_loss": error}
                 return total + error, metrics
@@ -128,7 +138,7 @@ class PPO:
 
         networks = [under_prefix("actor/", state), under_prefix("critic/", state)]
         networks, metrics = repeat(step, networks, count)
-        return _state(networks, units), metrics | {"explained_variance": explained}, advantages
+        return _state(networks, units), metrics | {"explained_variance": explained}
 
     def _values(self, critic: Tensors, x: Tensor) -> Tensor:
         return self._actor.head.network(OPS, critic, x)[:, 0]

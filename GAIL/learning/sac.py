@@ -16,6 +16,7 @@ from GAIL.learning.backend import (
     Tensor,
     Tensors,
     as_floats,
+    damped,
     gather,
     gather_seen,
     repeat,
@@ -134,9 +135,7 @@ class SAC:
             def loss(weights: Tensors, critics: Tensors) -> tuple[Tensor, Metrics]:
                 x = actor.features(weights, scaling, rows.seen)
                 fixed_x = tf.stop_gradient(x)
-                taken = self._taken(
-                    critics, fixed_x + recipe.ENCODER_SHARE * (x - fixed_x), rows.samples
-                )
+                taken = self._taken(critics, damped(x, recipe.ENCODER_SHARE), rows.samples)
                 error = tf.reduce_mean(rows.weights * tf.square(taken - targets))
 
                 policy = actor.distribution(weights, fixed_x, rows.seen)

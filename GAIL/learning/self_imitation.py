@@ -1,14 +1,17 @@
-"""Teaches the flow head's planner the agent's own best plans (compare Oh et al., 2018).
+"""Teaches the flow head's planner the agent's own successes (compare Oh et al., 2018).
 
 A few demonstrations show a few layouts. The agent's own play shows hundreds.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from GAIL import recipe
 from GAIL.arrays import Array, Columns, concatenate, take, under_prefix, with_prefix
+from GAIL.data.memory import GAILMem
+from GAIL.data.record import End
 from GAIL.learning.backend import (
     OPS,
     Compiler,
@@ -22,7 +25,7 @@ from GAIL.learning.backend import (
 )
 from GAIL.learning.expert_rows import ExpertRows
 from GAIL.learning.networks.optimizer import Adam
-from GAIL.learning.updates import Batch, Update
+from GAIL.learning.updates import Update
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads.flow import flow_matching_loss
 from GAIL.runs.checkpoints import Parts
@@ -45,23 +48,29 @@ class SelfImitation:
         )
         self._state = parts.keep("planner", self._adam.initial)
         self._kept = parts.keep_growing("imitated")
+        self._playing = parts.keep_growing("playing")
+        self._longest = int(experts.demos.episodes.episode_lengths().max())
         self._train = compiler(self._train_graph)
 
     def weights(self) -> Columns:
         return with_prefix("plan/", self._adam.weights(self._state["weights"]))
 
-    def update(self, batch: Batch, advantages: Array, update: Update) -> dict[str, float]:
-        self._keep_best(batch, advantages)
-        if not (own := len(self._kept["x"])):
+    def update(self, rollout: GAILMem, absorbing: Array, update: Update) -> dict[str, float]:
+        """`absorbing` is, for each row that ends an episode, the reward of what follows."""
+        if not (new := [self._in_chunks(x) for x in self._successes(rollout, absorbing)]):
             return {}
+        kept = concatenate([dict(self._kept), *new] if self._kept else new)
+        self._kept |= take(kept, slice(-recipe.IMITATED_ROWS, None))
+        updates = recipe.UPDATES_PER_SUCCESSFUL_STEP * sum(len(rows["x"]) for rows in new)
+        own = len(self._kept["x"])
         expert = self._expert_rows(update)
         theirs = len(self._experts.demos.kept)
         from_expert = round(recipe.CLONING_BATCH * max(theirs / (theirs + own), 0.25))
         counts = [(expert, from_expert), (self._kept, recipe.CLONING_BATCH - from_expert)]
-        rate = single(recipe.CLONING_RATE / 2 * (1 - update.progress))
+        rate = single(recipe.CLONING_RATE * (1 - update.progress))
         measured = under_prefix("plan/", update.policy.weights)
         rng = update.rng
-        for _ in range(math.ceil(len(advantages) / recipe.STEPS_PER_PLANNER_UPDATE / _AT_ONCE)):
+        for _ in range(math.ceil(updates / _AT_ONCE)):
             sides = [
                 take(rows, rng.integers(len(rows["x"]), size=(_AT_ONCE, n))) for rows, n in counts
             ]
@@ -71,21 +80,30 @@ class SelfImitation:
             self._state |= to_numpy(state)
         return {"planner_loss": float(metrics["loss"])}
 
-    def _keep_best(self, batch: Batch, advantages: Array) -> None:
-        """A chunk that runs past a termination repeats its last step, as the expert's do."""
-        assert batch.ends is not None
-        assert batch.rows.drafts
-        assert batch.rows.outcomes
-        x, drafts = batch.rows.drafts
-        rows = np.arange(len(x))
-        lasts = np.flatnonzero(batch.ends)
-        last = lasts[lasts.searchsorted(rows)]
-        whole = (rows + self._chunk - 1 <= last) | (batch.rows.outcomes.discounts[last] == 0)
-        best = rows[whole & (advantages >= np.quantile(advantages, 1 - recipe.IMITATED_SHARE))]
-        steps = np.minimum(best[:, None] + np.arange(self._chunk), last[best, None])
-        new = {"x": x[best], "chunks": drafts[steps].reshape(-1, self._chunk * drafts.shape[1])}
-        both = concatenate([dict(self._kept), new]) if self._kept else new
-        self._kept |= take(both, slice(-recipe.IMITATED_ROWS, None))
+    def _successes(self, rollout: GAILMem, absorbing: Array) -> Iterator[Columns]:
+        """Yield the episodes that ended well, and no later than the expert's longest.
+
+        Steps that moved nothing, such as those into a wall, are left out.
+        """
+        rows = rollout.columns()
+        played = {"x": rows["features"], "drafts": rows["drafts"]}
+        earlier = dict(self._playing)
+        self._playing.clear()
+        for at, end in zip(rollout.episode_slices(), rollout.endings()["ends"], strict=True):
+            agent = f"{rows['agents'][at.start]}/"
+            before = {name: earlier.pop(agent + name, x[:0]) for name, x in played.items()}
+            episode = concatenate([before, take(played, at)])
+            moved = np.append(np.diff(episode["x"], axis=0).any(axis=1), True)
+            episode = take(episode, np.flatnonzero(moved)[: self._longest + 1])
+            if end == End.CUT:
+                self._playing |= with_prefix(agent, episode)
+            elif absorbing[at.stop - 1] > 0 and len(episode["x"]) <= self._longest:
+                yield episode
+
+    def _in_chunks(self, episode: Columns) -> Columns:
+        count = len(episode["x"])
+        steps = np.minimum(np.arange(count)[:, None] + np.arange(self._chunk), count - 1)
+        return {"x": episode["x"], "chunks": episode["drafts"][steps].reshape(count, -1)}
 
     def _expert_rows(self, update: Update) -> Columns:
         policy = update.policy

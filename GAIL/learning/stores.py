@@ -45,10 +45,9 @@ class LatestRound:
             linked = LinkedRows.of(rollout)
         follows = ~np.roll(rollout.dones, 1) if self._config.memory else None
         rows = self._encoder.reader.read(linked, slots, follows, steps=1)
-        steps = Transitions(rows.seen._replace(follows=None), rows.actions, changes=rows.changes)
-        if "drafts" in (columns := rollout.columns()):
-            rows = rows._replace(drafts=(columns["features"], columns["drafts"]))
-        self._batch = Batch(rows, steps, rollout.rewards, np.arange(len(slots)), rollout.dones)
+        steps = Transitions(rows.seen._replace(follows=None), rows.actions)
+        picks = np.arange(len(slots))
+        self._batch = Batch(rows, steps, rollout.rewards, picks, rollout.dones, rollout=rollout)
 
     def updates(
         self, steps: range, progress: float, policy: Callable[[], PolicyData]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array
+from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
 from GAIL.policy.file import PolicyData
 
@@ -53,6 +54,8 @@ class Batch(NamedTuple):
     minibatches: int = 0
     on_errors: Callable[[Array], None] | None = None
     """For a draw: its importance weights, its number of minibatches, and who wants its errors."""
+    rollout: GAILMem | None = None
+    """The round, where the rows are just that."""
 
 
 class Rewards(NamedTuple):

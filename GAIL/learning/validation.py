@@ -64,7 +64,9 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
         if not best or loss < best.loss:
             fit = _fit(predicted.mode().numpy(), samples[rows], branches)
             usual, repeated = _baselines(demos, samples, rows, branches)
-            baseline = Fit(*(a if a is None else max(a, b) for a, b in zip(usual, repeated, strict=True)))
+            baseline = Fit(
+                *(a if a is None else max(a, b) for a, b in zip(usual, repeated, strict=True))
+            )
             known = float((demos.previous[rows] != rows).mean())
             best = Validation(loss, steps.stop, fit, baseline, known * _inertia(fit, repeated))
     assert best

@@ -50,7 +50,9 @@ class Likeness:
         self._energy = max(2 * self._apart - self._among_experts - self._among_random, 1e-6)
         self._random_length = float(self._lengths(random).mean())
         self._length_gap = float(lengths.mean()) - self._random_length
-        self._length_weight = abs(self._length_gap) / max(float(lengths.mean()), self._random_length)
+        self._length_weight = abs(self._length_gap) / max(
+            float(lengths.mean()), self._random_length
+        )
 
     def of(self, episodes: list[Played]) -> Estimate:
         """Return that of a set of episodes, with the jackknife's standard error."""

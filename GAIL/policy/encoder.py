@@ -20,7 +20,9 @@ CHANNELS = (8, 16)
 WIDTH = 32
 """The features of a list of objects, and those of an image beside its keypoints."""
 PROJECTIONS = 8
-ATTENTION_HEADS = 4
+NEARNESS = (0, 2, 2, 8)
+"""How much each head of the attention starts out favouring near objects."""
+ATTENTION_HEADS = len(NEARNESS)
 FAST = 4.0
 """Multiplies the weights that must move far, so that they learn that much faster."""
 
@@ -151,7 +153,7 @@ def _of_objects(
     """Attend over objects in any order. One that is all zeros is absent.
 
     Each is seen from a learned origin, such as the player's place, as an offset, a direction and a
-    distance. The heads start out favouring the nearest, each more than the last.
+    distance. Every other head is linear, so that a direction can come through undistorted.
     """
     count, values = shape
     each = ops.reshape(x, values)
@@ -162,10 +164,12 @@ def _of_objects(
     projected = each @ weights["projection"]
     distance = magnitude(ops, projected, PROJECTIONS)
     seen = ops.join([each, projected / distance, distance])
-    hidden = present * ops.relu(ops.dense(seen, weights["w0"], weights["b0"]))
+    hidden = ops.dense(seen, weights["w0"], weights["b0"])
+    width = WIDTH // ATTENTION_HEADS
+    slopes = np.float32(np.arange(WIDTH) // width % 2)
+    hidden = present * ops.maximum(hidden, hidden * slopes)
     scores = hidden @ weights["attention"] - FAST * (distance @ weights["nearness"])
     scores = scores + 1e4 * (present - 1)
-    width = WIDTH // ATTENTION_HEADS
     attended = []
     for head in range(ATTENTION_HEADS):
         shares = ops.softmax(ops.reshape(ops.columns(scores, slice(head, head + 1)), count))
@@ -177,9 +181,9 @@ def _of_objects(
 
 def _initial_objects(values: int, others: int, rng: np.random.Generator) -> Columns:
     weights: dict[str, Array] = {
-        "projection": rng.normal(0, values**-0.5, (values, PROJECTIONS)),
+        "projection": initial_layers([values, PROJECTIONS], 2.0, rng)["w0"],
         "attention": np.zeros((WIDTH, ATTENTION_HEADS)),
-        "nearness": np.linspace(0, 2, ATTENTION_HEADS)[None],
+        "nearness": np.array([NEARNESS]),
     }
     if others:
         weights["origin"] = np.zeros((others, values))

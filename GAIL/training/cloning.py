@@ -52,9 +52,9 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
     plain, found = _validated(job, demos)
     steps = max(2 * found.steps, round(recipe.SHORTEST_CLONING * _most_steps(job, plain)))
     options = [] if config.head == "flow" else [Draft(plain, wanted or steps)]
-    # Where the last action says more than the observation, the player follows plans of their own.
-    plans = (found.clone.values or 0) < (found.baseline.values or 0) and config.subsample == 1
-    if config.head == "flow" or (config.head == "auto" and plans and recipe.FLOW):
+    # A player whose last action says much that the observation does not may be following plans.
+    plans = job.spaces.action.continuous and found.inertia >= recipe.FLOW_INERTIA
+    if config.head == "flow" or (config.head == "auto" and plans):
         chunk = config.chunk or steady_steps(demos, len(job.spaces.action.branches))
         noise = 1.0 if config.plan_noise is None else config.plan_noise
         flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)

@@ -52,7 +52,9 @@ def begin(
         clones = [cloned(x, job, until, show) for x, until in zip(options, clocks, strict=True)]
         if job.start or options[0].steps:
             show("playing the clone")
-            judged = evaluator.best([way for clone in clones for way in both_ways(clone)], 0)
+            played = [x for clone in clones if (x := evaluator.best(both_ways(clone), 0))]
+            print("CLONES", [(x.policy.head.name, x.merit) for x in played])
+            judged = max(played, key=_promise, default=None)
         policy = judged.policy if judged else clones[-1]
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
         policy = dataclasses.replace(policy, weights=policy.weights | {"log_std": exploring})
@@ -67,6 +69,10 @@ def begin(
                 names = sorted(name if name == "discriminator" else "critic" for name in taken)
                 journal.display.say(f"Also took over its {' and its '.join(names)}.")
     return started
+
+
+def _promise(clone: Judged) -> float:
+    return clone.merit - recipe.FLOW_LEAD * bool(clone.policy.head.steps_ahead)
 
 
 def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoint) -> Started:

@@ -18,7 +18,8 @@ class Actor:
         self.head = start.head
         self.spec = start.spaces.action
         trained = start.head.tuned(start.weights) if rewarded else start.weights
-        self.adam = Adam(trained, recipe.MAX_GRADIENT_NORM, start.head.decay(trained, rewarded))
+        decay = None if rewarded else start.head.decay(trained)
+        self.adam = Adam(trained, recipe.MAX_GRADIENT_NORM, decay)
         self.fixed = parts.keep(
             "fixed", {k: w for k, w in start.weights.items() if k not in trained}
         )

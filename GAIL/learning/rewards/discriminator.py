@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from GAIL import recipe
 from GAIL.arrays import Array, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
@@ -30,6 +31,11 @@ def imitation_rewards(logits: Array, margins: Array, form: str) -> Rewards:
     return Rewards(logits - logits.mean(), margins * logits.std())
 
 
+def scarcity(rows: int) -> float:
+    """Return the share of the gradient penalty that this many expert rows need."""
+    return float(min(recipe.FEW_ROWS / rows, 1) ** 0.75)
+
+
 def discriminator_term(setup: Setup) -> Term:
     config = setup.config
     if not (setup.experts and (config.gail_weight or config.needs.replay)):
@@ -54,17 +60,10 @@ class Discriminator(RewardSource):
         size = actor.encoder.size + self._sees_actions * (
             actor.spec.choices + actor.spec.continuous
         )
-        from GAIL import recipe
-
-        self._gain = None
-        if recipe.CHANGES and config.subsample == 1:
-            c = experts.sample(20000, np.random.default_rng(0)).changes
-            s = np.maximum(np.sqrt((c**2).mean(0)), c.max(0) / 8)
-            self._gain = np.float32(recipe.CHANGES * np.divide(1, s, out=0 * s, where=s > 0))
-            size += len(s)
         rng = Stream.DISCRIMINATOR.of(config.seed)
         sizes = [size, *config.disc_hidden]
-        self._classifier = Classifier(sizes, config.gradient_penalty, rng)
+        penalty = config.gradient_penalty * scarcity(len(experts.demos.kept))
+        self._classifier = Classifier(sizes, penalty, rng)
         initial = with_prefix("network/", self._classifier.initial)
         self._state = parts.keep("discriminator", initial, lends=("network/",))
         self._endings = Endings(config, actor.encoder, experts.demos, random_play, parts)
@@ -110,13 +109,11 @@ class Discriminator(RewardSource):
 
     def _features(self, policy: PolicyData, rows: Transitions) -> Array:
         weights = {k: w for k, w in policy.weights.items() if k.startswith("encoder/")}
-        changes = rows.changes
         rows = Transitions(rows.seen._replace(plans=None), rows.actions)
         count = len(rows.actions)
         size = _AT_ONCE if self._config.needs.replay else min(_AT_ONCE, self._config.round_steps)
         chunks = (padded(rows, size, first) for first in range(0, count, size))
-        x = np.concatenate([self._inputs(weights, policy.scaling, x) for x in chunks])[:count]
-        return x if self._gain is None else np.hstack([x, np.minimum(changes * self._gain, 10)])
+        return np.concatenate([self._inputs(weights, policy.scaling, x) for x in chunks])[:count]
 
     def _inputs_graph(self, weights: Tensors, scaling: Scaling, rows: Transitions) -> Tensor:
         actor = self._actor

@@ -112,11 +112,10 @@ class GaussianHead:
         """Return the weights that the learner may change."""
         return weights
 
-    def decay(self, weights: Columns, rewarded: bool) -> Columns:
-        """Return rates of weight decay. Without it, the bumps learn a player's noise by heart."""
+    def decay(self, weights: Columns) -> Columns:
+        """Return cloning's rates of weight decay, or the bumps would learn noise by heart."""
         rows = np.arange(len(weights["w0"]))[::-1, None]
-        rate = recipe.RL_DECAY if rewarded else recipe.BUMP_DECAY
-        return {"w0": rate * (rows < self.bumps * len(self.bumped))}
+        return {"w0": recipe.BUMP_DECAY * (rows < self.bumps * len(self.bumped))}
 
     def cloning_loss(
         self, ops: Any, spec: ActionSpec, weights: Tensors, x: Tensor, rows: Transitions, noise: Any
