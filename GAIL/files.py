@@ -73,12 +73,8 @@ def as_text(data: bytes) -> str:
     """Decode any of Unicode's encodings, or the one in which Excel saves on Windows."""
     from bs4.dammit import UnicodeDammit
 
-    return (
-        UnicodeDammit(
-            data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]
-        ).unicode_markup
-        or ""
-    )
+    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
+    return (data and UnicodeDammit(data, user_encodings=encodings).unicode_markup) or ""
 
 
 def check_not_pointer(path: Path) -> None:

@@ -23,8 +23,7 @@ VALIDATION_SHARE = 0.2
 CLONING_RATE = 2e-3
 CLONING_BATCH = 128
 CLONING_UPDATES = 5_000
-SHORTEST_CLONING = 0.3
-"""The most that validation makes. The clone gets twice what did best there, or this share."""
+"""The most that validation makes. The clone gets twice as many as did best there."""
 MOST_INERTIA = 0.9
 """Nearer to 1, the policy would be fitted to a shaking hand, many times enlarged."""
 BUMP_DECAY = 10.0
@@ -43,7 +42,7 @@ PREDICTABLE = 0.9
 # The reward.
 DISCRIMINATOR_HIDDEN = (64, 64)
 DISCRIMINATOR_STEPS = 16
-DISCRIMINATOR_RATE = 3e-3
+DISCRIMINATOR_RATE = 1e-3
 GRADIENT_PENALTY = 1.0
 FEW_ROWS = 200
 """The penalty keeps so few expert rows from being learned by heart. More rows get less of it."""
@@ -107,8 +106,10 @@ EVALUATION_COST = 0.15
 EVALUATION_EPISODES = (8, 48)
 LEARNED = 0.85
 """A run that stops at this likeness has learned, and below it has given up."""
-PROGRESS = 0.02
+PROGRESS = 0.03
 """A smaller gain in likeness is none."""
+UNSEEN = 0.08
+"""However high the likeness, this much may be left to learn."""
 PATIENCE = 2.0
 """A run waits for progress this many times the usual steps, times the root of 1 - likeness."""
 MOST_STEPS = 10

@@ -15,7 +15,6 @@ from typing import Any
 
 import gymnasium
 import tyro
-from GAIL.training.choosing import chosen
 
 from benchmarks.cluster import two_nodes
 from benchmarks.common import ROOT, publish, table
@@ -116,21 +115,21 @@ def _limits(task: Task) -> None:
 
 def step_costs(config: Config) -> list[str]:
     from GAIL.learning.setup import set_up
+    from GAIL.training.cloning import drafts
 
     with ExitStack() as stack:
-        job = chosen(prepare(config, config.env, None, False, stack))
+        job = prepare(config, config.env, None, False, stack)
     assert job.source
     steps = job.config.round_steps
     envs = job.config.envs
-    learner = pkgutil.resolve_name(config.needs.maker)(
-        set_up(job.config, job.spaces, job.demos, None)
-    )
+    start_from = drafts(job, lambda text: None)[0][0].policy
+    learner = pkgutil.resolve_name(config.needs.maker)(set_up(job.config, start_from, job.demos))
     worker = Worker(Assignment(job.source, Share(0, envs, envs), (0,)))
     times = []
     for start in range(0, 6 * steps, steps):
         play = worker.collect(learner.policy(), steps, start)
         began = time.monotonic()
-        learner.update(play.rows, range(start, start + steps))
+        learner.update(play.rows, range(start, start + steps), 0.0)
         times.append((play.seconds / steps, (time.monotonic() - began) / steps))
     acting, learning = map(statistics.median, zip(*times[1:], strict=True))
     size = len(pickle.dumps(play)) / steps

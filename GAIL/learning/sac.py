@@ -1,6 +1,5 @@
 """Soft actor-critic with twin Q networks, for continuous, discrete and hybrid actions."""
 
-import dataclasses
 import math
 from typing import NamedTuple
 
@@ -31,6 +30,7 @@ from GAIL.learning.setup import Setup
 from GAIL.learning.updates import Batch, Rewards, Stream, Update
 from GAIL.policy.file import Scaling
 from GAIL.policy.heads.distribution import Distribution
+from GAIL.policy.heads.gaussian import GaussianHead
 from GAIL.spaces import ActionSpec
 
 TWINS = ("a/", "b/")
@@ -59,8 +59,9 @@ class SAC:
         self._config = config = setup.config
         self._actor = actor = setup.actor
         self._cloning = CloningTerm(config, actor, setup.experts)
-        # Normalised layers keep Q bounded for actions that were never tried.
-        self._critic = dataclasses.replace(actor.head, activation="relu")
+        # Normalised layers keep Q bounded for actions that were never tried. With so few steps,
+        # bumps would only slow it down.
+        self._critic = GaussianHead()
         sizes = [
             actor.encoder.size + actor.spec.continuous,
             *config.hidden,

@@ -26,7 +26,7 @@ Play = Callable[[list[Request]], list[list[Played]]]
 
 class Judged(NamedTuple):
     policy: PolicyData
-    merit: float
+    merit: Estimate
     episodes: list[Played]
 
 
@@ -54,7 +54,7 @@ class Evaluator:
             return None
         played = zip(policies, self._played(policies, steps, purpose, self._max_steps), strict=True)
         judged = [Judged(policy, self._merit(own), own) for policy, own in played if own]
-        return max(judged, key=lambda x: x.merit, default=None)
+        return max(judged, key=lambda x: x.merit.mean, default=None)
 
     def verdict(self, policy: PolicyData, steps: int, demos: GAILMem | None) -> dict[str, Any]:
         """Judge whole episodes that played no part in any choice. `demos` have their rewards."""
@@ -80,10 +80,10 @@ class Evaluator:
             [Request(policy, seed, *counts, budget, max_steps) for policy in policies]
         )
 
-    def _merit(self, episodes: list[Played]) -> float:
-        if self.by_return:
-            return Estimate.of([episode.rewards.sum() for episode in episodes]).mean
-        return self.likeness.of(episodes).mean if self.likeness else 0.0
+    def _merit(self, episodes: list[Played]) -> Estimate:
+        if self.by_return or not self.likeness:
+            return Estimate.of([self.by_return * episode.rewards.sum() for episode in episodes])
+        return self.likeness.of(episodes)
 
 
 def both_ways(policy: PolicyData) -> list[PolicyData]:
@@ -119,11 +119,12 @@ class Selection:
             return {}
         state["latest_cost"] = np.array(sum(episode.length for episode in judged.episodes))
         state["latest_sampled"] = np.array(judged.policy.sampled)
-        state["recent"] = np.append(state.get("recent", []), judged.merit)[-2:]
-        if judged.merit >= state.get("merit", -np.inf):
+        merit = judged.merit.mean
+        state["recent"] = np.append(state.get("recent", []), merit)[-2:]
+        if merit >= state.get("merit", -np.inf):
             self._keep(judged, steps)
-        if judged.merit >= state.get("record", -np.inf) + recipe.PROGRESS:
-            state |= {"record": np.array(judged.merit), "record_step": np.array(steps)}
+        if merit >= state.get("record", -np.inf) + recipe.PROGRESS:
+            state |= {"record": np.array(merit), "record_step": np.array(steps)}
         metrics = {
             "eval_return": float(np.mean([x.rewards.sum() for x in judged.episodes])),
             "eval_length": float(np.mean([x.length for x in judged.episodes])),
@@ -139,7 +140,8 @@ class Selection:
             return None
         usual = self._config.steps / policy.cost
         level = np.clip(state["recent"].mean(), 0, 1)  # The best of many was lucky.
-        if steps - state["record_step"] > recipe.PATIENCE * usual * (1 - level) ** 0.5:
+        patience = recipe.PATIENCE * usual * max(1 - level, recipe.UNSEEN) ** 0.5
+        if steps - state["record_step"] > patience:
             return "learned" if level >= recipe.LEARNED else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
 
@@ -148,15 +150,19 @@ class Selection:
         self._state |= {"since": np.array(steps), "record_step": np.array(steps)}
 
     def finish(self, latest: PolicyData, steps: int) -> None:
-        """The best of many was lucky, so an earlier policy must beat the latest once more."""
+        """The best of many was lucky, so an earlier policy must beat the latest again, clearly."""
         state = self._state
         if not self.has_judged(steps):  # It was interrupted there.
             self.evaluate(latest, steps)
         if "merit" not in state or state["step"] == steps or state.get("finished") == steps:
             return
         latest = dataclasses.replace(latest, sampled=bool(state.get("latest_sampled")))
-        if winner := self._evaluator.best([latest, self.result(latest)], steps, "final"):
-            self._keep(winner, steps if winner.policy is latest else int(state["step"]))
+        both = latest, self.result(latest)
+        ours, best = (self._evaluator.best([policy], steps, "final") for policy in both)
+        if ours and best:
+            chance = max(np.hypot(best.merit.error, ours.merit.error), recipe.PROGRESS)
+            if best.merit.mean <= ours.merit.mean + chance:
+                self._keep(ours, steps)
             state["finished"] = np.array(steps)
 
     def has_judged(self, steps: int) -> bool:
@@ -183,5 +189,5 @@ class Selection:
         policy = judged.policy
         self._state |= with_prefix("weights/", policy.weights)
         self._state |= with_prefix("scaling/", policy.scaling._asdict())
-        figures = {"merit": judged.merit, "step": steps, "sampled": policy.sampled}
+        figures = {"merit": judged.merit.mean, "step": steps, "sampled": policy.sampled}
         self._state |= {name: np.array(value) for name, value in figures.items()}

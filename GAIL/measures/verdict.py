@@ -62,8 +62,8 @@ def scored(returns: Array, chance: Array, expert: float) -> Estimate:
     scores = (returns - chance.mean()) / span
     mean = float(scores.mean())
     count = len(scores)
-    # Episodes that all went alike do not show that the next will, so one more is imagined.
-    variance = (np.square(scores - mean).sum() + 0.5**2) / (count - 1)
+    # Episodes that all went alike do not show that the next will, so a failure is imagined.
+    variance = (np.square(scores - mean).sum() + 1) / (count - 1)
     of_random = (1 - mean) * Estimate.of(chance).error / span
     return Estimate(mean, float(np.hypot((variance / count) ** 0.5, of_random)), count)
 

@@ -16,7 +16,6 @@ _OLD_RECIPE = {
     "gamma": (0.95,),
     "bc_weight": (1.0,),
     "learning_rate": (5e-4,),
-    "disc_learning_rate": (1e-3,),
     "eval_episodes": (4,),
 }
 """Values that the recipe of the time filled in. A resumed run gets today's instead."""

@@ -50,7 +50,8 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
 
     progress("validating a clone")
     plain, found = _validated(job, demos)
-    steps = max(2 * found.steps, round(recipe.SHORTEST_CLONING * _most_steps(job, plain)))
+    # Inertia leaves less of each row to learn from.
+    steps = min(round(2 * found.steps / (1 - found.inertia)), 2 * _most_steps(job, plain))
     options = [] if config.head == "flow" else [Draft(plain, wanted or steps)]
     # A player whose last action says much that the observation does not may be following plans.
     plans = job.spaces.action.continuous and found.inertia >= recipe.FLOW_INERTIA

@@ -53,7 +53,7 @@ def begin(
         if job.start or options[0].steps:
             show("playing the clone")
             played = [x for clone in clones if (x := evaluator.best(both_ways(clone), 0))]
-            print("CLONES", [(x.policy.head.name, x.merit) for x in played])
+            print("CLONES", [(x.policy.head.name, round(x.merit.mean, 2)) for x in played])
             judged = max(played, key=_promise, default=None)
         policy = judged.policy if judged else clones[-1]
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
@@ -72,7 +72,7 @@ def begin(
 
 
 def _promise(clone: Judged) -> float:
-    return clone.merit - recipe.FLOW_LEAD * bool(clone.policy.head.steps_ahead)
+    return clone.merit.mean - recipe.FLOW_LEAD * bool(clone.policy.head.steps_ahead)
 
 
 def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoint) -> Started:

@@ -75,7 +75,9 @@ def test_a_policy_from_a_godot_recording_plays_the_same_in_the_plugin(gail, act,
         if declared:
             expected[1] = expected[1] >= 0.5
         np.testing.assert_allclose(
-            in_godot("a.onnx", observation, keys), expected.clip(-1, 1), atol=1e-5
+            in_godot("a.onnx", observation, keys),
+            np.where(expected % 1, expected.clip(-1, 1), expected),
+            atol=1e-5,
         )
 
 

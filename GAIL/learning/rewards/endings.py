@@ -98,8 +98,11 @@ class Endings:
     def margins(self, x: Array) -> Array:
         """Return that of an ending after each of these rows' features."""
         logits = np.zeros(len(x))
-        if self._state["t"]:
+        if self._expert and self._state["t"]:
             logits = self._classifier.logits(self._state, x[:, : self._encoder.seen_size])
+            # After n endings, the next is unlike them all with a chance of about 1 / (n + 1).
+            novel = 1 / (len(self._expert["states"]) + 1)
+            logits = np.logaddexp(logits + np.log(1 - novel), np.log(novel))
         limit = recipe.MARGIN_LIMIT
         return np.asarray(np.clip(logits + self._state["log_ratio"], -limit, limit))
 
