@@ -4,7 +4,7 @@ None depends on the task. A change to one is judged on the whole suite.
 """
 
 # The network.
-HIDDEN = (64, 64)
+HIDDEN = (128, 128)
 MOST_BUMPS = 16
 """For each observed value. They let the first layer draw a sharp line in a raw number."""
 BUMP_BUDGET = 512

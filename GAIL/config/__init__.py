@@ -1,6 +1,7 @@
 """A run's settings, checked, and as TOML."""
 
 import dataclasses
+import functools
 import json
 import math
 import os
@@ -148,6 +149,9 @@ class Config(
                 f"env_kwargs cannot be saved ({error}). Pass a function that makes the env instead."
             ) from None
         return tomli_w.dumps(settings | {"env_kwargs": as_json} if "null" in as_json else settings)
+
+
+functools.update_wrapper(Config.__new__, Config.__init__)  # So that help() lists the settings.
 
 
 def read_toml(path: Path) -> dict[str, Any]:

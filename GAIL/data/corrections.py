@@ -7,7 +7,7 @@ from GAIL.data.memory import GAILMem
 
 SHARE = 0.5
 MOST_WEIGHT = 10.0
-"""Cloning draws that share from corrections, unless each would count for more rows than this."""
+"""That share of the draws are corrections, unless each would count for more rows than this."""
 
 
 def corrected_rows(memory: GAILMem) -> Array:
@@ -20,14 +20,10 @@ def taken_actions(memory: GAILMem) -> Array:
     return memory.columns().get("taken_actions", memory.actions)
 
 
-def chances(corrected: Array) -> Array | None:
-    """Return each row's chance of being drawn, or None where all have the same."""
-    count = corrected.sum()
-    if not 0 < count < SHARE * len(corrected):
-        return None
-    weight = min(SHARE / (1 - SHARE) * (len(corrected) - count) / count, MOST_WEIGHT)
-    weights = np.where(corrected, weight, 1.0)
-    return np.asarray(weights / weights.sum())
+def correction_weights(corrected: Array) -> Array:
+    """Return how much each row counts for when rows are drawn."""
+    balanced = SHARE / (1 - SHARE) * (~corrected).sum() / max(corrected.sum(), 1)
+    return np.where(corrected, np.clip(balanced, 1, MOST_WEIGHT), 1.0)
 
 
 def experts_return(memory: GAILMem) -> float | None:

@@ -50,6 +50,8 @@ class Transitions(NamedTuple):
     outcomes: Outcomes | None = None
     chunks: Array | None = None
     """[row, step, value]: the expert's actions from each row on."""
+    corrected: Array | None = None
+    """Where the expert stepped in on a policy's episode."""
     previous: Array | None = None
     """The expert's actions of the step before."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.config import Config
-from GAIL.data.corrections import chances, corrected_rows
+from GAIL.data.corrections import corrected_rows, correction_weights
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.linked_rows import LinkedRows
 from GAIL.data.transitions import Seen, Transitions
@@ -42,11 +42,6 @@ class ExpertRows:
         part._rows = part._pool = rows
         return part
 
-    def without_corrections(self) -> "ExpertRows":
-        """With a memory, one pool of episodes serves all, so they stay."""
-        whole = self._rows[~self._corrected[self._rows]]
-        return self if self._config.memory or not len(whole) else self.only(whole)
-
     def follow(self, update: Update) -> None:
         """Work out what the update's policy would remember at each of the expert's steps."""
         if self._config.memory:
@@ -65,18 +60,14 @@ class ExpertRows:
     def sample(
         self, count: int, rng: np.random.Generator, for_cloning: bool = False, ahead: int = 0
     ) -> Transitions:
-        """Draw rows. Those `for_cloning` favour corrections, and with a memory are consecutive.
+        """Draw rows. Corrections are favoured. With a memory, those `for_cloning` are consecutive.
 
         `ahead` is the length of their `chunks`.
         """
-        if for_cloning:
-            weights = chances(self._corrected[self._pool])
-        else:
-            weights = self.demos.occupancy[self._pool] / self.demos.occupancy[self._pool].sum()
-        if weights is None:
-            at = rng.integers(len(self._pool), size=count)
-        else:
-            at = rng.choice(len(self._pool), count, p=weights)
+        weights = correction_weights(self._corrected[self._pool])
+        if not for_cloning:
+            weights = weights * self.demos.occupancy[self._pool]
+        at = rng.choice(len(self._pool), count, p=weights / weights.sum())
         follows = None
         if for_cloning and self._config.memory:
             step = np.arange(count) % self._config.memory_window
@@ -86,6 +77,8 @@ class ExpertRows:
         if for_cloning:
             before = self.demos.previous[self._pool[at]]
             rows = rows._replace(previous=self.demos.episodes.actions[before])
+        else:
+            rows = rows._replace(corrected=self._corrected[self._pool[at]])
         if ahead:
             rows = rows._replace(chunks=self.demos.chunks(self._pool[at], ahead))
         seen = rows.seen._replace(memory=self._memory[at]) if self._config.memory else rows.seen

@@ -9,6 +9,7 @@ from GAIL.policy.layers import mlp, one_hot
 from GAIL.policy.onnx_builder import Carried, Graph, Node
 from GAIL.policy.ops import Ops
 
+PLANNER = (256, 256, 256, 256)
 LOOK_BACK = 16
 COUNTING_SIZE = 1 + LOOK_BACK
 ESCAPE_WEIGHTS = ("plan/crawl", "plan/nearby")
@@ -19,6 +20,7 @@ def migrated(record: dict[str, Any], weights: Columns) -> tuple[dict[str, Any], 
     """Return an older policy's record and weights in today's form."""
     head = record.get("head", {"name": "gaussian"}) | {"activation": "tanh"}
     if "plan/spread" in weights:
+        head["planner"] = PLANNER
         head |= {"noise": head["noise"] * float(weights["plan/spread"][0]), "greedy_noise": 1.0}
     encoding = record["encoding"] | {"attends": False}
     kept = {name: weight for name, weight in weights.items() if name != "plan/spread"}

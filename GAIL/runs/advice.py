@@ -97,7 +97,8 @@ def _ending(summary: dict[str, Any]) -> str:
     why = _STOPS.get(summary.get("stopped_by") or "steps")
     text = f"Stopped after {summary['steps']:,} steps and {summary['seconds']:.0f} s: {why}."
     if not summary.get("env_steps"):
-        text = f"Cloned {summary['steps']:,} rows in {summary['seconds']:.0f} s."
+        text = f"Cloned {summary['steps']:,} rows in {summary['seconds']:.0f} s"
+        text += f": {why}." if summary.get("stopped_by") == "minutes" else "."
     elif summary.get("policy_steps") not in (None, summary["steps"]):
         text += f" The policy of step {summary['policy_steps']:,} played best, and is kept."
     if "sampled" in summary:

@@ -6,6 +6,7 @@ import numpy as np
 
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
+from GAIL.policy import version_2
 from GAIL.runs.checkpoints import Checkpoint
 
 _IMPLIED_IN_0_1 = {"flat_sensors": True, "head": "gaussian"}
@@ -38,6 +39,7 @@ def old_architecture(config: Config) -> dict[str, Any]:
     head: dict[str, Any] = {"name": config.head, "activation": "tanh"}
     if config.head == "flow":
         head |= {"chunk": config.chunk, "noise": config.plan_noise or 1.0}
+        head["planner"] = version_2.PLANNER
     return {"encoding": config.encoding._asdict() | {"attends": False}, "head": head}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from GAIL import GAILMem, inspect, load_demos, load_policy, record, replay, train
 from GAIL.collecting.experts import cart_pole
-from GAIL.data.corrections import chances
+from GAIL.data.corrections import correction_weights
 from GAIL.data.demonstrations import Demonstrations
 from tests.toys import Cue, always_left
 
@@ -42,7 +42,7 @@ def test_an_expert_may_ask_for_the_env(gail):
 def test_corrections_get_half_of_the_draws_unless_they_are_very_few_or_many():
     def share(corrected):
         marks = np.arange(1000) < corrected
-        return corrected / 1000 if (p := chances(marks)) is None else p[marks].sum()
+        return np.average(marks, weights=correction_weights(marks))
 
     assert [share(n) for n in (0, 10, 200, 700)] == pytest.approx([0, 100 / 1090, 0.5, 0.7])
 

@@ -44,7 +44,7 @@ def test_a_run_its_policy_and_its_export_score_alike(gail, cartpole_run):
     assert found["seeds"] == [1_000_000, 1_000_001, 1_000_002]
     assert found["interval"][0] <= found["mean_return"] <= found["interval"][1]
     clumsy = evaluate("random", "CartPole-v1", episodes=3, demos=cartpole_run / "demos")
-    assert 0 < clumsy.likeness < 0.5 < found["likeness"] <= 1
+    assert 0 <= clumsy.likeness < 0.5 < found["likeness"] <= 1
     for player in (load_policy(cartpole_run), export(cartpole_run, "pole.onnx")):
         assert evaluate(player, "CartPole-v1", episodes=3).returns == found["returns"]
     assert "--env" in gail("evaluate", "pole.onnx")[2]

@@ -61,7 +61,7 @@ def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpo
         *range(2048, steps, 2048),
         steps,
     ]
-    unbroken = train(demos=cartpole_demos, steps=steps, clone_steps=2048, eval_every=0, quiet=True)
+    unbroken = train(demos=cartpole_demos, steps=steps, clone_steps=2048, quiet=True)
     assert same_weights(run, unbroken)
     assert len(load_demos(run / "rollouts"))
     assert not any(run.rglob(".*.partial"))

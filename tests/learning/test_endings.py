@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.record import End
 from GAIL.learning.rewards.endings import Endings
 from GAIL.measures.episodes import summarised
@@ -52,3 +53,17 @@ def test_random_play_tells_a_death_from_a_goal_when_the_agent_ends_as_the_expert
 ):
     both = descents([LANDED] * 4)
     assert sign * margins(both, both, descents([LANDED] * 4, 10, random_end))[0] > 0.3
+
+
+def test_one_demonstration_does_not_make_every_other_way_to_finish_bad():
+    slower = descents([CRASHED] * 4, 80)
+    assert margins(descents([LANDED]), slower, descents([LANDED], end=End.TIMEOUT))[1] > 0
+
+
+def test_the_place_where_a_recording_was_stopped_is_a_good_ending():
+    expert = descents([LANDED] * 4, end=End.CUT)
+    landing, crash = margins(expert, descents([LANDED, CRASHED, CRASHED]))
+    assert landing > 0 > crash
+    weights = Demonstrations.of(expert).occupancy
+    assert weights[45:50].sum() > weights[:45].sum()
+    assert np.ptp(Demonstrations.of(descents([LANDED])).occupancy) == 0

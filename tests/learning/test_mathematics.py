@@ -156,3 +156,14 @@ def test_an_endings_margin_reaches_the_rewards():
     )
     assert (rewards.absorbing[agent.dones] < -rewards.rows.std()).all()
     assert not rewards.absorbing[~agent.dones].any()
+
+
+def test_an_update_that_goes_too_far_lowers_the_next_ones_rate():
+    start = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
+    setup = setup_of(start, None)
+    ppo = PPO(setup)
+    shares = []
+    for kl in (1.0, 1.0, 0.0, *[0.0] * 20):
+        ppo._adapt_rate(kl, 0.0)
+        shares.append(float(setup.parts.state()["trust/share"]))
+    assert 1 == shares[-1] > shares[0] > shares[2] > shares[1]

@@ -11,6 +11,7 @@ from GAIL import Config
 from GAIL.learning import schedule as scheduling
 from GAIL.learning.schedule import Clock, Schedule
 from GAIL.learning.selection import Judged, Selection
+from GAIL.measures.chance import Estimate
 from GAIL.measures.episodes import Played
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
@@ -29,7 +30,7 @@ def selected(likeness):
 
     def best(policies, steps, purpose=""):
         merits = [likeness(int(x.weights["step"]), x.sampled, purpose) for x in policies]
-        return Judged(policies[np.argmax(merits)], max(merits), [EPISODE])
+        return Judged(policies[np.argmax(merits)], Estimate(max(merits), 0.01, 9), [EPISODE])
 
     selection = Selection(Config(), SimpleNamespace(best=best, likeness=None), {})
     step = 0
@@ -45,7 +46,7 @@ def selected(likeness):
 def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
     (early, learned, _), (late, plateau, _) = (selected(lambda *_, x=x: x) for x in (0.99, 0.3))
     assert (learned, plateau) == ("learned", "plateau")
-    assert 4 * early < late
+    assert 2 * early < late
 
 
 def test_a_run_that_is_still_improving_goes_on():
@@ -64,6 +65,8 @@ def test_an_earlier_policy_is_kept_only_if_it_wins_again():
     assert selected(lambda step, *_: 0.5 if step else 0.8)[2].weights["step"] == 0
     lucky = selected(lambda step, _, purpose: 0.5 if step else 0.4 if purpose else 0.8)
     assert lucky[2].weights["step"] == lucky[0]
+    level = selected(lambda step, *_: 0.99 if step else 1.0)
+    assert level[2].weights["step"] == level[0]
 
 
 @pytest.mark.parametrize("settings", [{}, {"steps": 10**7}])

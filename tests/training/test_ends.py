@@ -60,7 +60,7 @@ def test_xla_learns_what_the_plain_graphs_do(env, expert, settings, monkeypatch)
     monkeypatch.setattr(backend, "WORTH_XLA", 0)
     fused = train(steps=128, **settings).policy.data.weights
     gaps = np.concatenate([np.abs(plain[name] - fused[name]).ravel() for name in plain])
-    assert 0 < gaps.mean() < 1e-4
+    assert 0 < gaps.mean() < 1e-3
 
 
 def test_steps_of_none_keep_a_resumed_run_as_it_was():

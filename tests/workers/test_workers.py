@@ -14,6 +14,7 @@ from GAIL import GailError, load_policy, record, train
 from GAIL.envs.finding import find_env
 from GAIL.runs.folder import RunFolder
 from GAIL.workers.pool import MAX_STALENESS
+from GAIL.workers.worker import Request
 from tests.policy.test_policy import random_policy
 from tests.toys import Cue, Faulty, noisy_cartpole, pool_of, wait_for
 
@@ -57,7 +58,7 @@ def test_an_env_that_keeps_failing_stops_the_run(cartpole_run, fault, cause):
 
 
 def test_no_worker_outlives_a_killed_run_even_if_its_env_hangs(launch, cartpole_demos):
-    env = ["--env", "tests.toys:Faulty", "--env-kwargs", "fault=hang", "at=3"]
+    env = ["--env", "tests.toys:Faulty", "--env-kwargs", "fault=hang", "at=400"]
     process = launch("train", *env, "--demos", cartpole_demos, "--workers", 2)
     wait_for(lambda: len(list(Path().glob("hanging-*"))) == 2)
     workers = psutil.Process(process.pid).children()
@@ -87,7 +88,7 @@ def test_a_slow_worker_stalls_no_round_and_its_stale_rows_are_dropped():
         rounds = [pool.collect(policy, 40, 0).rows.columns()]
         Path("slow").touch()
         rounds += [pool.collect(policy, 40, version).rows.columns() for version in range(1, 6)]
-        assert len(pool.evaluate(policy, 3, 8)) == 3
+        assert len(pool.evaluate([Request(policy, 0, 3, 3, 0, 8)])[0]) == 3
         Path("waiting").unlink()
         while len(set(rounds[-1]["agents"])) < 3 and len(rounds) < 999:
             rounds.append(pool.collect(policy, 400, len(rounds)).rows.columns())

@@ -55,8 +55,7 @@ class Discriminator(RewardSource):
         self._config = config
         self._actor = actor
         self._sees_actions = experts.demos.has_actions and not config.states_only
-        # The states of a correction are the policy's.
-        self._experts = experts if self._sees_actions else experts.without_corrections()
+        self._experts = experts
         size = actor.encoder.size + self._sees_actions * (
             actor.spec.choices + actor.spec.continuous
         )
@@ -82,7 +81,11 @@ class Discriminator(RewardSource):
         )
         theirs = self._experts.sample(len(ours.actions), rng)
         shape = (config.disc_steps, config.batch_size, -1)
-        expert, other = (self._features(update.policy, x).reshape(shape) for x in (theirs, ours))
+        expert, other = (self._features(update.policy, rows) for rows in (theirs, ours))
+        # The states of a correction are the policy's. On both sides, only its action counts.
+        states = theirs.corrected, slice(self._actor.encoder.size)
+        other[states] = expert[states]
+        expert, other = expert.reshape(shape), other.reshape(shape)
         network = under_prefix("network/", self._state)
         rate = config.disc_learning_rate * (1 - 0.7 * update.progress)
         network, metrics = self._classifier.train(network, expert, other, rng, rate)

@@ -39,6 +39,8 @@ class FlowHead(GaussianHead):
 
     name: ClassVar[str] = "flow"
     chunk: int = recipe.LONGEST_CHUNK
+    planner: tuple[int, ...] = recipe.PLANNER
+    """Its layer sizes."""
     noise: float = 1.0
     greedy_noise: float = recipe.GREEDY_PLAN_NOISE
     """The share of `noise` that greedy play keeps."""
@@ -63,9 +65,9 @@ class FlowHead(GaussianHead):
         size = self.chunk * spec.continuous
         plan: Columns = {"linear": np.zeros((sizes[0], size)), "jump": np.zeros((sizes[0], 1))}
         plan |= {"centre": np.zeros(size), "unit": np.ones(size)}
-        inputs = [sizes[0] + size + 1, *recipe.PLANNER]
-        for i, shape in enumerate(zip(inputs, [*recipe.PLANNER, size], strict=True)):
-            gain = 0.1 if i == len(recipe.PLANNER) else 1
+        inputs = [sizes[0] + size + 1, *self.planner]
+        for i, shape in enumerate(zip(inputs, [*self.planner, size], strict=True)):
+            gain = 0.1 if i == len(self.planner) else 1
             plan[f"w{i}"] = rng.normal(0, gain / shape[0] ** 0.5, shape)
             plan[f"b{i}"] = np.zeros(shape[1])
         return weights | with_prefix("plan/", {k: x.astype(np.float32) for k, x in plan.items()})
