@@ -17,6 +17,11 @@ PLANNER = (192, 192, 192, 192)
 LONGEST_CHUNK = 8
 GREEDY_PLAN_NOISE = 0.8
 """The share of a plan's noise in greedy play. With none, a stuck policy would repeat its plan."""
+JUMP = 9.0
+"""A squared step of this many times a large one of the expert's outdates a plan."""
+CRAWL = 0.02
+NEARBY = 0.4
+"""When it moves as slowly as that share of the expert's steps, it plans for a state so far off."""
 
 # Cloning.
 VALIDATION_SHARE = 0.2
@@ -34,7 +39,7 @@ FLOW_LEAD = 0.05
 """From this inertia on a flow is cloned too. It is kept if its likeness leads by this much, as
 rewards teach the plain head more."""
 SMALL_NETWORK = 80_000
-CONVOLUTION_COST = 3
+CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
 PREDICTABLE = 0.9
 """With no env to try it in, a clone that makes this share of the choices plays greedily."""

@@ -13,8 +13,8 @@ from GAIL.terminal import listed
 
 IDLE_ROWS = 100
 STILL_ROWS = 25
-MILD = ("Duplicate episodes", "Actions out of bounds", "Long idle stretches")
-"""Warnings that start so are common in sound play, and seldom why a run fails."""
+GRAVE = ("The state", "States out of bounds", "Rows ", "Episodes end")
+"""Warnings that start so may be why a run fails. The others are common in sound play."""
 _CLEARLY = 3
 _MAX_ROWS = 5000
 _MAX_COLUMNS = 64

@@ -73,7 +73,8 @@ class Evaluator:
         assert self._play
         config = self._config
         counts = (config.eval_episodes,) * 2 if config.eval_episodes else recipe.EVALUATION_EPISODES
-        budget = round(recipe.EVALUATION_SHARE * max(steps, config.steps))
+        cost = max(policy.cost if policy else 1 for policy in policies)
+        budget = round(recipe.EVALUATION_SHARE * max(steps, config.steps / cost))
         rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
         seed = int(rng.integers(*EVALUATION_SEEDS))
         return self._play(
@@ -98,13 +99,13 @@ class Selection:
         self._evaluator = evaluator
         self._state = state
 
-    def is_due(self, steps: int) -> bool:
+    def is_due(self, policy: PolicyData, steps: int) -> bool:
         config = self._config
         last = int(self._state.get("latest_step", 0))
         if config.eval_every:
             return steps // config.eval_every > last // config.eval_every
         usual, so_far = recipe.EVALUATION_GAP
-        gap = max(usual * config.needs.defaults["steps"], so_far * last)
+        gap = max(usual * config.needs.defaults["steps"] / policy.cost, so_far * last)
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 

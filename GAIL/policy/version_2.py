@@ -12,8 +12,6 @@ from GAIL.policy.ops import Ops
 PLANNER = (256, 256, 256, 256)
 LOOK_BACK = 16
 COUNTING_SIZE = 1 + LOOK_BACK
-ESCAPE_WEIGHTS = ("plan/crawl", "plan/nearby")
-"""A planner that has these plans for a state nearby, where it has hardly moved."""
 
 
 def migrated(record: dict[str, Any], weights: Columns) -> tuple[dict[str, Any], Columns]:
@@ -57,12 +55,3 @@ def temperature(g: Graph, x: Node, width: int, patience: int, carried: Carried) 
 def pushed(g: Graph, step: Node, noise: Node, unit: Array, heat: Node) -> Node:
     """Push a stuck planner some other way."""
     return step + g.columns(noise, slice(0, len(unit))) * (0.25 * unit) * g.clip(heat, 0, 4)
-
-
-def nearby(g: Graph, plan: Columns, x: Node, noise: Node, carried: Carried) -> Node:
-    """Return the features, or nearby ones if they have hardly left their moving average."""
-    trail = carried.take(len(plan["jump"]))
-    lead = x - trail
-    carried.put(trail + lead / 16)
-    crawling = g.clip((plan["crawl"] - (lead * lead) @ plan["jump"]) * 1e4, 0, 1)
-    return x + noise * plan["nearby"] * crawling

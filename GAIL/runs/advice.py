@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from GAIL.data.faults import MILD
+from GAIL.data.faults import GRAVE
 from GAIL.figures import as_return
 from GAIL.terminal import quoted
 
@@ -63,7 +63,7 @@ def _figure(summary: dict[str, Any], name: str) -> str:
 def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
     study = summary.get("study") or {}
     stopped_by = summary["stopped_by"]
-    if faults := [x for x in study.get("warnings", []) if not x.startswith(MILD)]:
+    if faults := [x for x in study.get("warnings", []) if x.startswith(GRAVE)]:
         return f"a fault in the data. {faults[0]}", "mend that, and train again."
     if not summary["env_steps"]:
         return (

@@ -20,7 +20,6 @@ _OLD_RECIPE = {
     "eval_episodes": (4,),
 }
 """Values that the recipe of the time filled in. A resumed run gets today's instead."""
-_OLD_PLANNER = ("plan/crawl", "plan/nearby", "plan/spread")
 
 
 def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -50,8 +49,7 @@ def migrated_checkpoint(checkpoint: Checkpoint, fresh: Columns, weights: Columns
     """
     state = dict(checkpoint.state)
     if "plan/jump" in weights and "actor/weights" in state:
-        sizes = {name: weight.size for name, weight in weights.items()}
-        sizes |= dict(zip(_OLD_PLANNER, (1, sizes["plan/jump"], 1), strict=True))
+        sizes = {name: weight.size for name, weight in weights.items()} | {"plan/spread": 1}
         kept = np.concatenate([np.full(sizes[name], name in weights) for name in sorted(sizes)])
         state |= {name: state[name][kept] for name in ("actor/weights", "actor/m", "actor/v")}
     state |= with_prefix("planner/", under_prefix("practice/", state))

@@ -19,7 +19,6 @@ from GAIL.learning.setup import bumps_for, new_policy, set_up
 from GAIL.learning.validation import Validation, steady_steps, validate
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
-from GAIL.policy.version_2 import ESCAPE_WEIGHTS
 from GAIL.spaces.encoding import Encoding
 from GAIL.training.loop import check_finite
 from GAIL.training.preparation import Job, cloning_config
@@ -66,11 +65,8 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
 
 def continued(policy: PolicyData, job: Job) -> PolicyData:
     """Return a stored policy as it trains on: in the env's bounds, and under today's recipe."""
-    weights = {name: w for name, w in policy.weights.items() if name not in ESCAPE_WEIGHTS}
     scaling = widened(policy, job.demos) if job.demos else policy.scaling
-    return dataclasses.replace(
-        policy, spaces=job.spaces, scaling=scaling, weights=weights, patience=0
-    )
+    return dataclasses.replace(policy, spaces=job.spaces, scaling=scaling, patience=0)
 
 
 def cloned(draft: Draft, job: Job, clock: Clock, progress: Progress) -> PolicyData:
@@ -126,7 +122,7 @@ def _most_steps(job: Job, policy: PolicyData) -> int:
     if policy.head.steps_ahead and job.demos:
         updates = np.clip(1.5 * len(job.demos.kept), *recipe.PLANNER_UPDATES)
     if policy.encoder.convolves:
-        updates /= recipe.CONVOLUTION_COST**2
+        updates /= recipe.CONVOLUTION_COST
     return round(updates * config.batch_size / config.epochs)
 
 

@@ -72,7 +72,10 @@ class Loop:
                     play = self._play(following) if self._overlaps and following else None
                 metrics |= self._learned(learning, steps)
                 with self._finishing_on_failure(learning, metrics, steps):
-                    if self._selection.is_due(steps.stop) or not following:
+                    if (
+                        self._selection.is_due(self._algorithm.policy(), steps.stop)
+                        or not following
+                    ):
                         metrics |= self._selection.evaluate(self._algorithm.average(), steps.stop)
                 journal.add_round(metrics, schedule.end)
                 if journal.checkpoint_due:

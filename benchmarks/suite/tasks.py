@@ -85,7 +85,7 @@ def scripted_task(env: str, family: str, episodes: int, subsample: int = 1) -> T
         played = (record(env, who, episodes=EPISODES, seed=FIRST_SEED) for who in players)
         return [float(memory.episode_returns().mean()) for memory in played]
 
-    expert, random = remembered(folder / "returns.json", measure)
+    expert, random = remembered(folder.with_name(f"{folder.name}.json"), measure)
     return Task(family, env, folder, expert, random, subsample=subsample)
 
 

@@ -37,7 +37,7 @@ def selected(likeness):
     selection.evaluate(policy_of(0), 0)
     while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):
         step += ROUND
-        if selection.is_due(step):
+        if selection.is_due(POLICY, step):
             selection.evaluate(policy_of(step), step)
     selection.finish(policy_of(step), step)
     return step, why, selection.result(POLICY)

@@ -58,8 +58,9 @@ class Distribution:
         loss = 0.5 * tf.reduce_sum(z * z, axis=1)
         for i, log_prob in enumerate(self._branch_log_probs(samples)):
             if inertia:
-                held = tf.math.log(inertia + (1 - inertia) * tf.exp(log_prob))
-                log_prob = tf.where(samples[:, i] == previous[:, i], held, log_prob)
+                anew = log_prob + math.log(1 - inertia)
+                held = tf.math.log(inertia + tf.exp(anew))
+                log_prob = tf.where(samples[:, i] == previous[:, i], held, anew)
             loss -= log_prob
         return tf.reduce_mean(loss)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from GAIL import recipe
-from GAIL.arrays import Columns, Tensor, Tensors, under_prefix, with_prefix
+from GAIL.arrays import Array, Columns, Tensor, Tensors, under_prefix, with_prefix
 from GAIL.config.groups import MAX_CHUNK
 from GAIL.data.transitions import Seen, Transitions
 from GAIL.policy import version_2
@@ -23,8 +23,8 @@ EULER_STEPS = 10
 SMALL_CHUNK = 64
 """For up to this many values the planner predicts the velocity, and for more the chunk itself.
 The flow is the same, but the noise of more values would crowd its layers."""
-JUMP = 9.0
-"""A squared step of this many times a large one of the expert's outdates a plan."""
+TRAIL_RATE = 1 / 16
+"""Of the moving average of the features."""
 _MOST_LINEAR = 1024
 
 
@@ -54,9 +54,9 @@ class FlowHead(GaussianHead):
         return self.chunk
 
     def carried_size(self, spec: ActionSpec, weights: Columns) -> int:
-        """A clock, the last step's features, and the rest of the plan with its flags."""
+        """A clock, the last features and their average, and the rest of the plan with its flags."""
         rest = (self.chunk - 1) * (spec.continuous + 1)
-        return rest and 1 + rest + len(weights["plan/jump"]) * (1 + ("plan/crawl" in weights))
+        return rest and 1 + rest + 2 * len(weights["plan/jump"])
 
     def initial(self, spec: ActionSpec, sizes: list[int], rng: np.random.Generator) -> Columns:
         weights = super().initial(spec, [sizes[0] + spec.continuous, *sizes[1:]], rng)
@@ -64,6 +64,7 @@ class FlowHead(GaussianHead):
         weights["log_std"][:] = recipe.LOG_STD[1]  # The plan is random already.
         size = self.chunk * spec.continuous
         plan: Columns = {"linear": np.zeros((sizes[0], size)), "jump": np.zeros((sizes[0], 1))}
+        plan |= {"crawl": np.zeros(1), "nearby": np.zeros(sizes[0])}
         plan |= {"centre": np.zeros(size), "unit": np.ones(size)}
         inputs = [sizes[0] + size + 1, *self.planner]
         for i, shape in enumerate(zip(inputs, [*self.planner, size], strict=True)):
@@ -77,8 +78,7 @@ class FlowHead(GaussianHead):
     ) -> Columns:
         x, follows, plain, chunks, rows = examples()
         weights = {name: weight.copy() for name, weight in weights.items()}
-        if len(steps := np.square(np.diff(x, axis=0)).sum(axis=1)[follows[1:]]):
-            weights["plan/jump"][: x.shape[1]] = 1 / max(JUMP * np.quantile(steps, 0.95), 1e-6)
+        _measure_pace(under_prefix("plan/", weights), x, follows)
         if first:
             x = x[:, : min(plain, _MOST_LINEAR)].astype(np.float64)
             y = chunks.reshape(len(x), -1)
@@ -125,13 +125,9 @@ class FlowHead(GaussianHead):
         else:
             clock = carried.take(1)
             carried.put(fraction(clock + 0.618034))
-            escapes = "crawl" in plan
-            noise = draw.normal(g.join([x, clock]), features + 1, size + escapes * features)
+            noise = draw.normal(g.join([x, clock]), features + 1, size + features)
             start = g.columns(noise, slice(0, size)) * scale
-            state = x
-            if escapes:
-                aside = g.columns(noise, slice(size, size + features))
-                state = version_2.nearby(g, plan, x, aside, carried)
+            state = _unstuck(at, plan, x, g.columns(noise, slice(size, size + features)))
             fresh = _drawn(g, plan, state, start) if draw.plans else start
             step, followed = self._followed(at, plan, x, fresh)
         unit = plan["unit"][: spec.continuous]
@@ -187,6 +183,31 @@ def flow_matching_loss(ops: Any, plan: Tensors, x: Tensor, chunks: Tensor, noise
     noise = noise[:, :-1]
     error = planner(ops, plan, x, (1 - time) * noise + time * target, time) - target
     return tf.reduce_mean(tf.square(error + noise if target.shape[1] <= SMALL_CHUNK else error))
+
+
+def _measure_pace(plan: Columns, x: Array, follows: Array) -> None:
+    """Fill in what counts as a jump and as a crawl, from the expert's rows in order."""
+    if not len(steps := np.square(np.diff(x, axis=0)).sum(axis=1)[follows[1:]]):
+        return
+    unit = max(recipe.JUMP * np.quantile(steps, 0.95), 1e-6)
+    leads = x.copy()
+    for i in np.flatnonzero(follows[1:]) + 1:
+        leads[i] = x[i] - x[i - 1] + (1 - TRAIL_RATE) * leads[i - 1]
+    plan["jump"][: x.shape[1]] = 1 / unit
+    plan["crawl"][:] = np.quantile(np.square(leads).sum(axis=1), recipe.CRAWL) / unit
+    plan["nearby"][: x.shape[1]] = recipe.NEARBY * x.std(axis=0)
+
+
+def _unstuck(at: Site, plan: Columns, x: Node, noise: Node) -> Node:
+    """Return the features, or nearby ones if they have hardly left their moving average.
+
+    In a state that the expert was never in, every plan may lead into the same wall.
+    """
+    trail = at.carried.take(len(plan["jump"]))
+    lead = x - trail
+    at.carried.put(trail + lead * TRAIL_RATE)
+    crawling = at.g.clip((plan["crawl"] - (lead * lead) @ plan["jump"]) * 1e4, 0, 1)
+    return x + noise * plan["nearby"] * crawling
 
 
 def _drawn(g: Graph, plan: Columns, x: Node, chunk: Node) -> Node:
