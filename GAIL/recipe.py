@@ -31,7 +31,8 @@ CLONING_UPDATES = 5_000
 """The most that validation makes. The clone gets twice as many as did best there."""
 MOST_INERTIA = 0.9
 """Nearer to 1, the policy would be fitted to a shaking hand, many times enlarged."""
-BUMP_DECAY = 10.0
+BUMP_DECAY = 40_000
+"""Over the number of rows, it is the weight decay of the bumps."""
 PLANNER_UPDATES = (4_000, 30_000)
 """Within these, one and a half for each row. A flow's loss says little about when to stop."""
 FLOW_INERTIA = 0.25

@@ -78,7 +78,7 @@ class PPO:
         waits = self._cloning.warms_up(update)
         played = _Round(
             *padded(columns, config.round_steps),
-            [single(0 if waits else rate * self._trust["share"]), single(2 * rate)],
+            [single(0 if waits else rate * float(self._trust["share"])), single(2 * rate)],
             single(max(recipe.VALUE_STATISTICS_RATE, len(update.steps) / update.steps.stop)),
         )
         scaling = update.policy.scaling

@@ -40,7 +40,7 @@ def set_up(
     encoder = Features(start.spaces, start.encoding)
     experts = ExpertRows(demos, encoder, config) if demos else None
     parts = Parts()
-    actor = Actor(start, encoder, parts, config.needs.env)
+    actor = Actor(start, encoder, parts, config.needs.env, len(demos.kept) if demos else 0)
     per_step = config.updates_per_step if config.needs.replay else config.epochs / config.batch_size
     compiler = compiler_for(config.steps * per_step, encoder.convolves)
     return Setup(config, start, actor, experts, random, parts, compiler)

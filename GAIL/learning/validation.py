@@ -41,6 +41,8 @@ class Validation(NamedTuple):
 
 def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Validation:
     """Clone for at most `config.steps`, at a constant rate, until the loss stops falling."""
+    longest = config.round_steps
+    config = config.replace(round_steps=int(np.clip(len(demos.kept), longest // 4, longest)))
     setup = set_up(config, policy, demos)
     assert setup.experts
     aside = _set_aside(demos.kept, config.seed)
@@ -51,7 +53,8 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
     branches = len(setup.actor.spec.branches)
     best = None
     for start in range(0, config.steps, config.round_steps):
-        if best and start > 2 * best.steps:
+        # A memory, say, may find nothing for a while.
+        if best and start > max(2 * best.steps, config.steps / 4):
             break
         steps = range(start, start + config.round_steps)
         cloning.update(GAILMem(), steps, 0.0)
@@ -64,11 +67,8 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
         if not best or loss < best.loss:
             fit = _fit(predicted.mode().numpy(), samples[rows], branches)
             usual, repeated = _baselines(demos, samples, rows, branches)
-            baseline = Fit(
-                *(a if a is None else max(a, b) for a, b in zip(usual, repeated, strict=True))
-            )
-            known = float((demos.previous[rows] != rows).mean())
-            best = Validation(loss, steps.stop, fit, baseline, known * _inertia(fit, repeated))
+            baseline = Fit(*map(_better, usual, repeated))
+            best = Validation(loss, steps.stop, fit, baseline, _inertia(fit, usual, repeated))
     assert best
     return best
 
@@ -108,8 +108,19 @@ def _baselines(demos: Demonstrations, samples: Array, rows: Array, branches: int
     return [_fit(guess, samples[rows], branches) for guess in (usual, repeated)]
 
 
-def _inertia(clone: Fit, repeated: Fit) -> float:
-    """Weigh the last action against the clone as two guesses are weighed: by each other's error."""
-    errors = [(1 - a, 1 - b) for a, b in zip(clone, repeated, strict=True) if None not in (a, b)]
-    shares = [ours / (ours + theirs) for ours, theirs in errors if ours]
+def _better(a: float | None, b: float | None) -> float | None:
+    return None if a is None or b is None else max(a, b)
+
+
+def _inertia(clone: Fit, usual: Fit, repeated: Fit) -> float:
+    """Weigh the last action against the clone as two guesses are weighed: by each other's error.
+
+    It gets no weight where it is no better a guess than the usual action.
+    """
+    fits = zip(clone, usual, repeated, strict=True)
+    errors = [1 - np.array(fit) for fit in fits if None not in fit]
+    shares = [
+        ours / (ours + last) * np.clip(2 * (1 - last / blind), 0, 1) if ours and blind else 0
+        for ours, blind, last in errors
+    ]
     return recipe.MOST_INERTIA * float(np.mean(shares or 0))

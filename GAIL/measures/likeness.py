@@ -1,5 +1,7 @@
 """Likeness: 0 for random play, and 1 for play like the demonstrations. It never sees a reward."""
 
+import math
+
 import numpy as np
 
 from GAIL.arrays import Array
@@ -73,8 +75,8 @@ class Likeness:
         weight = self._length_weight
         by_length = (length - self._random_length) / self._length_gap if weight else 1.0
         energy = max(2 * to_expert - _between_episodes(among) - self._among_experts, 0)
-        distance = energy**0.5 + weight * max(1 - by_length, 0)
-        nearness = 1 - distance / (self._energy**0.5 + weight)
+        distance = math.sqrt(energy) + weight * max(1 - by_length, 0)
+        nearness = 1 - distance / (math.sqrt(self._energy) + weight)
         by_states = to_random - to_expert + self._apart - self._among_random
         along = (by_states + weight**2 * min(by_length, OVERSHOOT)) / (self._energy + weight**2)
         return float(nearness + min(along, OVERSHOOT)) / 2

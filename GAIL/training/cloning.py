@@ -58,7 +58,6 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
         chunk = config.chunk or steady_steps(demos, len(job.spaces.action.branches))
         noise = 1.0 if config.plan_noise is None else config.plan_noise
         flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)
-        flow = dataclasses.replace(flow, sampled=True)
         options.append(Draft(flow, wanted or _most_steps(job, flow)))
     return options, _findings(found, plain.encoding)
 

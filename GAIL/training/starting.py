@@ -53,7 +53,6 @@ def begin(
         if job.start or options[0].steps:
             show("playing the clone")
             played = [x for clone in clones if (x := evaluator.best(both_ways(clone), 0))]
-            print("CLONES", [(x.policy.head.name, round(x.merit.mean, 2)) for x in played])
             judged = max(played, key=_promise, default=None)
         policy = judged.policy if judged else clones[-1]
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])

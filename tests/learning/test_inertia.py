@@ -48,8 +48,7 @@ def test_the_clone_of_a_slow_hand_goes_nearer_to_its_target_than_the_hand_usuall
     demos = following(0.2)
     usual = np.mean(demos.actions[:, 0] * demos.states[:, 0])
     policy = load_policy(train(demos=demos, **BC))
-    assert usual < 0.65
-    assert [policy.act([x]).item() for x in (-1, 1)] == pytest.approx([-1, 1], abs=0.2)
+    assert all(usual + 0.1 < x * policy.act([x]).item() < 1.1 for x in (-1, 1))
 
 
 @pytest.mark.parametrize(("quickness", "subsample"), [(1, 1), (0.2, 3)])

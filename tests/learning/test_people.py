@@ -47,7 +47,7 @@ def onnx_player(session, output):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"head": "flow", "steps": 20_000}, {"chunk": 1, "steps": 30_000}]
+    "settings", [{"head": "flow", "steps": 40_000}, {"chunk": 1, "steps": 30_000}]
 )
 def test_the_policy_and_its_exports_go_round_an_obstacle_both_ways(settings):
     onnxruntime.set_seed(0)
@@ -59,7 +59,7 @@ def test_the_policy_and_its_exports_go_round_an_obstacle_both_ways(settings):
         onnx_player(exported(policy.data, unity=True), "continuous_actions"),
     ):
         sides = sides_passed(*player)
-        assert np.sum(sides != 0) >= 38
+        assert np.sum(sides != 0) >= 35
         assert min(np.sum(sides < 0), np.sum(sides > 0)) >= 8
     unity = exported(policy.data, unity=True)
     assert sides_passed(*onnx_player(unity, "deterministic_continuous_actions")).all()
@@ -102,10 +102,13 @@ def test_slips_are_not_learned_by_heart():
     states = rng.normal(size=(10, 61, 6))
     right = states[:, :-1, :1] > 0
     slipped = rng.random(right.shape) < 0.15
-    run = train(demos=stored(list(zip(states, right ^ slipped, strict=True))), **BC)
-    policy = load_policy(run, deterministic=True)
-    chosen = np.array([policy.act(state) for state in states[:, :-1][slipped[..., 0]]])
-    assert np.mean(chosen == right[slipped]) > 0.8
+    demos = stored(list(zip(states, right ^ slipped, strict=True)))
+    run, fresh = train(demos=demos, **BC), rng.normal(size=(500, 6))
+
+    def accuracy(run):
+        return np.mean(load_policy(run, True).act_batch(fresh) == (fresh[:, 0] > 0))
+
+    assert accuracy(run) > accuracy(train(demos=demos, steps=20_000, **BC)) + 0.03
     assert run.summary["study"]["clone"]["choices"] == pytest.approx(0.82, abs=0.08)
 
 

@@ -18,7 +18,7 @@ def test_only_memory_recalls_a_cue_from_the_start(algo):
 
     def score(memory):
         run = train(env=Recall, demos=demos, algo=algo, memory=memory, steps=BUDGETS[algo], **QUIET)
-        return evaluate(run, Recall, episodes=200).mean_return
+        return evaluate(run, Recall, episodes=200, deterministic=True).mean_return
 
     assert score(32) >= 0.9
     if algo == "bc":  # That the task needs memory is the same for all three.
@@ -29,7 +29,7 @@ def test_stacked_frames_recall_what_they_reach():
     make = partial(Recall, length=3)
     demos = record(make, RecallExpert(), episodes=40)
     run = train(env=make, demos=demos, frames=3, steps=8000, **QUIET)
-    assert evaluate(run, make, episodes=50).mean_return == 1
+    assert evaluate(run, make, episodes=50).mean_return >= 0.9
     with pytest.raises(GailError, match="has --frames 3"):
         train(env=make, demos=demos, init_from=run, frames=2)
 

@@ -101,7 +101,7 @@ def test_a_stopped_run_resumes_with_no_other_flag(launch, gail, cartpole_demos, 
 
 def test_an_env_that_returns_nan_leaves_the_last_good_checkpoint(cartpole_demos):
     with pytest.raises(GailError, match="NaN or infinity in an observation"):
-        train(env=partial(Faulty, "nan", 300), demos=cartpole_demos, **SMALL)
+        train(env=partial(Faulty, "nan", 300), demos=cartpole_demos, steps=9000, **SMALL)
     assert read_latest_checkpoint(Path("run/checkpoints")).steps == 1024
     assert load_policy("run").act(np.zeros(4)) in (0, 1)
 

@@ -1,5 +1,6 @@
 """`gail watch` in a real window, driven by scripted key events."""
 
+import dataclasses
 import time
 
 import gymnasium
@@ -8,6 +9,7 @@ import pytest
 
 from GAIL import load_demos, load_policy, replay, train
 from GAIL.data.record import End
+from GAIL.policy.file import write_policy
 from tests.toys import wait_for
 from tests.window.driving import ENV, count, packs
 
@@ -18,6 +20,9 @@ BACK = 100
 
 @pytest.fixture
 def watcher(open_window, cartpole_run):
+    greedy = dataclasses.replace(load_policy(cartpole_run).data, sampled=False)
+    write_policy(cartpole_run / "policy.npz", greedy)
+
     def start(*flags):
         env = ["--env", ENV, "--env-kwargs", *(f"{k}={v}" for k, v in GAME.items())]
         pace = ["--step-on-input", "--countdown", 0, "--seed", 7]

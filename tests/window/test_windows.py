@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from GAIL import load_demos, record, replay, train
+from GAIL import evaluate, load_demos, record, replay, train
 from tests.envs.unity.builds import build, notes
 from tests.toys import wait_for
 from tests.window.driving import ENV, count, focus, packs
@@ -38,7 +38,7 @@ def test_keys_record_a_pack_that_verifies_and_teaches(recorder, play):
     assert (memory.actions[:, 0].tolist(), memory.record.expert) == (pressed, "human")
     assert replay("demos", ENV, verify=True) == [0, 1]
     run = train(env="CartPole-v1", demos="demos", steps=30_000, quiet=True)
-    assert run.summary["eval_return"] > 150
+    assert evaluate(run, episodes=5).mean_return > 150
 
 
 def test_the_mouse_aims_and_fires_and_a_kill_keeps_finished_episodes(recorder, play):

@@ -39,7 +39,8 @@ def test_closures_reach_workers_which_load_no_tensorflow():
         return Cue()
 
     with pool_of(make, 1, 1) as pool:
-        assert len(pool.evaluate(random_policy(find_env(Cue).open().spaces), 3, 5)) == 3
+        policy = random_policy(find_env(Cue).open().spaces)
+        assert len(pool.evaluate([Request(policy, 0, 3, 3, 0, 5)])[0]) == 3
 
 
 def test_a_worker_that_dies_is_reported_and_replaced(cartpole_run, caplog):

@@ -57,7 +57,7 @@ class Adam:
         size = rate * tf.sqrt(1 - BETA_2**t) / (1 - BETA_1**t)
         weights = state["weights"] - size * m / (tf.sqrt(v) + EPSILON)
         if self._decay is not None:
-            weights *= 1 - rate * self._decay
+            weights *= tf.exp(-rate * self._decay)
         return {"weights": weights, "m": m, "v": v, "t": t}
 
 

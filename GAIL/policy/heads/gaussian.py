@@ -112,10 +112,10 @@ class GaussianHead:
         """Return the weights that the learner may change."""
         return weights
 
-    def decay(self, weights: Columns) -> Columns:
-        """Return cloning's rates of weight decay, or the bumps would learn noise by heart."""
-        rows = np.arange(len(weights["w0"]))[::-1, None]
-        return {"w0": recipe.BUMP_DECAY * (rows < self.bumps * len(self.bumped))}
+    def decay(self, weights: Columns, rows: int) -> Columns:
+        """Return the weight decay for cloning so many rows, whose noise the bumps would learn."""
+        of_bumps = np.arange(len(weights["w0"]))[::-1, None] < self.bumps * len(self.bumped)
+        return {"w0": of_bumps * recipe.BUMP_DECAY / max(rows, recipe.FEW_ROWS)}
 
     def cloning_loss(
         self, ops: Any, spec: ActionSpec, weights: Tensors, x: Tensor, rows: Transitions, noise: Any

@@ -57,7 +57,7 @@ def test_actions_pair_with_the_observations_that_led_to_them(gail):
     assert memory.rewards[memory.dones].tolist() == [1] * 30
     assert (~memory.columns()["action_masks"]).any(axis=1).all()
     assert "in the next record" in gail("inspect", "demos")[1]
-    assert "logged after its action" in gail("inspect", "demos", "--action-offset", 0)[1]
+    assert "in the next record" not in gail("inspect", "demos", "--action-offset", 0)[1]
 
 
 def test_a_crashed_recording_is_rescued_but_a_cut_off_copy_is_not(caplog):

@@ -109,6 +109,6 @@ def test_engine_settings_reach_the_player():
 def test_export_says_what_to_do_in_unity(gail):
     player.main(["--demo", "a.demo"])
     run = train(demos="a.demo", algo="bc", steps=9, memory=4, quiet=True)
-    said = gail("export", run, "--onnx", "a.onnx", "--unity")[1]
+    said = gail("export", run, "--onnx", "a.onnx", "--unity", "--stochastic")[1]
     assert "Deterministic Inference" in said
-    assert "RequestDecision()" in said
+    assert "It has memory" in said
