@@ -62,7 +62,6 @@ RANDOM_SHARE = 0.5
 """Of the play that the expert's endings are compared with, the part that is random play."""
 
 # Both learners.
-CLONING_WEIGHT = 0.3
 EXPERT_ROWS = 64
 """In each minibatch, beside the agent's."""
 WARM_UP_ROUNDS = 2
@@ -74,7 +73,14 @@ AVERAGED_SHARE = 0.1
 """The policy that is judged is an average over this share of the run, as the latest wanders."""
 
 # PPO.
-PPO = {"steps": 300_000, "envs": 32, "batch_size": 256, "learning_rate": 7e-4, "gamma": 0.99}
+PPO = {
+    "steps": 300_000,
+    "envs": 32,
+    "batch_size": 256,
+    "learning_rate": 7e-4,
+    "gamma": 0.99,
+    "bc_weight": 0.3,
+}
 """`steps` is the usual length of a run, to which its schedule is scaled."""
 EPOCHS = 5
 GAE_LAMBDA = 0.95
@@ -90,7 +96,14 @@ IMITATED_ROWS = 20_000
 UPDATES_PER_SUCCESSFUL_STEP = 0.3
 
 # DAC.
-DAC = {"steps": 30_000, "envs": 4, "batch_size": 128, "learning_rate": 1e-3, "gamma": 0.98}
+DAC = {
+    "steps": 30_000,
+    "envs": 4,
+    "batch_size": 128,
+    "learning_rate": 1e-3,
+    "gamma": 0.98,
+    "bc_weight": 1.0,
+}
 TARGET_RATE = 0.01
 TARGET_LOG_STD = -2.0
 TARGET_ENTROPY_SHARE = 0.2

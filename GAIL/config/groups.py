@@ -88,7 +88,7 @@ class Reward:
     """The reward's form: log D - log(1-D), -log(1-D), or log D."""
     states_only: bool = False
     """Hide actions from the discriminator. Implied by demonstrations that have none."""
-    bc_weight: float = _within(recipe.CLONING_WEIGHT, 0)
+    bc_weight: float = _within(None, 0)
     """The cloning loss's weight at the start. 0 switches all cloning off."""
     clone_steps: int | None = _within(None, 0)
     """Demonstration rows to draw for the clone that the run starts from. By default, as many as

@@ -117,12 +117,12 @@ class CloningTerm:
         waiting = min(recipe.WARM_UP_ROUNDS * config.round_steps, config.steps // 10)
         return bool(self._experts) and update.steps.stop <= waiting
 
-    def draw(self, batches: int, update: Update) -> tuple[Transitions, Array] | None:
-        """Return the expert's rows for this many minibatches, and the weight of their loss."""
+    def draw(self, batches: int, update: Update, share: float) -> tuple[Transitions, Array] | None:
+        """Return the expert's rows for this many minibatches, and that share of their weight."""
         if not self._experts:
             return None
         rows = self._experts.sample(batches * recipe.EXPERT_ROWS, update.rng, for_cloning=True)
-        return rows, single(self._config.bc_weight * (1 - update.progress))
+        return rows, single(self._config.bc_weight * share)
 
     def on(self, scaling: Scaling, drawn: tuple[Transitions, Tensor] | None) -> Loss:
         if drawn is None:

@@ -88,7 +88,8 @@ class SAC:
     def update(self, batch: Batch, rewards: Rewards, update: Update) -> dict[str, float]:
         config = self._config
         rows = self._rows(batch, rewards, update.rng)
-        cloned = self._cloning.draw(len(rows.valid) // config.batch_size, update)
+        # Where the rewards are flat, only cloning holds out against the bonus for entropy.
+        cloned = self._cloning.draw(len(rows.valid) // config.batch_size, update, 1.0)
         rate = config.learning_rate * (1 - 0.9 * update.progress)
         rates = [
             single(0 if self._cloning.warms_up(update) else recipe.ACTOR_RATE * rate),

@@ -40,7 +40,9 @@ def set_up(
     encoder = Features(start.spaces, start.encoding)
     experts = ExpertRows(demos, encoder, config) if demos else None
     parts = Parts()
-    actor = Actor(start, encoder, parts, config.needs.env, len(demos.kept) if demos else 0)
+    on_policy = config.needs.env and not config.needs.replay
+    rows = len(demos.kept) if demos and not on_policy else None
+    actor = Actor(start, encoder, parts, config.needs.env, rows)
     per_step = config.updates_per_step if config.needs.replay else config.epochs / config.batch_size
     compiler = compiler_for(config.steps * per_step, encoder.convolves)
     return Setup(config, start, actor, experts, random, parts, compiler)

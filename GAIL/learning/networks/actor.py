@@ -14,13 +14,14 @@ class Actor:
     """Rewards change only what the head lets them. The other weights are `fixed`."""
 
     def __init__(
-        self, start: PolicyData, encoder: Features, parts: Parts, rewarded: bool, expert_rows: int
+        self, start: PolicyData, encoder: Features, parts: Parts, rewarded: bool, rows: int | None
     ) -> None:
+        """`rows` are those that it learns from, where they are few enough to need weight decay."""
         self.encoder = encoder
         self.head = start.head
         self.spec = start.spaces.action
         trained = start.head.tuned(start.weights) if rewarded else start.weights
-        decay = None if rewarded else start.head.decay(trained, expert_rows)
+        decay = start.head.decay(trained, rows) if rows else None
         self.adam = Adam(trained, recipe.MAX_GRADIENT_NORM, decay)
         self.fixed = parts.keep(
             "fixed", {k: w for k, w in start.weights.items() if k not in trained}
