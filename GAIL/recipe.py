@@ -129,6 +129,8 @@ PROGRESS = 0.03
 """A smaller gain in likeness is none."""
 UNSEEN = 0.08
 """However high the likeness, this much may be left to learn."""
+UNKNOWN_LEFT = 0.5
+"""Stands for 1 - likeness in a run that goes by the return, which has no known top."""
 PATIENCE = 2.0
 """A run waits for progress this many times the usual steps, times the root of 1 - likeness."""
 MOST_STEPS = 10

@@ -9,7 +9,7 @@ import tyro
 
 from GAIL.cli.flags import parse
 from GAIL.config import Config, read_settings
-from GAIL.terminal import flag_of, quoted, say
+from GAIL.terminal import flag_of, say
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Flags(Config, _Commands):
     For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
 
     With few env steps: gail train --demos demos/hopper --algo dac --steps 50000
+
+    Better than the player: gail train --demos demos/hopper --surpass
 
     In a set time: gail train --demos demos/hopper --minutes 5
 
@@ -78,6 +80,7 @@ def run(arguments: list[str]) -> None:
     arguments, lifted = _without_nones(arguments)
     flags = _parsed(arguments)
 
+    from GAIL.runs.advice import next_commands
     from GAIL.runs.folder import RunFolder
     from GAIL.training.run import train
 
@@ -92,13 +95,7 @@ def run(arguments: list[str]) -> None:
 
     result = train(resume=flags.resume, quiet=flags.quiet, conclude=False, **settings)
     say(f"{result.conclusion}\nThe run is in {result.path}")
-    folder = quoted(result.path)
-    steps = [f"gail watch {folder}", f"gail report {folder} --out report.html"]
-    if result.summary["verdict"] != "below":
-        unity = " --unity" if (result.summary["env"] or "").startswith("unity:") else ""
-        export = f"gail export {folder} --onnx policy.onnx{unity}"
-        steps = [f"gail evaluate {folder}", *steps, export]
-    say("\n  ".join(["\nNext:", *steps, f"tensorboard --logdir {folder}"]))
+    say("\n  ".join(["\nNext:", *next_commands(result.summary, result.path)]))
     if not (flags.resume or settings.keys() & {"env", "demos"}):
         say(
             "Then teach it something harder:\n"

@@ -122,8 +122,13 @@ class Config(
 
     @property
     def open_ended(self) -> bool:
-        """The run stops by its likeness. `steps` is then only the algorithm's usual number."""
-        return self.needs.env and not self.env_weight and "steps" not in vars(self)["_given"]
+        """The run stops by itself. `steps` is then only the algorithm's usual number."""
+        return self.needs.env and "steps" not in vars(self)["_given"]
+
+    @property
+    def env_share(self) -> float:
+        """The weight of the env's reward. At 0, no true reward reaches the run."""
+        return self.env_weight or float(self.surpass)
 
     @property
     def evaluates(self) -> bool:
@@ -140,7 +145,7 @@ class Config(
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
         settings = {k: v for k, v in self.settings().items() if v is not None}
-        if "steps" not in self.chosen() and not self.env_weight:  # It is yet to be found.
+        if "steps" not in self.chosen():  # It is yet to be found.
             del settings["steps"]
         try:
             as_json = json.dumps(self.env_kwargs)

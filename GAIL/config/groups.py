@@ -41,7 +41,9 @@ class Main:
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     """Arguments for the env, as JSON or as key=value pairs."""
     init_from: str | None = None
-    """Start from this run's policy."""
+    """Start from this run's policy, and by default with its demonstrations."""
+    surpass: bool = False
+    """Use the env's reward to play better than the demonstrations."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +85,7 @@ class Reward:
     gail_weight: float = _within(1.0, 0)
     """The weight of the discriminator's reward. At 0, with no demos, this is plain PPO."""
     env_weight: float = _within(0.0, 0)
-    """The weight of the env's own reward."""
+    """The weight of the env's own reward, for a lasting blend. Rewards are standardised first."""
     reward: Literal["logit", "positive", "negative"] = "logit"
     """The reward's form: log D - log(1-D), -log(1-D), or log D."""
     states_only: bool = False

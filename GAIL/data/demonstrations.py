@@ -1,5 +1,6 @@
 """Selects the rows to learn from, and hides their rewards."""
 
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data import habits
-from GAIL.data.corrections import corrected_rows, taken_actions
+from GAIL.data.corrections import corrected_rows, correction_weights, taken_actions
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
 from GAIL.data.record import End, is_observation
@@ -25,6 +26,8 @@ class Demonstrations:
     """The rows to learn from. The others only lend their observations to stacked frames."""
     paused: int = 0
     """How many rows were pauses."""
+    worth: Array | None = None
+    """For each episode, how much it teaches, where the user lets the rewards say."""
 
     @classmethod
     def of(cls, episodes: GAILMem, subsample: int = 1, pauses: str = "ignore") -> "Demonstrations":
@@ -49,6 +52,21 @@ class Demonstrations:
             rows["actions"] = record.spaces.action.clip(rows["actions"])
         blanked = GAILMem.from_pack(Pack(rows, endings, record))
         return cls(blanked, np.concatenate(parts), paused)
+
+    def ranked(self, returns: Array) -> "Demonstrations":
+        """Let each episode count e times as much for each standard deviation of its return."""
+        known = np.isfinite(returns) & ~corrected_rows(self.episodes)[self.episodes.dones]
+        if not known.any() or not np.ptp(returns[known]):
+            return self
+        z = np.where(known, (returns - returns[known].mean()) / returns[known].std(), 0)
+        return dataclasses.replace(self, worth=np.exp(z.clip(-2, 2)).astype(np.float32))
+
+    @cached_property
+    def weights(self) -> Array:
+        """Return how much each row counts for when rows are drawn."""
+        weights = correction_weights(corrected_rows(self.episodes))
+        lengths = self.episodes.episode_lengths()
+        return weights if self.worth is None else weights * np.repeat(self.worth, lengths)
 
     @cached_property
     def whole(self) -> "Demonstrations":

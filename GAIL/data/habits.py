@@ -52,7 +52,10 @@ def _ticks(episodes: GAILMem) -> Array:
         return np.zeros(0)
     steps = np.diff(states, axis=0)[~episodes.dones[:-1]]
     usual = np.median(steps, axis=0)
-    return np.where((np.abs(steps - usual) <= STEADY * np.abs(usual)).all(axis=0), usual, 0)
+    steady = (np.abs(steps - usual) <= STEADY * np.abs(usual)).all(axis=0)
+    # Where nothing else ever moves, the clock is what the player goes by.
+    alone = steady.all() and len(episodes.observations()) == 1
+    return np.where(steady & ~alone, usual, 0)
 
 
 def _same_as_next(episodes: GAILMem) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.config import Config
-from GAIL.data.corrections import corrected_rows, correction_weights
+from GAIL.data.corrections import corrected_rows
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.linked_rows import LinkedRows
 from GAIL.data.transitions import Seen, Transitions
@@ -60,11 +60,11 @@ class ExpertRows:
     def sample(
         self, count: int, rng: np.random.Generator, for_cloning: bool = False, ahead: int = 0
     ) -> Transitions:
-        """Draw rows. Corrections are favoured. With a memory, those `for_cloning` are consecutive.
+        """Draw rows. With a memory, those `for_cloning` are consecutive.
 
         `ahead` is the length of their `chunks`.
         """
-        weights = correction_weights(self._corrected[self._pool])
+        weights = self.demos.weights[self._pool]
         if not for_cloning:
             weights = weights * self.demos.occupancy[self._pool]
         at = rng.choice(len(self._pool), count, p=weights / weights.sum())

@@ -71,7 +71,8 @@ class PPO:
         config = self._config
         count = len(rewards.rows)
         order = minibatch_order(config, count, update.rng)
-        cloned = self._cloning.draw(len(order[0]), update, 1 - update.progress)
+        share = min(1 - update.progress, rewards.imitation)
+        cloned = self._cloning.draw(len(order[0]), update, share)
         absorbing = np.zeros_like(rewards.rows) + np.float32(rewards.absorbing)
         columns = batch.rows, rewards.rows, np.float32(batch.ends), absorbing
         rate = config.learning_rate * (1 - update.progress)

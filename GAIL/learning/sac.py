@@ -89,7 +89,7 @@ class SAC:
         config = self._config
         rows = self._rows(batch, rewards, update.rng)
         # Where the rewards are flat, only cloning holds out against the bonus for entropy.
-        cloned = self._cloning.draw(len(rows.valid) // config.batch_size, update, 1.0)
+        cloned = self._cloning.draw(len(rows.valid) // config.batch_size, update, rewards.imitation)
         rate = config.learning_rate * (1 - 0.9 * update.progress)
         rates = [
             single(0 if self._cloning.warms_up(update) else recipe.ACTOR_RATE * rate),

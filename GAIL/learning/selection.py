@@ -22,6 +22,8 @@ from GAIL.spaces import Spaces
 from GAIL.workers.worker import EVALUATION_SEEDS, Request
 
 Play = Callable[[list[Request]], list[list[Played]]]
+_NOTHING = 1e-30
+"""Less than any return. Where nothing is paid, likeness decides in this unit."""
 
 
 class Judged(NamedTuple):
@@ -34,19 +36,33 @@ class Evaluator:
     """Measures policies on fresh episodes: by likeness, or by return where the user asked."""
 
     def __init__(
-        self, config: Config, spaces: Spaces, demos: Demonstrations | None, play: Play | None
+        self,
+        config: Config,
+        spaces: Spaces,
+        demos: Demonstrations | None,
+        play: Play | None,
+        expert_return: float | None,
     ) -> None:
         self._config = config
         self._play = play
-        self.by_return = bool(config.env_weight) or not demos
+        self.by_return = bool(config.env_share) or not demos
         self.is_active = play is not None and config.evaluates
         self._max_steps = config.eval_max_steps
         if demos and not self.by_return:
             self._max_steps = min(self._max_steps, longest_needed(demos))
         self.random: list[Played] = []
-        if demos and play and (self.is_active or config.needs.env):
+        if play and (self.is_active or (demos and config.needs.env)):
             self.random = self._played([None], 0, "random", self._max_steps)[0]
         self.likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
+        self.enough = recipe.LEARNED
+        """The merit of a policy that has learned."""
+        if self.by_return:
+            self._chance = float(np.mean([x.rewards.sum() for x in self.random] or 0))
+            self.enough *= 0 if expert_return is None else expert_return - self._chance
+
+    def least_gain(self, merit: float) -> float:
+        """Return the smallest gain over a merit that counts as progress."""
+        return recipe.PROGRESS * (max(abs(merit), _NOTHING) if self.by_return else 1)
 
     def best(self, policies: list[PolicyData], steps: int, purpose: str = "") -> Judged | None:
         """Return the one that plays best on the same seeds, or the first of equals."""
@@ -82,9 +98,12 @@ class Evaluator:
         )
 
     def _merit(self, episodes: list[Played]) -> Estimate:
-        if self.by_return or not self.likeness:
-            return Estimate.of([self.by_return * episode.rewards.sum() for episode in episodes])
-        return self.likeness.of(episodes)
+        """Return the likeness, or the return beyond random play's."""
+        if self.by_return and any(x.rewards.any() for x in episodes + self.random):
+            return Estimate.of([episode.rewards.sum() - self._chance for episode in episodes])
+        likeness = self.likeness.of(episodes) if self.likeness else Estimate(0, 0, 0)
+        unit = _NOTHING if self.by_return else 1
+        return Estimate(unit * likeness.mean, unit * likeness.error, likeness.count)
 
 
 def both_ways(policy: PolicyData) -> list[PolicyData]:
@@ -124,7 +143,8 @@ class Selection:
         state["recent"] = np.append(state.get("recent", []), merit)[-2:]
         if merit >= state.get("merit", -np.inf):
             self._keep(judged, steps)
-        if merit >= state.get("record", -np.inf) + recipe.PROGRESS:
+        record = float(state.get("record", np.nan))
+        if not merit < record + self._evaluator.least_gain(record):
             state |= {"record": np.array(merit), "record_step": np.array(steps)}
         metrics = {
             "eval_return": float(np.mean([x.rewards.sum() for x in judged.episodes])),
@@ -140,10 +160,10 @@ class Selection:
         if not (self._config.open_ended and "merit" in state):
             return None
         usual = self._config.steps / policy.cost
-        level = np.clip(state["recent"].mean(), 0, 1)  # The best of many was lucky.
-        patience = recipe.PATIENCE * usual * max(1 - level, recipe.UNSEEN) ** 0.5
-        if steps - state["record_step"] > patience:
-            return "learned" if level >= recipe.LEARNED else "plateau"
+        merit = state["recent"].mean()  # The best of many was lucky.
+        left = recipe.UNKNOWN_LEFT if self._evaluator.by_return else 1 - max(merit, 0)
+        if steps - state["record_step"] > recipe.PATIENCE * usual * max(left, recipe.UNSEEN) ** 0.5:
+            return "learned" if merit >= self._evaluator.enough else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
 
     def go_on(self, steps: int) -> None:
@@ -161,8 +181,9 @@ class Selection:
         both = latest, self.result(latest)
         ours, best = (self._evaluator.best([policy], steps, "final") for policy in both)
         if ours and best:
-            chance = max(np.hypot(best.merit.error, ours.merit.error), recipe.PROGRESS)
-            if best.merit.mean <= ours.merit.mean + chance:
+            chance = np.hypot(best.merit.error, ours.merit.error)
+            lead = best.merit.mean - ours.merit.mean
+            if lead <= max(chance, self._evaluator.least_gain(ours.merit.mean)):
                 self._keep(ours, steps)
             state["finished"] = np.array(steps)
 

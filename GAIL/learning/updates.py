@@ -63,3 +63,5 @@ class Rewards(NamedTuple):
 
     rows: Array
     absorbing: Array | float
+    imitation: float = 1.0
+    """The share of their weight that the demonstrations still have."""

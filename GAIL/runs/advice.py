@@ -27,10 +27,26 @@ def conclusion(summary: dict[str, Any], run: Path) -> list[str]:
     if not summary.get("finished"):
         return [f"This run is not finished. Go on with: gail train --out {quoted(run)} --resume"]
     lines = [_verdict(summary)]
-    if summary.get("verdict") == "below":
+    paid = summary.get("eval_return") or summary.get("random_return")
+    if summary.get("by_return") and summary.get("episodes") and not paid:
+        lines.insert(0, "The env paid nothing in these episodes, so this run could only imitate.")
+        lines.append("Try: check that its step() returns a reward.")
+    elif summary.get("verdict") == "below":
         cause, remedy = _diagnosis(summary, quoted(run))
         lines += [f"The likeliest cause: {cause}", f"Try: {remedy}"]
     return [*lines, _ending(summary)]
+
+
+def next_commands(summary: dict[str, Any], run: Path) -> list[str]:
+    folder = quoted(run)
+    commands = [f"gail watch {folder}", f"gail report {folder} --out report.html"]
+    if summary["verdict"] != "below":
+        unity = " --unity" if (summary["env"] or "").startswith("unity:") else ""
+        export = f"gail export {folder} --onnx policy.onnx{unity}"
+        commands = [f"gail evaluate {folder}", *commands, export]
+    if summary["verdict"] == "matches" and summary["score"] and not summary["by_return"]:
+        commands.append(f"gail train --init-from {folder} --surpass")
+    return [*commands, f"tensorboard --logdir {folder}"]
 
 
 def _verdict(summary: dict[str, Any]) -> str:
@@ -95,6 +111,8 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
 
 def _ending(summary: dict[str, Any]) -> str:
     why = _STOPS.get(summary.get("stopped_by") or "steps")
+    if summary.get("by_return") and summary["stopped_by"] == "learned":
+        why = "the return had stopped rising"
     text = f"Stopped after {summary['steps']:,} steps and {summary['seconds']:.0f} s: {why}."
     if not summary.get("env_steps"):
         text = f"Cloned {summary['steps']:,} rows in {summary['seconds']:.0f} s"

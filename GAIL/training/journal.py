@@ -141,6 +141,7 @@ class Journal:
         summary = {
             "env": job.config.env,
             "algo": job.config.algo,
+            "by_return": bool(job.config.env_share),
             "finished": ending is not None,
             "stopped_by": None,
             **UNKNOWN,

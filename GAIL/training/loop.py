@@ -145,5 +145,5 @@ def check_finite(metrics: dict[str, float], state: Columns, steps: range) -> Non
     if not (values and all(np.isfinite(array).all() for array in state.values())):
         raise RunError(
             f"The loss diverged after step {steps.start:,}. Start a new run with a lower "
-            "--learning-rate, or with smaller rewards if --env-weight is set."
+            "--learning-rate."
         )

@@ -73,6 +73,9 @@ def prepare(
 
     `env` has been named by the user, or has passed the gate. `config.env` is never opened.
     """
+    earlier = folder_of(config.init_from)
+    if earlier and earlier.demos.is_dir() and config.gail_weight and not (memory or config.demos):
+        config, env = _inherited(config.replace(demos=[earlier.demos]), env, Record())
     label = ", ".join(config.demos) or "The GAILMem"
     with warnings_kept() as warnings:
         memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
@@ -142,6 +145,10 @@ def prepare(
     if config.keep_pauses or config.subsample > 1:
         pauses = "ignore"
     demos = Demonstrations.of(episodes, config.subsample, pauses) if episodes else None
+    if config.surpass and demos and episodes:
+        demos = demos.ranked(episodes.episode_returns())
+        if experts_return(episodes) is None and not resuming:
+            _tell(["The demonstrations have no rewards, so they all count alike."])
     if not resuming:
         config = _with_checked_head(config, spaces, demos, start)
     return Job(config, spaces, source, placement, episodes, demos, start, warnings)
@@ -300,11 +307,13 @@ def _check_objective(config: Config, memory: GAILMem | None) -> None:
             "These are all corrections, which do not show how the expert's own episodes go and "
             f"end. Add whole ones, as with --demos {add}, or use --algo bc."
         )
+    if config.env_share and not config.needs.env:
+        raise InputError("--algo bc only clones, so it cannot use the env's reward. Leave it out.")
     if config.prioritised and config.ending_share:
         raise InputError("--prioritised and --ending-share are two ways to draw rows. Choose one.")
     if not config.needs.env and memory and not memory.actions.size:
         raise InputError("These demonstrations have no actions to clone. Use --algo ppo.")
-    if config.needs.env and not (config.gail_weight or config.env_weight):
+    if config.needs.env and not (config.gail_weight or config.env_share):
         raise InputError(
             "--gail-weight and --env-weight are both 0, so there is no reward. "
             "Add --env-weight 1 for plain PPO, or use --algo bc to clone only."

@@ -203,7 +203,8 @@ def _learn(
         with interrupts.allowed():
             journal.display.show_stage(stage)
 
-    evaluator = Evaluator(job.config, job.spaces, job.demos, play if workers else None)
+    player = play if workers else None
+    evaluator = Evaluator(job.config, job.spaces, job.demos, player, job.expert_return)
     if checkpoint.state:
         started = resume(job, evaluator, run, checkpoint)
     else:

@@ -3,6 +3,7 @@
 import dataclasses
 import pkgutil
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ def begin(
         if job.start or options[0].steps:
             show("playing the clone")
             played = [x for clone in clones if (x := evaluator.best(both_ways(clone), 0))]
-            judged = max(played, key=_promise, default=None)
+            judged = max(played, key=partial(_promise, evaluator), default=None)
         policy = judged.policy if judged else clones[-1]
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
         policy = dataclasses.replace(policy, weights=policy.weights | {"log_std": exploring})
@@ -70,8 +71,9 @@ def begin(
     return started
 
 
-def _promise(clone: Judged) -> float:
-    return clone.merit.mean - recipe.FLOW_LEAD * bool(clone.policy.head.steps_ahead)
+def _promise(evaluator: Evaluator, clone: Judged) -> float:
+    lead = recipe.FLOW_LEAD / recipe.PROGRESS * evaluator.least_gain(clone.merit.mean)
+    return clone.merit.mean - lead * bool(clone.policy.head.steps_ahead)
 
 
 def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoint) -> Started:

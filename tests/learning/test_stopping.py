@@ -1,20 +1,21 @@
 """When a run stops, and which policy it keeps."""
 
 import dataclasses
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 from GAIL import Config
+from GAIL.data.demonstrations import Demonstrations
 from GAIL.learning import schedule as scheduling
 from GAIL.learning.schedule import Clock, Schedule
-from GAIL.learning.selection import Judged, Selection
+from GAIL.learning.selection import Evaluator, Judged, Selection
 from GAIL.measures.chance import Estimate
 from GAIL.measures.episodes import Played
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
+from tests.toys import stored
 
 ROUND = 2000
 POLICY = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
@@ -32,7 +33,9 @@ def selected(likeness):
         merits = [likeness(int(x.weights["step"]), x.sampled, purpose) for x in policies]
         return Judged(policies[np.argmax(merits)], Estimate(max(merits), 0.01, 9), [EPISODE])
 
-    selection = Selection(Config(), SimpleNamespace(best=best, likeness=None), {})
+    evaluator = Evaluator(Config(), None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
+    evaluator.best = best
+    selection = Selection(Config(), evaluator, {})
     step = 0
     selection.evaluate(policy_of(0), 0)
     while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):

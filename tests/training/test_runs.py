@@ -108,7 +108,7 @@ def test_an_env_that_returns_nan_leaves_the_last_good_checkpoint(cartpole_demos)
 
 def test_a_diverging_loss_leaves_the_last_good_checkpoint():
     with pytest.raises(GailError, match="diverged"):
-        train(env=partial(Cue, scale=1e37), gail_weight=0, env_weight=1, **SMALL)
+        train(env=Cue, gail_weight=0, env_weight=1, learning_rate=1e38, steps=999, **SMALL)
     state = read_latest_checkpoint(Path("run/checkpoints")).state
     assert all(np.isfinite(array).all() for array in state.values())
 

@@ -1,12 +1,13 @@
 """What the learner maximises."""
 
 from GAIL.learning.rewards.discriminator import discriminator_term
-from GAIL.learning.rewards.source import RewardSource, WeightedSum, env_term
+from GAIL.learning.rewards.mixture import Mixture
+from GAIL.learning.rewards.source import RewardSource, env_term
 from GAIL.learning.setup import Setup
 
 TERMS = [discriminator_term, env_term]
-"""Each returns a weight and a source, or None where the run has no use for it."""
+"""Each returns its term, or None where the run has no use for it."""
 
 
 def make_reward(setup: Setup) -> RewardSource:
-    return WeightedSum([term for make in TERMS if (term := make(setup))])
+    return Mixture([term for make in TERMS if (term := make(setup))], setup)

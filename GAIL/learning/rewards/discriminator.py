@@ -36,11 +36,11 @@ def scarcity(rows: int) -> float:
     return float(min(recipe.FEW_ROWS / rows, 1) ** 0.75)
 
 
-def discriminator_term(setup: Setup) -> Term:
+def discriminator_term(setup: Setup) -> Term | None:
     config = setup.config
     if not (setup.experts and (config.gail_weight or config.needs.replay)):
         return None
-    return config.gail_weight, Discriminator(setup)
+    return Term(config.gail_weight, Discriminator(setup), imitates=True)
 
 
 class Discriminator(RewardSource):

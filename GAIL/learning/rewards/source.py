@@ -1,6 +1,6 @@
 """What a source of rewards does, and the sources that learn nothing themselves."""
 
-import numpy as np
+from typing import NamedTuple
 
 from GAIL.data.memory import GAILMem
 from GAIL.learning.setup import Setup
@@ -25,7 +25,10 @@ class RewardSource:
         return {}
 
 
-Term = tuple[float, RewardSource] | None
+class Term(NamedTuple):
+    weight: float
+    source: RewardSource
+    imitates: bool = False
 
 
 class EnvReward(RewardSource):
@@ -33,27 +36,6 @@ class EnvReward(RewardSource):
         return Rewards(batch.env_rewards[batch.picks], 0.0)
 
 
-def env_term(setup: Setup) -> Term:
+def env_term(setup: Setup) -> Term | None:
     """At weight 0, the env's rewards are not even looked at."""
-    return (setup.config.env_weight, EnvReward()) if setup.config.env_weight else None
-
-
-class WeightedSum(RewardSource):
-    def __init__(self, terms: list[tuple[float, RewardSource]]) -> None:
-        self._terms = terms
-
-    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
-        for _, source in self._terms:
-            source.watch(rollout, policy, steps)
-
-    def learn(self, agent: Store, update: Update) -> None:
-        for _, source in self._terms:
-            source.learn(agent, update)
-
-    def label(self, batch: Batch, update: Update) -> Rewards:
-        labels = [(weight, source.label(batch, update)) for weight, source in self._terms]
-        rows = np.asarray(sum(weight * rewards.rows for weight, rewards in labels), np.float32)
-        return Rewards(rows, sum(weight * rewards.absorbing for weight, rewards in labels))
-
-    def metrics(self) -> dict[str, float]:
-        return {k: value for _, source in self._terms for k, value in source.metrics().items()}
+    return Term(setup.config.env_share, EnvReward()) if setup.config.env_share else None

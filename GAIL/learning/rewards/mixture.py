@@ -1,0 +1,63 @@
+"""The one way in which rewards are mixed."""
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.data.memory import GAILMem
+from GAIL.learning.rewards.source import RewardSource, Term
+from GAIL.learning.setup import Setup
+from GAIL.learning.stores import Store
+from GAIL.learning.updates import Batch, Rewards, Update
+from GAIL.policy.file import PolicyData
+
+
+class Mixture(RewardSource):
+    """Standardises each reward alone and adds them, so that none counts by its scale."""
+
+    def __init__(self, terms: list[Term], setup: Setup) -> None:
+        self._terms = terms
+        self._config = setup.config
+        self._moments = setup.parts.keep_growing("reward_moments")
+
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
+        for term in self._terms:
+            term.source.watch(rollout, policy, steps)
+
+    def learn(self, agent: Store, update: Update) -> None:
+        for term in self._terms:
+            term.source.learn(agent, update)
+
+    def label(self, batch: Batch, update: Update) -> Rewards:
+        terms = self._terms
+        labels = [term.source.label(batch, update) for term in terms]
+        if not (terms[0].imitates and len(terms) == 1):  # Alone, logits have a scale of their own.
+            labels = [self._standardised(str(i), x, batch) for i, x in enumerate(labels)]
+        # To surpass them, the demonstrations only get the agent going, until it is paid.
+        paid = any(self._moments[str(i)][2] for i, term in enumerate(terms) if not term.imitates)
+        imitation = (1 - update.progress) ** 2 if self._config.surpass and paid else 1.0
+        weights = [term.weight * (imitation if term.imitates else 1) for term in terms]
+        weighted = list(zip(weights, labels, strict=True))
+        rows = np.asarray(sum(weight * x.rows for weight, x in weighted), np.float32)
+        return Rewards(rows, sum(weight * x.absorbing for weight, x in weighted), imitation)
+
+    def metrics(self) -> dict[str, float]:
+        return {k: value for term in self._terms for k, value in term.source.metrics().items()}
+
+    def _standardised(self, name: str, rewards: Rewards, batch: Batch) -> Rewards:
+        """The unit is the TD error of a critic that knows only the mean reward.
+
+        So a reward that is the same at every step still counts, by what an ending forfeits.
+        """
+        assert batch.rows.outcomes
+        ended = batch.rows.outcomes.discounts == 0
+        count, mean, variance = self._moments.get(name, np.zeros(3))
+        share = max(1 / (count + 1), recipe.VALUE_STATISTICS_RATE)
+        rows = rewards.rows.astype(np.float64)
+        mean += share * (rows.mean() - mean)
+        absorbing = ended * (rewards.absorbing - mean)
+        errors = np.append(rows - mean, absorbing / (1 - self._config.gamma))
+        variance += share * (np.square(errors).sum() / len(rows) - variance)
+        self._moments[name] = np.array([count + 1, mean, variance])
+        # What is left of a constant reward is rounding.
+        gain = variance**-0.5 if variance > (1e-6 * mean) ** 2 else 0.0
+        return Rewards((rows - mean) * gain, absorbing * gain)
