@@ -118,7 +118,7 @@ def step_costs(config: Config) -> list[str]:
     from GAIL.training.cloning import drafts
 
     with ExitStack() as stack:
-        job = prepare(config, config.env, None, False, stack)
+        job = prepare(config, config.env, None, False, stack, {})
     assert job.source
     steps = job.config.round_steps
     envs = job.config.envs

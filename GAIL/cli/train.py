@@ -16,6 +16,8 @@ from GAIL.terminal import flag_of, say
 class _Commands:
     config: str | None = None
     """A TOML file of these settings. Flags win over it."""
+    seeds: tuple[int, ...] = ()
+    """Train a run for each seed, side by side, and give their mean with an interval."""
     resume: bool = False
     """Go on with the run in --out. One that has had its --steps needs more."""
     quiet: bool = False
@@ -82,6 +84,7 @@ def run(arguments: list[str]) -> None:
 
     from GAIL.runs.advice import next_commands
     from GAIL.runs.folder import RunFolder
+    from GAIL.runs.results import Run, Runs
     from GAIL.training.run import train
 
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
@@ -93,7 +96,16 @@ def run(arguments: list[str]) -> None:
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
     settings |= dict.fromkeys(lifted)
 
-    result = train(resume=flags.resume, quiet=flags.quiet, conclude=False, **settings)
+    result: Run | Runs = train(
+        seeds=flags.seeds or None,
+        resume=flags.resume,
+        quiet=flags.quiet,
+        conclude=False,
+        **settings,
+    )
+    if isinstance(result, Runs):
+        say(f"{result.conclusion}\nThe runs are in {result.path}")
+        return
     say(f"{result.conclusion}\nThe run is in {result.path}")
     say("\n  ".join(["\nNext:", *next_commands(result.summary, result.path)]))
     if not (flags.resume or settings.keys() & {"env", "demos"}):

@@ -21,6 +21,7 @@ from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.interface import Env, look_into
 from GAIL.envs.players import PlayerLike, find_player, names_code
 from GAIL.envs.source import EnvSource
+from GAIL.figures import as_html
 from GAIL.measures import chance
 from GAIL.measures.episodes import Played, summarised
 from GAIL.measures.likeness import Likeness
@@ -70,6 +71,17 @@ class Evaluation:
         for i, (value, seed) in enumerate(zip_longest(self.returns, self.seeds)):
             games[f"episode {i}" if seed is None else seed].append(value)
         return {game: float(np.mean(values)) for game, values in games.items()}
+
+    def _repr_html_(self) -> str:
+        names = [
+            "episodes",
+            "mean_return",
+            "std_return",
+            "expert_return",
+            "success_rate",
+            "likeness",
+        ]
+        return as_html([names, list(map(self.to_json().get, names))])
 
     def to_json(self) -> dict[str, Any]:
         return {

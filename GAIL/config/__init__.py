@@ -138,8 +138,9 @@ class Config(
     @property
     def buffer_slots(self) -> int:
         """The buffer's capacity. Last observations take slots too, and a round must fit."""
-        asked_for = self.open_ended and "buffer_size" in self.changed()
-        slots = self.buffer_size if asked_for else min(self.buffer_size, 2 * self.steps)
+        slots = self.buffer_size or 1_000_000
+        if not (self.open_ended and self.buffer_size):
+            slots = min(slots, 2 * self.steps)
         return max(slots, 2 * self.round_steps)
 
     def to_toml(self) -> str:

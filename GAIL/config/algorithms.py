@@ -15,6 +15,12 @@ class Needs(NamedTuple):
     """Even where the env's reward is the only one."""
     replay: bool = False
 
+    @property
+    def episodes(self) -> tuple[int, int]:
+        """The fewest and the most in an evaluation. A buffer is for envs whose steps are dear."""
+        fewest, most = recipe.EVALUATION_EPISODES
+        return fewest // 2 if self.replay else fewest, most
+
 
 _CLONING = recipe.PPO | {"batch_size": recipe.CLONING_BATCH, "learning_rate": recipe.CLONING_RATE}
 ALGORITHMS = {

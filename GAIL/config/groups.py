@@ -78,6 +78,10 @@ class Network:
     """Pixels by which training images are shifted at random, up to a twelfth of their side."""
     flat_sensors: bool = False
     """Take Unity's uncompressed images and BufferSensors as plain vectors."""
+    entities: tuple[str, ...] = ()
+    """Keys of the observation that list objects in no fixed order, a row for each."""
+    encoder: str | None = None
+    """A network of your own, as file.py:function, which turns observations into features."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +90,8 @@ class Reward:
     """The weight of the discriminator's reward. At 0, with no demos, this is plain PPO."""
     env_weight: float = _within(0.0, 0)
     """The weight of the env's own reward, for a lasting blend. Rewards are standardised first."""
+    extra_reward: str | None = None
+    """A reward of your own, as file.py:function, of a batch's states, actions and next states."""
     reward: Literal["logit", "positive", "negative"] = "logit"
     """The reward's form: log D - log(1-D), -log(1-D), or log D."""
     states_only: bool = False
@@ -137,8 +143,8 @@ class Ppo:
 class Dac:
     updates_per_step: float = _within(0.0, 0)
     """Updates for each env step. 0 gives 2 in a run of up to 15,000, and 1 from 30,000."""
-    buffer_size: int = _within(1_000_000, 1)
-    """The most rows to keep. With no --steps and no other size, it keeps 60,000."""
+    buffer_size: int | None = _within(None, 1)
+    """The most rows to keep. By default all of --steps, up to a million, or else 60,000."""
     n_step: int = _within(3, 1, 100)
     """Real steps in each value target."""
     prioritised: bool = False
@@ -171,7 +177,7 @@ class Monitoring:
     """Steps between evaluations. By default the gaps grow with the run. 0 makes none, and gives no
     verdict, unless the run needs them to stop."""
     eval_episodes: int | None = _within(None, 1)
-    """Episodes in each evaluation. By default 8 to 48, within 3% of the run's steps."""
+    """Episodes in each evaluation. By default 8 (4 for dac), and up to 48 if they are short."""
     eval_max_steps: int = _within(10_000, 1)
     """The step at which an evaluation episode is cut short."""
     checkpoint_seconds: float = _within(15.0, 0)

@@ -8,7 +8,7 @@ from typing import Any
 
 _NAME = re.compile(r"(unity:|[^=/\\:]+=)?((?:\.\.?|[A-Za-z]:)?[/\\].*?)((?<=\.py):.*)?", re.DOTALL)
 """A path, perhaps after `unity:` or `AGENTS=`, and perhaps before `:function`."""
-_KEYS = ("env", "wrapper", "others", "demos", "init_from", "adapters")
+_KEYS = ("env", "wrapper", "others", "demos", "init_from", "adapters", "encoder", "extra_reward")
 
 
 def stored_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -16,6 +16,8 @@ class Roster:
         self._new_ids = itertools.count(seed % 2**30 << 32)  # Copies have different seeds.
         self._playing: dict[Hashable, list[int]] = {}
         """For each key, our id and the steps taken."""
+        self.continued: set[int] = set()
+        """The ids of episodes that begin where `max_steps` cut another short."""
 
     def _key_of(self, agent: int) -> Hashable:
         return next(key for key, known in self._playing.items() if known[0] == agent)
@@ -48,7 +50,8 @@ class Roster:
             known = self._playing.get(key)
             if known and known[1] == self.max_steps:  # One agent cannot be reset, so it plays on.
                 endings += self._ended(key, take(observations, slice(i, i + 1)), rewards[i], True)
-                known = None
+                known = self._playing[key] = [next(self._new_ids), 0]
+                self.continued.add(known[0])
             if not known:
                 known = self._playing[key] = [next(self._new_ids), 0]
             known[1] += 1

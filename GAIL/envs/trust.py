@@ -12,7 +12,7 @@ from GAIL.envs.players import names_code
 from GAIL.envs.unity.source import EDITOR
 from GAIL.envs.zoo.casting import parts_of
 from GAIL.errors import InputError
-from GAIL.terminal import quoted
+from GAIL.terminal import flag_of, quoted
 
 
 def env_named_by(file: object, env: str, kwargs: dict[str, Any], ask_again: bool = False) -> str:
@@ -39,6 +39,18 @@ def check_adapters(file: object, adapters: Adapters, ask_again: bool = False) ->
             )
 
 
+def check_code(file: object, setting: str, name: str) -> None:
+    if not _marker([setting, name]).exists():
+        raise InputError(
+            f"{file} names {flag_of(setting)} {name}, which means running that code. "
+            f"If you trust it, say so with: {flag_of(setting)} {quoted(name)}"
+        )
+
+
+def remember_code(setting: str, name: str) -> None:
+    _touch(_marker([setting, name]))
+
+
 def check_cluster(run: object, address: str | None) -> None:
     """A cluster's answers are unpickled."""
     if _is_cluster(address) and not _marker([address]).exists():
@@ -58,9 +70,13 @@ def remember(
     if _is_cluster(ray_address):
         markers.append(_marker([ray_address]))
     for marker in markers:
-        with suppress(OSError):  # Then the user is only asked again.
-            marker.parent.mkdir(parents=True, exist_ok=True)
-            marker.touch()
+        _touch(marker)
+
+
+def _touch(marker: Path) -> None:
+    with suppress(OSError):  # Then the user is only asked again.
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
 
 
 def code_in(adapters: Adapters) -> list[tuple[str, str]]:

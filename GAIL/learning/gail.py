@@ -8,6 +8,7 @@ import numpy as np
 from GAIL import recipe
 from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
+from GAIL.data.pack import Pack
 from GAIL.learning.rewards import make_reward
 from GAIL.learning.scaling import follow_states
 from GAIL.learning.setup import Setup
@@ -36,8 +37,9 @@ class Gail:
     def update(self, rollout: GAILMem, steps: range, progress: float) -> dict[str, float]:
         """Learn from one round."""
         metrics: dict[str, float] = {}
-        self._store.add(rollout)
-        self._reward.watch(rollout, self.policy(), steps)
+        rows, endings, record = rollout.pack()
+        rows |= self._reward.watch(rollout, self.policy(), steps)
+        self._store.add(GAILMem.from_pack(Pack(rows, endings, record)))
         for update in self._store.updates(steps, progress, self.policy):
             if self._experts:
                 self._experts.follow(update)

@@ -47,7 +47,7 @@ class PPO:
     """An actor and a separate critic, which predicts returns standardised by running statistics."""
 
     def __init__(self, setup: Setup) -> None:
-        config, start, actor, experts, _, parts, compiler = setup
+        config, start, actor, experts, _, parts, compiler, _ = setup
         self._config = config
         self._actor = actor
         self._cloning = CloningTerm(config, actor, experts)

@@ -42,7 +42,7 @@ def follow_states(policy: PolicyData, states: Array, weight: float) -> Scaling:
     for sensor in policy.encoding.sensors(spaces).values():
         at = sensor.columns
         mean[at] = 0
-        new = _shared_units(sensor, states, padded=True)[1]
+        new = _shared_units(sensor, values, padded=True)[1]
         scale[at] = np.sqrt((1 - weight) * scaling.state_scale[at] ** 2 + weight * new**2)
     return scaling._replace(state_mean=mean.astype("f4"), state_scale=scale.astype("f4"))
 

@@ -45,7 +45,8 @@ class Evaluator:
     ) -> None:
         self._config = config
         self._play = play
-        self.by_return = bool(config.env_share) or not demos
+        self._steps_played = 0
+        self.by_return = bool(config.env_share)
         self.is_active = play is not None and config.evaluates
         self._max_steps = config.eval_max_steps
         if demos and not self.by_return:
@@ -68,9 +69,11 @@ class Evaluator:
         """Return the one that plays best on the same seeds, or the first of equals."""
         if not self.is_active:
             return None
-        played = zip(policies, self._played(policies, steps, purpose, self._max_steps), strict=True)
-        judged = [Judged(policy, self._merit(own), own) for policy, own in played if own]
-        return max(judged, key=lambda x: x.merit.mean, default=None)
+        played = self._played(policies, steps, purpose, self._max_steps)
+        if not all(played):  # The time ran out, perhaps on the one that survives longest.
+            return None
+        judged = map(Judged, policies, map(self._merit, played), played)
+        return max(judged, key=lambda x: x.merit.mean)
 
     def verdict(self, policy: PolicyData, steps: int, demos: GAILMem | None) -> dict[str, Any]:
         """Judge whole episodes that played no part in any choice. `demos` have their rewards."""
@@ -80,7 +83,8 @@ class Evaluator:
         played, random = self._played([policy, None], steps, "verdict", limit)
         played += self._played([policy], steps, "verdict again", limit)[0]
         likeness = self.likeness.of(played) if self.likeness and played else None
-        return verdict_on(played, random, demos, likeness)
+        entries = verdict_on(played, random, demos, likeness, self._config.eval_max_steps)
+        return entries | {"eval_steps": self._steps_played}
 
     def _played(
         self, policies: Sequence[PolicyData | None], steps: int, purpose: str, max_steps: int
@@ -88,14 +92,14 @@ class Evaluator:
         """Play each policy, or at random for None."""
         assert self._play
         config = self._config
-        counts = (config.eval_episodes,) * 2 if config.eval_episodes else recipe.EVALUATION_EPISODES
+        counts = (config.eval_episodes,) * 2 if config.eval_episodes else config.needs.episodes
         cost = max(policy.cost if policy else 1 for policy in policies)
         budget = round(recipe.EVALUATION_SHARE * max(steps, config.steps / cost))
         rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
         seed = int(rng.integers(*EVALUATION_SEEDS))
-        return self._play(
-            [Request(policy, seed, *counts, budget, max_steps) for policy in policies]
-        )
+        played = self._play([Request(x, seed, *counts, budget, max_steps) for x in policies])
+        self._steps_played += sum(episode.length for own in played for episode in own)
+        return played
 
     def _merit(self, episodes: list[Played]) -> Estimate:
         """Return the likeness, or the return beyond random play's."""
@@ -141,8 +145,10 @@ class Selection:
         state["latest_sampled"] = np.array(judged.policy.sampled)
         merit = judged.merit.mean
         state["recent"] = np.append(state.get("recent", []), merit)[-2:]
-        if merit >= state.get("merit", -np.inf):
-            self._keep(judged, steps)
+        # Likeness would undo what a reward of the user's own has changed.
+        steered = self._config.extra_reward and not self._evaluator.by_return
+        if steered or merit >= state.get("merit", -np.inf):
+            self._keep(judged.policy, merit, steps)
         record = float(state.get("record", np.nan))
         if not merit < record + self._evaluator.least_gain(record):
             state |= {"record": np.array(merit), "record_step": np.array(steps)}
@@ -177,15 +183,17 @@ class Selection:
             self.evaluate(latest, steps)
         if "merit" not in state or state["step"] == steps or state.get("finished") == steps:
             return
-        latest = dataclasses.replace(latest, sampled=bool(state.get("latest_sampled")))
+        latest = dataclasses.replace(latest, sampled=bool(state["latest_sampled"]))
         both = latest, self.result(latest)
         ours, best = (self._evaluator.best([policy], steps, "final") for policy in both)
-        if ours and best:
+        if not (ours and best):  # There was no time to compare them.
+            self._keep(latest, float(state["merit"]), steps)
+        else:
             chance = np.hypot(best.merit.error, ours.merit.error)
             lead = best.merit.mean - ours.merit.mean
             if lead <= max(chance, self._evaluator.least_gain(ours.merit.mean)):
-                self._keep(ours, steps)
-            state["finished"] = np.array(steps)
+                self._keep(latest, ours.merit.mean, steps)
+        state["finished"] = np.array(steps)
 
     def has_judged(self, steps: int) -> bool:
         return bool(self._state.get("latest_step") == steps)
@@ -207,9 +215,8 @@ class Selection:
         """How long the best policy was trained for."""
         return int(self._state["step"]) if "step" in self._state else None
 
-    def _keep(self, judged: Judged, steps: int) -> None:
-        policy = judged.policy
+    def _keep(self, policy: PolicyData, merit: float, steps: int) -> None:
         self._state |= with_prefix("weights/", policy.weights)
         self._state |= with_prefix("scaling/", policy.scaling._asdict())
-        figures = {"merit": judged.merit.mean, "step": steps, "sampled": policy.sampled}
+        figures = {"merit": merit, "step": steps, "sampled": policy.sampled}
         self._state |= {name: np.array(value) for name, value in figures.items()}

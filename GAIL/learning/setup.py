@@ -1,7 +1,7 @@
 """A new policy, and what every algorithm is composed from."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class Setup(NamedTuple):
     random_play: Sequence[Played]
     parts: Parts
     compiler: Compiler
+    extra_reward: Callable[..., Any] | None = None
 
 
 def set_up(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from GAIL.arrays import Array
+from GAIL.arrays import Array, Columns
 from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
 from GAIL.policy.file import PolicyData
@@ -44,8 +44,8 @@ class Batch(NamedTuple):
 
     rows: Transitions
     steps: Transitions
-    env_rewards: Array
-    """Each step that the rows' outcomes cover, once, and what the env paid for it."""
+    paid: Columns
+    """Each step that the rows' outcomes cover, once, and the rewards stored with it."""
     picks: Array
     """For each valid outcome, its place among the `steps`."""
     ends: Array | None = None

@@ -57,3 +57,15 @@ def for_all_tries(chances: Sequence[float]) -> list[float]:
     order = np.argsort(chances)
     raised = np.maximum.accumulate(np.take(chances, order) * np.arange(len(order), 0, -1))
     return list(np.minimum(raised, 1)[np.argsort(order)].tolist())
+
+
+def unpaired(a: Estimate, b: Estimate) -> float:
+    """Say how often two means would differ this much by chance, by Welch's test."""
+    variance = a.error**2 + b.error**2
+    if not 0 < variance < np.inf:
+        return float(variance > 0 or a.mean == b.mean)
+    freedom = variance**2 / sum(x.error**4 / (x.count - 1) for x in (a, b))
+    # With t = tan(angle) √freedom, Student's density is cos(angle)^(freedom - 1).
+    angles = (np.arange(_SHUFFLES) + 0.5) * np.pi / 2 / _SHUFFLES
+    beyond = angles >= np.arctan(abs(a.mean - b.mean) / (variance * freedom) ** 0.5)
+    return float(np.average(beyond, weights=np.cos(angles) ** (freedom - 1)))

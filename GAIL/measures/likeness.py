@@ -6,6 +6,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.record import End
 from GAIL.data.units import standard_units
 from GAIL.measures.chance import Estimate
 from GAIL.measures.episodes import Played, summarised
@@ -24,7 +25,11 @@ FARTHEST = 10.0
 
 
 def longest_needed(demos: Demonstrations) -> int:
-    return LONGEST * int(demos.whole.episodes.episode_lengths().max())
+    """What follows the point where the recording was stopped cannot be compared with it."""
+    episodes = demos.whole.episodes
+    lengths = episodes.episode_lengths()
+    stopped = episodes.endings()["ends"][lengths.argmax()] == End.CUT
+    return round((HORIZON if stopped else LONGEST) * int(lengths.max()))
 
 
 class Likeness:

@@ -1,5 +1,6 @@
 """How a policy compares with the demonstrations and with random play."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,11 @@ def horizon(demos: GAILMem) -> int | None:
 
 
 def verdict_on(
-    played: list[Played], random: list[Played], demos: GAILMem | None, likeness: Estimate | None
+    played: list[Played],
+    random: list[Played],
+    demos: GAILMem | None,
+    likeness: Estimate | None,
+    max_steps: float = math.inf,
 ) -> dict[str, Any]:
     """Return the summary's entries about fresh episodes, which end by the `horizon`."""
     if min(len(played), len(random)) < FEWEST_EPISODES:
@@ -48,6 +53,10 @@ def verdict_on(
         entries["likeness"] = float(np.clip(likeness.mean, 0, 1))
         entries["likeness_interval"] = np.clip(likeness.interval, 0, 1).tolist()
     expert = experts_return(demos) if demos else None
+    if demos and expert is not None and demos.episode_lengths().max() > max_steps:
+        whole = (at for at in demos.episode_slices() if not corrected_rows(demos)[at.start])
+        expert = float(np.mean([demos.rewards[at][: int(max_steps)].sum() for at in whole]))
+        entries |= {"expert_return": expert, "horizon": int(max_steps)}
     # Demonstrations that earn no more than random play give the score no scale.
     if expert is not None and expert > Estimate.of(chance).interval[1]:
         score = scored(returns, chance, expert)

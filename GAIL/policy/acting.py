@@ -1,6 +1,6 @@
 """A trained policy, run by ONNX Runtime."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from GAIL.files import PathLike, as_path, which_run
 from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.graph import collecting_graph
 from GAIL.policy.heads.flow import FlowHead
+from GAIL.policy.likelihood import Likelihood, distribution_graph
 from GAIL.spaces.agents import Decisions, Share
 from GAIL.spaces.leaving_out import keys_of
 
@@ -85,6 +86,20 @@ class Policy:
             self.reset(np.flatnonzero(starts).tolist())
         return self.spaces.action.to_tree(self._acted(batch, action_masks, deterministic))
 
+    def probabilities(self, observation: Any, action_mask: Any = None) -> Any:
+        """Return each choice's probability in sampled play, or a list with those of each branch.
+
+        Like `log_prob`, it is about the step that `act` would take next, and changes no memory.
+        """
+        if not (branches := self._likelihood(observation, action_mask).probabilities()):
+            raise InputError("This policy has only continuous actions. Use log_prob.")
+        return branches if branches[1:] else branches[0]
+
+    def log_prob(self, observation: Any, action: Any, action_mask: Any = None) -> float:
+        """Return the log of an action's probability, or density, in sampled play."""
+        row = np.ravel(self.spaces.action.encode(action))
+        return self._likelihood(observation, action_mask).log_prob(row)
+
     def reset(self, agents: list[int] | None = None) -> None:
         """Call at an episode's start. It forgets its memory, and drops its plan."""
         for agent in list(self.carried) if agents is None else agents:
@@ -130,6 +145,20 @@ class Policy:
             masks = np.stack([self.spaces.action.encode_mask(mask) for mask in masks])
         decisions = Decisions(list(range(count)), batch, [0.0] * count, masks)
         return self.decide(decisions, deterministic)["actions"]
+
+    @cached_property
+    def _distribution(self) -> Any:
+        return onnx_session(distribution_graph(self.data))
+
+    def _likelihood(self, observation: Any, mask: Any) -> Likelihood:
+        spec = self.spaces.action
+        mask = self._mask_in(observation) if mask is None else mask
+        allowed = np.ones(spec.choices) if mask is None else spec.encode_mask(mask)
+        feed = self.spaces.observation.encode(observation)
+        feed["masks"] = np.float32([allowed])
+        feed["memory_in"] = self.carried.get(0, self._blank)[None]
+        feed = {x.name: feed[x.name] for x in self._distribution.get_inputs()}
+        return Likelihood(self.data, self._distribution.run(["distribution"], feed)[0][0])
 
     def _mask_in(self, observation: Any) -> Any:
         """PettingZoo puts it there, and then it is no part of what the policy sees."""

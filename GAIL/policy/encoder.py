@@ -10,6 +10,7 @@ from GAIL.arrays import Array, Columns, Tensor, Tensors, under_prefix, with_pref
 from GAIL.policy import version_2
 from GAIL.policy.layers import initial_layers, magnitude, mlp, one_hot
 from GAIL.policy.ops import Ops
+from GAIL.policy.program import Program
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding, ImageLayout
 
@@ -40,17 +41,20 @@ class Encoder:
         self.convolves = encoding.convolves(spaces)
         self._sensors = encoding.sensors(spaces)
         self._plain = encoding.plain_columns(spaces)
-        self.learns = bool(encoding.memory or self._sensors) or self.convolves
+        self._program = Program(encoding.program) if encoding.program else None
+        self.learns = bool(encoding.memory or self._sensors or self._program) or self.convolves
         self.plain_size = encoding.frames * sum(at.stop - at.start for at in self._plain)
         """The first features, which no training changes."""
         layouts = [*self.images.values(), *(sensor.image for sensor in self._sensors.values())]
         self.seen_size = self.plain_size + sum(map(self._size_of, layouts))
+        if self._program:
+            self.seen_size = self._program.size
         self.size = self.seen_size + encoding.memory
 
     def initial(self, rng: np.random.Generator) -> Columns:
         frames = self.encoding.frames
-        weights: Columns = {}
-        for name, layout in self.images.items():
+        weights = with_prefix("own/", self._program.initial(rng)) if self._program else {}
+        for name, layout in () if self._program else self.images.items():
             weights |= with_prefix(f"{name}/", _initial_image(layout, frames, rng))
         for name, sensor in self._sensors.items():
             if sensor.image:
@@ -88,11 +92,14 @@ class Encoder:
     ) -> Tensor:
         """Return [N, size], from each frame's `vector` side by side, and standardised images."""
         weights = under_prefix("encoder/", weights)
-        parts = [] if vectors is None else self._of_vectors(ops, weights, vectors)
-        for name, layout in self.images.items():
-            own = under_prefix(f"{name}/", weights)
-            parts.append(ops.in_chunks(partial(self._of_image, ops, own, layout), images[name]))
-        x = ops.join(parts)
+        if self._program:
+            x = self._program.run(ops, under_prefix("own/", weights), [vectors, *images.values()])
+        else:
+            parts = [] if vectors is None else self._of_vectors(ops, weights, vectors)
+            for name, layout in self.images.items():
+                own = under_prefix(f"{name}/", weights)
+                parts.append(ops.in_chunks(partial(self._of_image, ops, own, layout), images[name]))
+            x = ops.join(parts)
         if units := self.encoding.memory:
             # Gates that depend on the observation alone (Feng et al.'s minGRU) allow a scan.
             both = FAST * mlp(ops, under_prefix("memory/", weights), x, ops.relu)

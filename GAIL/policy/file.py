@@ -118,6 +118,8 @@ def read_policy(path: Path) -> PolicyData:
             int(record.get("patience", 0)),
         )
         action = policy.spaces.action
+        if policy.encoder.size > len(weights["w0"]):
+            raise ValueError("the network does not fit its encoder")
         if policy.layer_sizes[-1] != action.choices + action.continuous:
             raise ValueError("the network does not fit the action space")
         if not all(np.isfinite(weight).all() for weight in policy.weights.values()):

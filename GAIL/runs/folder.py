@@ -62,7 +62,7 @@ class RunFolder:
         if self.is_run():
             raise InputError(
                 f"{self.path} already holds a run, which will not be overwritten. "
-                "Add --resume to go on with it, or choose another --out."
+                "Add --resume to go on with it (resume=True in Python), or choose another --out."
             )
         if self.path.is_file() or any(self.path.glob("[!.]*")):
             raise InputError(f"{self.path} is not an empty folder. Choose another --out.")

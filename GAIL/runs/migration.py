@@ -18,6 +18,7 @@ _OLD_RECIPE = {
     "bc_weight": (1.0,),
     "learning_rate": (5e-4,),
     "eval_episodes": (4,),
+    "buffer_size": (1_000_000,),
 }
 """Values that the recipe of the time filled in. A resumed run gets today's instead."""
 

@@ -1,9 +1,10 @@
 """The one place that knows Gymnasium's spaces, and how their values become columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from GAIL.errors import InputError
 from GAIL.spaces.actions import ActionSpec
 from GAIL.spaces.leaving_out import text_keys, without
 from GAIL.spaces.observations import ObservationSpec
@@ -21,7 +22,7 @@ class Spaces:
     sensors: tuple[str, ...] | None = None
     """For a Unity behavior, the name of each part of the observation."""
     entities: tuple[int, ...] = ()
-    """The parts that are entities in no order, padded with zeros: Unity's BufferSensors."""
+    """The parts that are entities in no order, padded with zeros, as in a Unity BufferSensor."""
     text: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     whole: Space | None = None
@@ -50,6 +51,21 @@ class Spaces:
             "action": to_json(self.action.space),
             "sensors": self.sensors,
         } | ({"entities": self.entities} if self.entities else {})
+
+    def with_entities(self, keys: Sequence[str]) -> Self:
+        """Mark more parts as lists of objects. A Box that is the whole is `observation`."""
+        spec = self.observation
+        lists = {
+            ".".join(map(str, leaf.path)) or "observation": i
+            for i, (leaf, (name, _)) in enumerate(zip(spec.leaves, spec.places, strict=True))
+            if len(leaf.shape) == 2 and name not in spec.images and not leaf.choices()
+        }
+        if unknown := [key for key in keys if key not in lists]:
+            choices = f"Give {' or '.join(lists)}." if lists else f"{spec} has none."
+            raise InputError(
+                f"--entities {unknown[0]} is not a Box with a row for each object. {choices}"
+            )
+        return replace(self, entities=tuple(sorted({*self.entities, *(lists[x] for x in keys)})))
 
     def is_grid(self, part: int) -> bool:
         """Tell a Unity GridSensor from a camera. Only its name does."""

@@ -86,24 +86,32 @@ class Encoding(NamedTuple):
     """Numeric columns that list objects: the first column, their count, and the values of each."""
     attends: bool = True
     """Objects are pooled by attention, and in format version 2 by their maximum."""
+    program: str = ""
+    """A user's own encoder, which then replaces those for images and objects."""
 
     def sensors(self, spaces: Spaces) -> dict[str, Sensor]:
+        """Their columns are counted among the numeric ones."""
+        if self.program:
+            return {}
         if self.objects:
             first, count, values = self.objects
             return {"objects": Sensor(slice(first, first + count * values), (count, values))}
-        if self.flat_sensors or spaces.sensors is None:
+        if self.flat_sensors:
             return {}
         spec = spaces.observation
         found = {}
         for i, (leaf, (name, columns)) in enumerate(zip(spec.leaves, spec.places, strict=True)):
-            sensor = Sensor(columns, leaf.shape)
-            convolved = len(leaf.shape) == 3 and min(leaf.shape[:2]) >= SMALLEST_CONVOLVED
+            is_grid = spaces.sensors is not None and len(leaf.shape) == 3
+            convolved = is_grid and min(leaf.shape[:2]) >= SMALLEST_CONVOLVED
             if name not in spec.images and leaf.size and (convolved or i in spaces.entities):
-                found[f"sensor_{i}"] = sensor
+                first = int(spec.feature_plan()[0].searchsorted(columns.start))
+                found[f"sensor_{i}"] = Sensor(slice(first, first + leaf.size), leaf.shape)
         return found
 
     def plain_columns(self, spaces: Spaces) -> list[slice]:
         """Return the stretches of one frame's vector features that belong to no such sensor."""
+        if self.program:
+            return []
         taken = [sensor.columns for sensor in self.sensors(spaces).values()]
         starts = [0, *(at.stop for at in taken)]
         stops = [*(at.start for at in taken), self.frame_sizes(spaces)[0]]
@@ -123,6 +131,8 @@ class Encoding(NamedTuple):
         return layouts
 
     def convolves(self, spaces: Spaces) -> bool:
+        if self.program:
+            return '"convolve"' in self.program
         layouts = [
             *self.images(spaces).values(),
             *(s.image for s in self.sensors(spaces).values()),

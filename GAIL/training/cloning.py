@@ -45,7 +45,7 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
         usual = _most_steps(job, policy) if needed else 0
         return [Draft(policy, usual if wanted is None else wanted)], {}
     if not (demos and can_clone and wanted != 0):
-        return [Draft(_untrained(job, config.encoding), 0)], {}
+        return [Draft(_untrained(job, job.encoding), 0)], {}
 
     progress("validating a clone")
     plain, found = _validated(job, demos)
@@ -58,6 +58,7 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
         chunk = config.chunk or steady_steps(demos, len(job.spaces.action.branches))
         noise = 1.0 if config.plan_noise is None else config.plan_noise
         flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)
+        flow = dataclasses.replace(flow, sampled=plain.sampled)
         options.append(Draft(flow, wanted or _most_steps(job, flow)))
     return options, _findings(found, plain.encoding)
 
@@ -86,9 +87,9 @@ def cloned(draft: Draft, job: Job, clock: Clock, progress: Progress) -> PolicyDa
 
 def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]:
     """Return the plain network that predicts best the rows that are set aside."""
-    encodings = [job.config.encoding]
+    encodings = [job.encoding]
     numeric = job.spaces.observation.feature_plan()[0]
-    structured = encodings[0].sensors(job.spaces)
+    structured = job.encoding.program or job.encoding.sensors(job.spaces)
     if (
         len(numeric)
         and not structured
@@ -98,7 +99,11 @@ def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]
     tried = []
     for encoding in encodings:
         policy = _untrained(job, encoding)
-        most = min(_most_steps(job, policy), job.config.clone_steps or job.config.steps)
+        most = _most_steps(job, policy)
+        # A short run wants a short start, unless it is short only to spare the env.
+        most = min(
+            most, job.config.clone_steps or (most if job.config.needs.replay else job.config.steps)
+        )
         tried.append(
             (policy, validate(cloning_config(job.config, job.spaces, most), policy, demos))
         )

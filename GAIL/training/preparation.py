@@ -2,9 +2,11 @@
 
 import dataclasses
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from GAIL import recipe
 from GAIL.collecting.checkup import warnings_about
@@ -27,13 +29,16 @@ from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
 from GAIL.policy.heads.flow import FlowHead
+from GAIL.policy.tracing import traced
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
+from GAIL.spaces.encoding import Encoding
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
 from GAIL.terminal import flag_of, logger, warnings_kept
 from GAIL.training.footprint import check_footprint
 from GAIL.training.placement import Placement, place
+from GAIL.training.user_functions import Functions
 
 log = logger(__name__)
 
@@ -60,6 +65,9 @@ class Job:
     start: PolicyData | None
     warnings: list[str]
     """About the demonstrations."""
+    encoding: Encoding
+    """That of a new policy."""
+    extra_reward: Callable[..., Any] | None
 
     @property
     def expert_return(self) -> float | None:
@@ -67,7 +75,12 @@ class Job:
 
 
 def prepare(
-    config: Config, env: EnvLike | None, memory: GAILMem | None, resuming: bool, cleanup: ExitStack
+    config: Config,
+    env: EnvLike | None,
+    memory: GAILMem | None,
+    resuming: bool,
+    cleanup: ExitStack,
+    functions: Functions,
 ) -> Job:
     """Load and check the demonstrations, the policy to start from, and the env.
 
@@ -130,6 +143,8 @@ def prepare(
 
     if episodes and not resuming:
         warnings += _tell(warnings_about(episodes, spaces, step_limit, source))
+    spaces = spaces.with_entities(config.entities)
+    encoding = _encoding(config, spaces, functions, start)
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = _shaped_like(config, start)
@@ -151,7 +166,18 @@ def prepare(
             _tell(["The demonstrations have no rewards, so they all count alike."])
     if not resuming:
         config = _with_checked_head(config, spaces, demos, start)
-    return Job(config, spaces, source, placement, episodes, demos, start, warnings)
+    return Job(
+        config,
+        spaces,
+        source,
+        placement,
+        episodes,
+        demos,
+        start,
+        warnings,
+        encoding,
+        functions.get("extra_reward"),
+    )
 
 
 def _inherited(config: Config, env: EnvLike | None, about: Record) -> tuple[Config, EnvLike | None]:
@@ -168,6 +194,26 @@ def _inherited(config: Config, env: EnvLike | None, about: Record) -> tuple[Conf
     taken = {key: names for key, names in stored.items() if key not in said}
     trust.check_adapters(folder.path, adapters_of(taken))
     return config.replace(**taken), env
+
+
+def _encoding(
+    config: Config, spaces: Spaces, functions: Functions, start: PolicyData | None
+) -> Encoding:
+    encoding = start.encoding if start else config.encoding
+    if config.entities and (config.encoder or encoding.flat_sensors):
+        raise InputError("--entities has no effect with --encoder or --flat-sensors. Choose one.")
+    if start and not {*spaces.entities} <= {*start.spaces.entities} and config.entities:
+        raise InputError(
+            f"{config.init_from} has other --entities. Leave out that, or --init-from."
+        )
+    if "encoder" not in functions:
+        return encoding
+    frames = encoding.frames
+    images = [(*x.shape[:2], frames * x.shape[2]) for x in encoding.images(spaces).values()]
+    program = traced(functions["encoder"], frames * encoding.frame_sizes(spaces)[0], images)
+    if start and program != encoding.program:
+        raise InputError(f"{config.init_from} has another encoder. Leave out one or the other.")
+    return encoding._replace(program=program)
 
 
 def _tell(warnings: list[str]) -> list[str]:
@@ -307,13 +353,13 @@ def _check_objective(config: Config, memory: GAILMem | None) -> None:
             "These are all corrections, which do not show how the expert's own episodes go and "
             f"end. Add whole ones, as with --demos {add}, or use --algo bc."
         )
-    if config.env_share and not config.needs.env:
-        raise InputError("--algo bc only clones, so it cannot use the env's reward. Leave it out.")
+    if (config.env_share or config.extra_reward) and not config.needs.env:
+        raise InputError("--algo bc only clones, so it cannot use a reward. Leave it out.")
     if config.prioritised and config.ending_share:
         raise InputError("--prioritised and --ending-share are two ways to draw rows. Choose one.")
     if not config.needs.env and memory and not memory.actions.size:
         raise InputError("These demonstrations have no actions to clone. Use --algo ppo.")
-    if config.needs.env and not (config.gail_weight or config.env_share):
+    if config.needs.env and not (config.gail_weight or config.env_share or config.extra_reward):
         raise InputError(
             "--gail-weight and --env-weight are both 0, so there is no reward. "
             "Add --env-weight 1 for plain PPO, or use --algo bc to clone only."

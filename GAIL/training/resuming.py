@@ -32,8 +32,10 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
     if not wanted.out:
         raise InputError("--resume needs the run's folder. Give it with --out.")
     stored = RunFolder(Path(wanted.out)).read_config()
-    changes = {}
+    changes: dict[str, Any] = {}
     unset = wanted.needs.defaults.keys() - wanted.chosen()  # They were given as None.
+    if "steps" in given and "steps" in unset and stored.needs.env:
+        changes["steps"] = None
     for name in set(given) - {"out"} - unset:
         old = getattr(stored, name)
         new = getattr(wanted, name)

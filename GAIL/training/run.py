@@ -1,11 +1,9 @@
 """`train`: starts or resumes a run."""
 
-import os
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +20,18 @@ from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
 from GAIL.learning.schedule import Clock, Schedule
 from GAIL.measures.episodes import Played
-from GAIL.policy.acting import Policy, load_policy
-from GAIL.runs.advice import conclusion
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
+from GAIL.runs.results import Run, seed_folders
 from GAIL.terminal import logger, quoted, say
+from GAIL.training import user_functions
 from GAIL.training.interrupts import Interrupts
 from GAIL.training.journal import Journal, OnRound
 from GAIL.training.loop import Loop
 from GAIL.training.placement import start_workers
 from GAIL.training.preparation import Job, prepare
 from GAIL.training.resuming import resumed_config
+from GAIL.training.seeds import train_seeds
 from GAIL.workers.pool import WorkerPool
 from GAIL.workers.worker import Request
 
@@ -43,34 +42,12 @@ EVALUATION_SHARE = 0.025
 """Of a time budget: for training, and for each evaluation's episodes. The verdict gets the rest."""
 
 
-@dataclass(frozen=True)
-class Run:
-    """A finished run. It can be passed wherever its folder's path can."""
-
-    path: Path
-    summary: dict[str, Any]
-
-    @property
-    def policy(self) -> Policy:
-        return load_policy(self.path)
-
-    @property
-    def conclusion(self) -> str:
-        """The verdict in plain words, any advice, and how the run ended."""
-        return "\n".join(conclusion(self.summary, self.path))
-
-    def __fspath__(self) -> str:
-        return os.fspath(self.path)
-
-    def __str__(self) -> str:
-        return os.fspath(self.path)
-
-
 def train(
     config: Config | None = None,
     *,
     env: EnvLike | None = None,
     demos: GAILMem | PathLike | Sequence[PathLike] | None = None,
+    seeds: Sequence[int] | None = None,
     resume: bool = False,
     quiet: bool = False,
     on_round: OnRound | None = None,
@@ -83,6 +60,7 @@ def train(
         config: the settings. Any of them can also be given as a keyword, which then wins.
         env: a Gymnasium id, a function that makes an env, or an env.
         demos: a GAILMem, or the paths of demonstrations.
+        seeds: train a run for each, side by side, and return them all as `Runs`.
         resume: go on with the run in `out`, with its own settings.
         quiet: show no progress.
         on_round: called after each round, with its metrics and the policy's data.
@@ -97,10 +75,17 @@ def train(
         given["demos"] = demos
     if isinstance(env, str):
         given["env"] = env
+    if seeds is not None or (resume and seed_folders(given.get("out"))):
+        objects = {"env": env, "demos": memory, "on_round": on_round}
+        given |= {name: x for name, x in objects.items() if x is not None}
+        runs = train_seeds(seeds, given, resume, quiet)
+        if conclude and not quiet:
+            say(runs.conclusion, sys.stderr)
+        return runs  # type: ignore[return-value]
+    given, functions = user_functions.split_off(given)
     config = Config.of(given)
-    env = (
-        config.env if env is None else env
-    )  # From here on, config.env may be a file's word and not the user's.
+    # From here on, config.env may be a file's word and not the user's.
+    env = config.env if env is None else env
 
     with ExitStack() as stack:
         if resume:
@@ -123,12 +108,14 @@ def train(
             stored = {key: names for key, names in config.adapters().items() if key not in given}
             if env is not None or not start:
                 trust.check_adapters(run.path, adapters_of(stored))
-            job = prepare(config, env, memory, start is not None, stack)
+            functions = user_functions.loaded(config, functions, given, start is not None)
+            job = prepare(config, env, memory, start is not None, stack, functions)
         else:
             if config.out:
                 RunFolder(Path(config.out)).check_unused()
             start = None
-            job = prepare(config, env, memory, False, stack)
+            functions = user_functions.loaded(config, functions, given, False)
+            job = prepare(config, env, memory, False, stack, functions)
             run = RunFolder(Path(config.out) if config.out else _unused_folder(job))
             stack.enter_context(run.locked())
             run.check_unused()
@@ -195,7 +182,10 @@ def _learn(
 
     def play(requests: list[Request]) -> list[list[Played]]:
         assert workers
+        over = clock.until(TRAINING_SHARE).left <= 0
         seconds = EVALUATION_SHARE * clock.seconds
+        if over or requests[0].policy is None:  # Random play is the zero of every later measure.
+            seconds = max(seconds, clock.left / 8)
         with interrupts.allowed():
             return workers.evaluate([request._replace(seconds=seconds) for request in requests])
 

@@ -96,6 +96,7 @@ def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoin
 
 def _composed(config: Config, policy: PolicyData, job: Job, evaluator: Evaluator) -> Started:
     setup = set_up(config, policy, job.demos, evaluator.random)
+    setup = setup._replace(extra_reward=job.extra_reward)
     algorithm: Algorithm = pkgutil.resolve_name(config.needs.maker)(setup)
     setup.parts.keep_growing(LAGGING)
     selection = Selection(config, evaluator, setup.parts.keep_growing("selection"))

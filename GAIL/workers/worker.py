@@ -1,7 +1,9 @@
 """One worker: a share of the envs, and the policy that plays in them."""
 
+import itertools
 import math
 import time
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -166,11 +168,20 @@ class Worker:
                 raise _OutOfTime
 
         actor = Policy(request.policy, seed=request.seed) if request.policy else None
-        collector = Collector(env, actor, seed=request.seed)
-        collector.on_step = on_step
+
+        def episodes() -> Iterator[GAILMem]:
+            """The rest of an episode that was cut short is not one, so a scene starts afresh."""
+            for seed in itertools.count(request.seed):
+                collector = Collector(env, actor, seed=seed)
+                collector.on_step = on_step
+                for episode in collector.batches(episodes=request.most, size=1):
+                    if episode.pack().rows["agents"][0] in getattr(env, "continued", ()):
+                        break
+                    yield episode
+
         played: list[Played] = []
         with self._watchdog.watching(), suppress(_OutOfTime):
-            for episode in collector.batches(episodes=request.most, size=1):
+            for episode in itertools.islice(episodes(), request.most):
                 played += summarised(episode, env.spaces)
                 spent = sum(x.length for x in played) >= request.steps
                 if spent and len(played) >= request.fewest and len(played) % copies == 0:

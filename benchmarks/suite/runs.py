@@ -4,22 +4,20 @@ import hashlib
 import io
 import json
 import os
-import queue
 import shutil
 import subprocess
 import sys
 import tarfile
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks.common import ROOT, WORK, remembered
 from benchmarks.suite.tasks import FIRST_SEED, Task
+from GAIL.training.seeds import on_cores
 
 Result = dict[str, Any]
 Results = dict[str, dict[int, Result]]
@@ -66,12 +64,9 @@ def run_all(
     variant: Variant, tasks: dict[str, Task], seeds: Iterable[int], jobs: int | None = None
 ) -> Results:
     """Return every result. Those that an earlier call finished are read back."""
-    cores = psutil.Process().cpu_affinity()
-    free: queue.Queue[int] = queue.Queue()
-    for job in range(jobs or len(cores)):
-        free.put(cores[job % len(cores)])
 
-    def run(name: str, seed: int) -> Result:
+    def run(job: tuple[str, int], core: int) -> Result:
+        name, seed = job
         folder = variant.folder(name, seed)
 
         def measure() -> Result:
@@ -79,23 +74,16 @@ def run_all(
             print(f"{name}, seed {seed}: {result['score']:.2f}", file=sys.stderr, flush=True)
             return result
 
-        core = free.get()
         try:
             return remembered(folder / "result.json", measure)
         except subprocess.CalledProcessError:
             print(f"{name}, seed {seed} failed: see {folder / 'log.txt'}", file=sys.stderr)
             return {"score": 0.0, "failed": True}  # Not stored, so the next call tries again.
-        finally:
-            free.put(core)
 
+    wanted = [(name, seed) for seed in seeds for name in tasks]
     results: Results = {name: {} for name in tasks}
-    pool = ThreadPoolExecutor(free.qsize())
-    try:
-        pending = {(name, seed): pool.submit(run, name, seed) for seed in seeds for name in tasks}
-        for (name, seed), future in pending.items():
-            results[name][seed] = future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for (name, seed), result in zip(wanted, on_cores(run, wanted, jobs), strict=True):
+        results[name][seed] = result
     return results
 
 

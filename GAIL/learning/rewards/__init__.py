@@ -2,10 +2,10 @@
 
 from GAIL.learning.rewards.discriminator import discriminator_term
 from GAIL.learning.rewards.mixture import Mixture
-from GAIL.learning.rewards.source import RewardSource, env_term
+from GAIL.learning.rewards.source import RewardSource, env_term, extra_term
 from GAIL.learning.setup import Setup
 
-TERMS = [discriminator_term, env_term]
+TERMS = [discriminator_term, env_term, extra_term]
 """Each returns its term, or None where the run has no use for it."""
 
 

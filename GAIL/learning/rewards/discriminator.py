@@ -3,7 +3,7 @@
 import numpy as np
 
 from GAIL import recipe
-from GAIL.arrays import Array, under_prefix, with_prefix
+from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
 from GAIL.learning.backend import Tensor, Tensors, compiled, padded, tf
@@ -50,7 +50,7 @@ class Discriminator(RewardSource):
     """
 
     def __init__(self, setup: Setup) -> None:
-        config, _, actor, experts, random_play, parts, _ = setup
+        config, _, actor, experts, random_play, parts, *_ = setup
         assert experts
         self._config = config
         self._actor = actor
@@ -69,8 +69,9 @@ class Discriminator(RewardSource):
         self._metrics: dict[str, float] = {}
         self._inputs = compiled(self._inputs_graph)
 
-    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> Columns:
         self._endings.learn(rollout, policy, steps)
+        return {}
 
     def learn(self, agent: Store, update: Update) -> None:
         config = self._config

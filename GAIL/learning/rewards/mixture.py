@@ -3,6 +3,7 @@
 import numpy as np
 
 from GAIL import recipe
+from GAIL.arrays import Columns
 from GAIL.data.memory import GAILMem
 from GAIL.learning.rewards.source import RewardSource, Term
 from GAIL.learning.setup import Setup
@@ -19,9 +20,9 @@ class Mixture(RewardSource):
         self._config = setup.config
         self._moments = setup.parts.keep_growing("reward_moments")
 
-    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> None:
-        for term in self._terms:
-            term.source.watch(rollout, policy, steps)
+    def watch(self, rollout: GAILMem, policy: PolicyData, steps: range) -> Columns:
+        added = (term.source.watch(rollout, policy, steps) for term in self._terms)
+        return {name: column for columns in added for name, column in columns.items()}
 
     def learn(self, agent: Store, update: Update) -> None:
         for term in self._terms:

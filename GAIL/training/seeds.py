@@ -1,0 +1,193 @@
+"""Trains one run for each of several seeds, side by side, each in a process of its own."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cloudpickle
+import gymnasium
+
+from GAIL.config import Config, read_settings
+from GAIL.config.adapters import adapters_of
+from GAIL.config.paths import found_paths, stored_paths
+from GAIL.data.memory import GAILMem
+from GAIL.envs import trust
+from GAIL.envs.finding import absolute, absolute_adapters
+from GAIL.errors import GailError, InputError, Interrupted, RunError
+from GAIL.files import replace_file, unused_name
+from GAIL.runs.folder import RunFolder
+from GAIL.runs.results import SEEDS_FILE, Run, Runs, seed_folders
+from GAIL.terminal import quoted, say
+from GAIL.training import user_functions
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_CHILD = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer)\n"
+_CHILD += "from GAIL.training.seeds import serve; serve()"
+
+
+def usable_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def on_cores(
+    work: Callable[[_Item, int], _Result],
+    items: Iterable[_Item],
+    jobs: int | None = None,
+    stop: Callable[[], object] = dict,
+) -> list[_Result]:
+    """Call `work(item, core)` with a core that is free. After a failure, `stop` ends the rest."""
+    cores = usable_cores()
+    free: queue.Queue[int] = queue.Queue()
+    for job in range(jobs or len(cores)):
+        free.put(cores[job % len(cores)])
+
+    def on_a_core(item: _Item) -> _Result:
+        core = free.get()
+        try:
+            return work(item, core)
+        finally:
+            free.put(core)
+
+    with ThreadPoolExecutor(free.qsize()) as pool:
+        try:
+            return list(pool.map(on_a_core, items))
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
+            stop()
+            raise
+
+
+def train_seeds(
+    seeds: Sequence[int] | None, given: dict[str, Any], resume: bool, quiet: bool
+) -> Runs:
+    """`given` are the arguments of `train`, which each seed gets."""
+    out = Path(given.get("out") or unused_name(Path("runs", "seeds")))
+    if "seed" in given or (seeds is not None and not 0 < len(seeds) == len(set(seeds))):
+        raise InputError("Give --seeds some different numbers, as in --seeds 0 1 2, and no --seed.")
+    for seed in seeds or ():
+        Config(seed=seed)
+    if not resume:
+        _begin(out, given)
+    elif not (out / SEEDS_FILE).is_file():
+        raise InputError(f"{out} was not started with --seeds. Leave that out, or --resume.")
+    for seed in seeds or ():  # A seed that has yet to start is known by its folder.
+        (out / f"seed-{seed}").mkdir(exist_ok=True)
+    folders = seed_folders(out)
+    shares_cores = len(folders) > 1 and not given.keys() & {"workers", "ray_address"}
+    children: list[subprocess.Popen[bytes]] = []
+
+    def train_one(folder: Path, core: int) -> Run:
+        run = RunFolder(folder)
+        if not (run.read_summary().get("finished") and "steps" not in given):
+            own = given if run.is_run() or not resume else _stored(out, given) | given
+            own = own | {"seed": int(folder.name.removeprefix("seed-")), "out": folder}
+            own |= {"resume": run.is_run(), "quiet": True}
+            _in_a_process(own | ({"workers": 0} if shares_cores else {}), children)
+        if not quiet:
+            say(f"{folder} is done.", sys.stderr)
+        return Run(folder, run.read_summary())
+
+    if not quiet:
+        say(f"Training {len(folders)} seeds into {out}", sys.stderr)
+    try:
+        runs = on_cores(train_one, folders, stop=lambda: [_release(x) for x in children])
+    except KeyboardInterrupt:
+        advice = f"Go on with: gail train --out {quoted(out)} --resume"
+        raise Interrupted(f"Stopped and saved. {advice}") from None
+    return Runs.of(out, runs)
+
+
+def _begin(out: Path, given: dict[str, Any]) -> None:
+    """Store the settings as they were given, for the seeds that a resumed run has yet to start."""
+    if (out / SEEDS_FILE).exists():
+        raise InputError(f"{out} already holds runs. Add --resume, or choose another --out.")
+    RunFolder(out).check_unused()
+    settings = user_functions.split_off(given)[0] | {"out": None}
+    memory = settings.pop("demos") if isinstance(given.get("demos"), GAILMem) else None
+    settings.pop("on_round", None)
+    if "env" in settings:
+        env = settings["env"]
+        settings["env"] = absolute(env) if isinstance(env, str) else user_functions.FROM_PYTHON
+    config = Config.of(settings)
+    config = config.replace(
+        demos=[Path(x).resolve() for x in ([out / "demos"] if memory else config.demos)],
+        init_from=config.init_from and Path(config.init_from).resolve(),
+        **absolute_adapters(config.adapters()).adapters(),
+    )
+    if memory:
+        memory.saveMemtoFile(out / "demos")
+    stored = config.replace(**stored_paths(config.chosen(), out))
+    replace_file(out / SEEDS_FILE, stored.to_toml())
+
+
+def _stored(out: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the stored settings, once any code that they name has passed the gate."""
+    file = out / SEEDS_FILE
+    config = Config.of(found_paths(read_settings(file), out))
+    settings = {key: value for key, value in config.chosen().items() if key not in given}
+    for key in ("env", *user_functions.SETTINGS):
+        if settings.get(key) == user_functions.FROM_PYTHON:
+            raise InputError(f"{out} got its {key} from Python. Pass it again, as {key}=.")
+        if key != "env" and settings.get(key):
+            trust.check_code(file, key, settings[key])
+    if env := settings.get("env"):
+        trust.env_named_by(file, env, config.env_kwargs)
+    trust.check_adapters(file, adapters_of({k: settings.get(k, ()) for k in config.adapters()}))
+    trust.check_cluster(file, settings.get("ray_address"))
+    return settings
+
+
+def _in_a_process(arguments: dict[str, Any], children: list[subprocess.Popen[bytes]]) -> None:
+    env = arguments.get("env")
+    spec = gymnasium.registry.get(env) if isinstance(env, str) else None
+    request = pickle.dumps(sys.path) + cloudpickle.dumps((spec, arguments))
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-P", "-c", _CHILD], stdin=pipe, stdout=pipe) as child:
+        assert child.stdin
+        assert child.stdout
+        children.append(child)
+        child.stdin.write(request)
+        child.stdin.flush()
+        failure = child.stdout.read().decode()
+    if failure or child.returncode:
+        raise RunError(f"{arguments['out']}: {failure or 'Its process ended. Try --resume.'}")
+
+
+def _release(child: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if child.stdin:
+            child.stdin.close()
+
+
+def serve() -> None:
+    """Train as the input says. When that closes, as when the parent dies, save and stop."""
+    from GAIL.training.run import train
+
+    spec, arguments = pickle.load(sys.stdin.buffer)
+    if spec:  # The user's script may have registered it.
+        gymnasium.registry[spec.id] = spec
+
+    def watch() -> None:
+        os.read(0, 1)
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=watch, daemon=True).start()
+    with os.fdopen(os.dup(1), "w", encoding="utf-8") as answer:
+        os.dup2(2, 1)  # An env may print.
+        try:
+            train(**arguments)
+        except (GailError, KeyboardInterrupt) as error:
+            with suppress(OSError):
+                os.write(answer.fileno(), (str(error) or "It was stopped.").encode())
