@@ -24,6 +24,8 @@ def test_the_python_examples_run():
         exec(example, names)
     assert names["action"] in (0, 1)
     assert names["batch"].memNum == 250
+    logged = names["mlflow"].search_runs(search_all_experiments=True, output_format="list")
+    assert logged[0].data.metrics["steps"] == 4096
 
 
 def test_the_example_controls_fit_the_aiming_game():
@@ -63,7 +65,8 @@ def test_every_public_name_is_documented():
 
 def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["", str(export(cartpole_run, "pole.onnx")), "CartPole-v1"])
-    for script in sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/doom.py"}):
+    tested_apart = {ROOT / "examples" / name for name in ("doom.py", "own_reward.py")}
+    for script in sorted(set((ROOT / "examples").glob("*.py")) - tested_apart):
         runpy.run_path(str(script), run_name="__main__")
         assert float(capsys.readouterr().out.split()[-1].rstrip("%")) >= 80, script.name
 

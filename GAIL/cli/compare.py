@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import EnvFlags, only_json, parse, print_json
+from GAIL.cli.flags import EnvFlags, PlayFlags, only_json, parse, print_json
 from GAIL.collecting.evaluation import DEFAULT_SEED
+from GAIL.config.reading import Reading
+from GAIL.data.loading import load_demos
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
-from GAIL.reports.comparison import CAVEAT, compare
+from GAIL.reports.comparison import compare
 from GAIL.terminal import printable, say
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Own:
+class _Own(PlayFlags):
     runs: Positional[tuple[str, ...]]
-    """Run folders or .onnx files. The others are compared with the first."""
+    """Runs, folders of seeds, .onnx files, scripted, random or file.py:function. The others are
+    compared with the first."""
     out: str | None = None
     """Also write this HTML page, with the runs' curves."""
     episodes: int = 50
@@ -25,12 +28,14 @@ class _Own:
     """Count an episode with a greater return as a success. By default, the env's flag counts."""
     json: bool = False
     """Print JSON, and nothing else."""
+    demos: tuple[str, ...] = ()
+    """What to measure likeness to. By default, each run's own demonstrations."""
     max_steps: int = DEFAULT_MAX_STEPS
     """The step at which an episode is cut short."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Flags(EnvFlags, _Own):
+class Flags(EnvFlags, Reading, _Own):
     """Play the same seeds with several runs, and say which differences are more than chance.
 
     For example: gail compare runs/lander runs/lander-2 --out comparison.html
@@ -38,18 +43,30 @@ class Flags(EnvFlags, _Own):
 
 
 def run(arguments: list[str]) -> None:
-    options = dict(vars(parse(Flags, "compare", arguments)))
-    as_json = options.pop("json")
-    with only_json(as_json):
-        found = compare(*options.pop("runs"), **options)
-    if as_json:
+    flags = parse(Flags, "compare", arguments)
+    demos = load_demos(flags.demos, flags.action_offset, flags.columns) if flags.demos else None
+    with only_json(flags.json):
+        found = compare(
+            *flags.runs,
+            env=flags.env,
+            episodes=flags.episodes,
+            seed=flags.seed,
+            out=flags.out,
+            deterministic=flags.greedy,
+            max_steps=flags.max_steps,
+            env_kwargs=flags.env_kwargs,
+            success_above=flags.success_above,
+            demos=demos,
+            **flags.adapters(),
+        )
+    if flags.json:
         print_json(found.to_json())
         return
     say(_aligned(found.table()))
-    say(f"\nEach played the same {options['episodes']} episodes. {CAVEAT}\n")
+    say(f"\n{found.scope}\n")
     say(_aligned(found.settings_table()) if found.settings else "No settings differ.")
-    if options["out"]:
-        say(f"\nWrote {options['out']}")
+    if flags.out:
+        say(f"\nWrote {flags.out}")
 
 
 def _aligned(rows: list[list[str]]) -> str:

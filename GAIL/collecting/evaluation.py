@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from GAIL.collecting.collector import Collector, check_episodes
+from GAIL.collecting.experts import find_expert
 from GAIL.collecting.run_env import env_of_run, folder_of, in_order_of_run
 from GAIL.config.adapters import Names
 from GAIL.data.corrections import experts_return
@@ -18,8 +19,8 @@ from GAIL.data.fitting import fit
 from GAIL.data.loading import Demos, load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
-from GAIL.envs.interface import Env, look_into
-from GAIL.envs.players import PlayerLike, find_player, names_code
+from GAIL.envs.interface import Env
+from GAIL.envs.players import PlayerLike, names_code
 from GAIL.envs.source import EnvSource
 from GAIL.figures import as_html
 from GAIL.measures import chance
@@ -47,6 +48,25 @@ class Evaluation:
     """None where the env takes no seed for each episode."""
     successes: list[bool] | None = None
     likeness: float | None = None
+
+    @classmethod
+    def pooled(cls, parts: list["Evaluation"]) -> "Evaluation":
+        """Return several policies' episodes as one policy's."""
+
+        def joined(name: str) -> Any:
+            lists = [getattr(part, name) for part in parts]
+            return None if None in lists else [x for values in lists for x in values]
+
+        likenesses: list[Any] = [part.likeness for part in parts]
+        return cls(
+            joined("returns"),
+            joined("lengths"),
+            sum(part.capped for part in parts),
+            parts[0].expert_return,
+            joined("seeds"),
+            joined("successes"),
+            None if None in likenesses else float(np.mean(likenesses)),
+        )
 
     @property
     def mean_return(self) -> float:
@@ -129,7 +149,7 @@ def evaluate(
     with Collector(opened, seed=seed) as collector:
         if isinstance(player, Policy):
             check_policy_fits(player.spaces, opened.spaces, run, source)
-        collector.actor = find_player(player, opened.spaces, source, look_into(opened), seed)[0]
+        collector.actor = find_expert(player, source, opened, seed)[0]
         collector.record = source.record(opened.spaces, "policy")
         own = folder and demos is None and any(folder.demos.glob("*.npz"))
         shown = _fitted(folder.demos if folder and own else demos, run, opened, source)
@@ -171,7 +191,7 @@ def player_of(run: PlayerLike, deterministic: bool | None, seed: int) -> PlayerL
         return Policy(run.data, run.deterministic if deterministic is None else deterministic, seed)
     if not isinstance(run, str | os.PathLike):
         return run
-    other = run == "random" or is_onnx(run) or names_code(str(run))
+    other = run in ("random", "scripted") or is_onnx(run) or names_code(str(run))
     return run if other and not os.path.isdir(run) else load_policy(run, deterministic, seed)
 
 

@@ -31,7 +31,11 @@ def env_of_run(
         about = Record(config.env, config.env_kwargs, adapters=config.adapters())
     if source := named_env(env, kwargs, about, adapters, run):
         return source
-    if not isinstance(run, str | os.PathLike) or run == "random" or names_code(str(run)):
+    if (
+        not isinstance(run, str | os.PathLike)
+        or run in ("random", "scripted")
+        or names_code(str(run))
+    ):
         raise InputError("No env was named. Give it with --env, or env= in Python.")
     if not os.path.exists(run):
         raise MissingFileError(f"{run} does not exist. {which_run(Path(run))}")

@@ -6,28 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate
+from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config import Config
 from GAIL.config.adapters import Names
+from GAIL.data.loading import Demos
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
+from GAIL.envs.players import PlayerLike
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
-from GAIL.figures import as_return
+from GAIL.figures import as_html, as_return
 from GAIL.files import PathLike, replace_file, which_run
 from GAIL.measures import chance
-from GAIL.policy.acting import load_policy
-from GAIL.policy.foreign import is_onnx
 from GAIL.reports.page import Page, check_page_path
+from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
+from GAIL.runs.results import seed_folders
 from GAIL.terminal import logger
 
 log = logger(__name__)
-
-CAVEAT = (
-    "This is about these policies. Another training seed gives another policy, so to judge a "
-    "setting, train it with several."
-)
 
 
 @dataclass(frozen=True)
@@ -35,11 +32,30 @@ class Comparison:
     """Each run after the first is compared with the first."""
 
     runs: list[str]
-    evaluations: list[Evaluation]
+    by_seed: list[list[Evaluation]]
+    """One for each run, or for a folder of several seeds, one for each of those."""
     chances: list[float]
     """How often luck alone would give such a difference, allowing for there being several."""
     settings: dict[str, list[Any]]
     """Those that differ, with each run's value."""
+
+    @property
+    def evaluations(self) -> list[Evaluation]:
+        return list(map(Evaluation.pooled, self.by_seed))
+
+    @property
+    def scope(self) -> str:
+        """What the test is about."""
+        played = f"Each played the same {len(self.by_seed[0][0].returns)} episodes."
+        if any(x[1:] for x in self.by_seed):
+            return (
+                f"{played} For a folder of seeds, the interval and the test are across its seeds, "
+                "and so about its settings."
+            )
+        return (
+            f"{played} This is about these policies. To judge a setting, train it with "
+            "--seeds 0 1 2, and compare those folders."
+        )
 
     @property
     def verdicts(self) -> list[str]:
@@ -58,8 +74,9 @@ class Comparison:
             + ("(p < 0.001)" if p < 0.001 else f"(p = {p:.2g})")
             for x, verdict, p in found
         ]
-        for run, x, verdict in zip(self.runs, self.evaluations, ["", *against], strict=True):
-            interval = " to ".join(map(as_return, x.interval or ()))
+        columns = self.runs, self.evaluations, self._intervals(), ["", *against]
+        for run, x, ends, verdict in zip(*columns, strict=True):
+            interval = " to ".join(map(as_return, ends or ()))
             success = "" if x.success_rate is None else f"{x.success_rate:.0%}"
             likeness = "" if x.likeness is None else f"{x.likeness:.2f}"
             rows.append([run, as_return(x.mean_return), interval, success, likeness, verdict])
@@ -73,28 +90,40 @@ class Comparison:
         return [["setting", *self.runs], *rows]
 
     def to_json(self) -> dict[str, Any]:
-        against = zip([None, *self.chances], [None, *self.verdicts], strict=True)
+        tests = [None, *self.chances], [None, *self.verdicts]
+        columns = self.runs, self.evaluations, self._intervals(), *tests
         runs = [
-            {"run": run, **found.to_json(), "p": p, "verdict": verdict}
-            for run, found, (p, verdict) in zip(self.runs, self.evaluations, against, strict=True)
+            {"run": run, **found.to_json(), "interval": interval, "p": p, "verdict": verdict}
+            for run, found, interval, p, verdict in zip(*columns, strict=True)
         ]
         return {"runs": runs, "settings": self.settings}
 
+    def _intervals(self) -> list[tuple[float, float] | None]:
+        return [chance.interval(_samples(x)) for x in self.by_seed]
+
+    def _repr_html_(self) -> str:
+        return as_html(self.table())
+
 
 def compare(
-    *runs: PathLike | Sequence[PathLike],
+    *runs: PlayerLike | Sequence[PlayerLike],
     env: EnvLike | None = None,
     episodes: int = 50,
     seed: int = DEFAULT_SEED,
     out: PathLike | None = None,
+    deterministic: bool | None = None,
     max_steps: int = DEFAULT_MAX_STEPS,
     env_kwargs: dict[str, Any] | None = None,
     success_above: float | None = None,
+    demos: Demos | None = None,
     **adapters: Names,
 ) -> Comparison:
-    """Play the same seeds with each run, or .onnx file. With `out`, also write an HTML page."""
-    listed: Any = runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple) else runs
-    names: list[str] = [os.fspath(run) for run in listed]
+    """Play the same seeds with each of what `evaluate` takes, or with folders of seeds.
+
+    With `out`, also write an HTML page.
+    """
+    given: Any = runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple) else runs
+    names = [_name_of(run, place) for place, run in enumerate(given, 1)]
     if len(names) < 2:
         hint = (
             which_run(Path(*names)).replace("one of", "some of")
@@ -104,12 +133,14 @@ def compare(
         raise InputError(f"Give two runs or more to compare. {hint}".strip())
     if out:
         check_page_path(Path(out))
-    for name in names:
-        if not is_onnx(name):
-            load_policy(name)  # Before any time is spent.
-    # An exported file names no env and no demonstrations, so it borrows those of a run.
-    lender = next(filter(folder_of, names), names[0])
-    sources = [env_of_run(x if folder_of(x) else lender, env, env_kwargs, adapters) for x in names]
+    groups: list[list[Any]] = [seed_folders(run) or [run] for run in given]
+    players = [player for group in groups for player in group]
+    for player in players:
+        player_of(player, deterministic, seed)  # Before any time is spent.
+    # A script or an exported file names no env, so it borrows that of a run.
+    lender = next(filter(folder_of, players), players[0])
+    firsts = [group[0] if folder_of(group[0]) else lender for group in groups]
+    sources = [env_of_run(run, env, env_kwargs, adapters) for run in firsts]
     games = {f"{x} with {x.kwargs | _cast(x)}" for x in sources}
     if len(games) > 1:
         raise InputError(
@@ -121,35 +152,55 @@ def compare(
             "Each run plays with its own wrappers. If those change the rewards or the "
             "rules, give one --wrapper for all."
         )
-    evaluations = [
-        evaluate(
-            name,
-            source.name or env,
-            episodes=episodes,
-            seed=seed,
-            max_steps=max_steps,
-            env_kwargs=source.kwargs,
-            success_above=success_above,
-            **source.adapters.adapters(),  # type: ignore[arg-type]
-        )
-        for name, source in zip(names, sources, strict=True)
+    options: dict[str, Any] = {"episodes": episodes, "seed": seed, "max_steps": max_steps}
+    options |= {"deterministic": deterministic, "success_above": success_above, "demos": demos}
+    by_seed = [
+        [
+            evaluate(
+                x,
+                source.name or env,
+                env_kwargs=source.kwargs,
+                **options | source.adapters.adapters(),
+            )
+            for x in group
+        ]
+        for group, source in zip(groups, sources, strict=True)
     ]
-    first, *others = (x.by_game() for x in evaluations)
-    differences = ([x[game] - first[game] for game in x if game in first] for x in others)
-    chances = list(map(chance.by_chance, differences))
-    found = Comparison(names, evaluations, chance.for_all_tries(chances), _differing(names))
+    chances = chance.for_all_tries([_by_chance(by_seed[0], x) for x in by_seed[1:]])
+    found = Comparison(names, by_seed, chances, _differing(groups))
     if out:
-        replace_file(Path(out), _page(found).html())
+        replace_file(Path(out), _page(found, players).html())
     return found
+
+
+def _name_of(player: object, place: int) -> str:
+    if isinstance(player, str | os.PathLike):
+        return str(os.fspath(player))
+    return f"{getattr(player, '__name__', 'policy')} ({place})"
+
+
+def _samples(seeds: list[Evaluation]) -> list[float]:
+    """Return what varies by chance: the seeds' means, or a single policy's episodes."""
+    return [x.mean_return for x in seeds] if seeds[1:] else list(seeds[0].by_game().values())
+
+
+def _by_chance(first: list[Evaluation], other: list[Evaluation]) -> float:
+    if first[1:] or other[1:]:
+        return chance.unpaired(*(chance.Estimate.of(_samples(x)) for x in (first, other)))
+    ours, theirs = first[0].by_game(), other[0].by_game()
+    return chance.by_chance([theirs[game] - ours[game] for game in theirs if game in ours])
 
 
 def _cast(source: EnvSource) -> dict[str, list[str]]:
     return {k: x for k, x in source.adapters.adapters().items() if k in ("agents", "others")}
 
 
-def _differing(runs: list[str]) -> dict[str, list[Any]]:
-    folders = list(map(folder_of, runs))
+def _differing(groups: list[list[Any]]) -> dict[str, list[Any]]:
+    folders = [folder_of(group[0]) for group in groups]
     each = [_settings(folder.read_config()) if folder else {} for folder in folders]
+    for settings, group in zip(each, groups, strict=True):
+        if group[1:]:
+            settings["seed"] = tuple(RunFolder(x).read_config().seed for x in group)
     known = [settings for settings in each if settings]
     names = [name for name in (known or [{}])[0] if any(x[name] != known[0][name] for x in known)]
     return {name: [settings.get(name) for settings in each] for name in names}
@@ -166,17 +217,17 @@ def _shown(value: Any) -> str:
     return "-" if value is None else str(value).removeprefix(here)
 
 
-def _page(found: Comparison) -> Page:
+def _page(found: Comparison, players: list[Any]) -> Page:
     from GAIL.reports import plots
 
     page = Page(f"Comparison of {len(found.runs)} runs")
     first = found.evaluations[0]
     page.grid(found.table())
-    page.paragraph(f"Each played the same {len(first.returns)} episodes. {CAVEAT}")
+    page.paragraph(found.scope)
     page.heading("Each episode's return")
     returns = {run: x.returns for run, x in zip(found.runs, found.evaluations, strict=True)}
     page.image(plots.episode_strips(returns, first.expert_return), "Returns, by run")
-    metrics = {run: read_metrics(x.metrics) for run in found.runs if (x := folder_of(run))}
+    metrics = {str(run): read_metrics(x.metrics) for run in players if (x := folder_of(run))}
     if curves := plots.curves_side_by_side(metrics):
         page.heading("While training")
         page.image(curves, "Metrics against steps, by run")

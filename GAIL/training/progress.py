@@ -1,8 +1,9 @@
-"""Shows a run's progress: a bar on a terminal, and plain lines elsewhere."""
+"""Shows progress: a bar on a terminal, one line in a notebook, and plain lines elsewhere."""
 
+import sys
 import time
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -16,9 +17,12 @@ _LINE_SECONDS = 5.0
 class ProgressDisplay:
     def __init__(self, steps: int, expert_return: float | None, quiet: bool) -> None:
         self._expert_return = expert_return
-        self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
+        self._console = Console(
+            stderr=True, quiet=quiet, highlight=False, markup=False, force_jupyter=False
+        )
         columns = BarColumn(16), TaskProgressColumn(), TextColumn("{task.description}")
-        self._live = self._console.is_terminal and not quiet
+        self._cell = None if quiet else _notebook_line()
+        self._live = self._console.is_terminal and not (quiet or self._cell)
         self._bar = Progress(
             *columns, console=self._console, refresh_per_second=4, disable=not self._live
         )
@@ -41,9 +45,8 @@ class ProgressDisplay:
         """Show work that comes before the steps."""
         if self._live:
             self._bar.update(self._task, description=text)
-        elif time.monotonic() - self._printed > _LINE_SECONDS:
-            self._printed = time.monotonic()
-            self.say(text)
+        else:
+            self._show_line(text)
 
     def show(
         self,
@@ -67,6 +70,23 @@ class ProgressDisplay:
         if self._live:
             text = "  ".join(parts if end else [count, *parts])
             self._bar.update(self._task, total=end, completed=steps, description=text)
-        elif steps == end or time.monotonic() - self._printed > _LINE_SECONDS:
-            self._printed = time.monotonic()
-            self.say("  ".join([count, *parts]))
+        else:
+            self._show_line("  ".join([count, *parts]), last=steps == end)
+
+    def _show_line(self, text: str, last: bool = False) -> None:
+        """A notebook's line is replaced, and a log's are added."""
+        if not last and time.monotonic() - self._printed < (0.25 if self._cell else _LINE_SECONDS):
+            return
+        self._printed = time.monotonic()
+        if self._cell:
+            self._cell.update({"text/plain": text}, raw=True)
+        else:
+            self.say(text)
+
+
+def _notebook_line() -> Any:
+    """Return an output that can be updated, if this is a notebook's kernel."""
+    ipython = sys.modules.get("IPython")
+    if not (ipython and hasattr(ipython.get_ipython(), "kernel")):
+        return None
+    return ipython.display.display({"text/plain": "starting TensorFlow"}, raw=True, display_id=True)

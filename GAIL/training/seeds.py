@@ -77,7 +77,7 @@ def train_seeds(
     if "seed" in given or (seeds is not None and not 0 < len(seeds) == len(set(seeds))):
         raise InputError("Give --seeds some different numbers, as in --seeds 0 1 2, and no --seed.")
     for seed in seeds or ():
-        Config(seed=seed)
+        Config(seed=seed)  # It checks the value.
     if not resume:
         _begin(out, given)
     elif not (out / SEEDS_FILE).is_file():
