@@ -114,7 +114,7 @@ class Config(
     def encoding(self) -> "Encoding":
         from GAIL.spaces.encoding import Encoding  # It loads Gymnasium, which --help does without.
 
-        return Encoding(self.frames, self.memory, self.image_size, self.flat_sensors)
+        return Encoding(self.frames, self.memory, self.image_size, flat_sensors=False)
 
     @property
     def needs(self) -> Needs:

@@ -76,8 +76,6 @@ class Network:
     """Images with a longer side than this are shrunk, by a whole factor."""
     image_shift: int = _within(2, 0)
     """Pixels by which training images are shifted at random, up to a twelfth of their side."""
-    flat_sensors: bool = False
-    """Take Unity's uncompressed images and BufferSensors as plain vectors."""
     entities: tuple[str, ...] = ()
     """Keys of the observation that list objects in no fixed order, a row for each."""
     encoder: str | None = None

@@ -1,6 +1,10 @@
 """Brings the settings and checkpoints of earlier releases into today's form."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from GAIL.errors import InputError
+from GAIL.policy.file import read_policy
 
 import numpy as np
 
@@ -9,8 +13,8 @@ from GAIL.config import Config
 from GAIL.policy import version_2
 from GAIL.runs.checkpoints import Checkpoint
 
-_IMPLIED_IN_0_1 = {"flat_sensors": True, "head": "gaussian"}
-_REMOVED = ("patience", "warm_up", "bc_half_life", "ending_penalty", "critic_lambda")
+_IMPLIED_IN_0_1 = {"head": "gaussian"}
+_REMOVED = ("patience", "warm_up", "bc_half_life", "ending_penalty", "critic_lambda", "flat_sensors")
 _OLD_RECIPE = {
     "epochs": (4, 10),
     "gae_lambda": (0.75, 0.95),
@@ -34,13 +38,16 @@ def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def old_architecture(config: Config) -> dict[str, Any]:
-    """Return that of a checkpoint in format version 1, which left it to the settings."""
+def old_architecture(config: Config, policy: Path) -> dict[str, Any]:
+    """Return that of a checkpoint in format version 1, which left it to the run's other files."""
     head: dict[str, Any] = {"name": config.head, "activation": "tanh"}
     if config.head == "flow":
         head |= {"chunk": config.chunk, "noise": config.plan_noise or 1.0}
         head["planner"] = version_2.PLANNER
-    return {"encoding": config.encoding._asdict() | {"attends": False}, "head": head}
+    encoding = config.encoding._replace(attends=False)
+    with suppress(InputError):  # Resuming is also how a damaged policy is restored.
+        encoding = read_policy(policy).encoding
+    return {"encoding": encoding._asdict(), "head": head}
 
 
 def migrated_checkpoint(checkpoint: Checkpoint, fresh: Columns, weights: Columns) -> Checkpoint:

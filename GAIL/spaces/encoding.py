@@ -76,12 +76,13 @@ class Sensor(NamedTuple):
 
 
 class Encoding(NamedTuple):
-    """The first four are the settings of the same names."""
+    """The first three are the settings of the same names."""
 
     frames: int = 1
     memory: int = 0
     image_size: int = 96
     flat_sensors: bool = True
+    """As in policies of format version 1, Unity's grids and BufferSensors are plain vectors."""
     objects: tuple[int, ...] = ()
     """Numeric columns that list objects: the first column, their count, and the values of each."""
     attends: bool = True

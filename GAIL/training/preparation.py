@@ -200,8 +200,8 @@ def _encoding(
     config: Config, spaces: Spaces, functions: Functions, start: PolicyData | None
 ) -> Encoding:
     encoding = start.encoding if start else config.encoding
-    if config.entities and (config.encoder or encoding.flat_sensors):
-        raise InputError("--entities has no effect with --encoder or --flat-sensors. Choose one.")
+    if config.entities and config.encoder:
+        raise InputError("--entities has no effect with --encoder. Choose one.")
     if start and not {*spaces.entities} <= {*start.spaces.entities} and config.entities:
         raise InputError(
             f"{config.init_from} has other --entities. Leave out that, or --init-from."

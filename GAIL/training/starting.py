@@ -78,7 +78,7 @@ def _promise(evaluator: Evaluator, clone: Judged) -> float:
 
 def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoint) -> Started:
     config = job.config
-    architecture = checkpoint.architecture or old_architecture(config)
+    architecture = checkpoint.architecture or old_architecture(config, run.policy)
     blank = new_policy(config, job.spaces, job.demos, *parts_of(architecture))
     blank = dataclasses.replace(blank, sampled=architecture.get("sampled", False))
     started = _composed(config, blank, job, evaluator)
