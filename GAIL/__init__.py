@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from GAIL.collecting.collector import Collector as Collector
-    from GAIL.collecting.conversion import convert as convert
     from GAIL.collecting.evaluation import evaluate as evaluate
     from GAIL.config import Config as Config
-    from GAIL.data.loading import load_demos as load_demos
     from GAIL.data.memory import GAILMem as GAILMem
     from GAIL.data.replay_buffer import ReplayBuffer as ReplayBuffer
+    from GAIL.demonstrations.convert import convert as convert
+    from GAIL.demonstrations.record import record as record
+    from GAIL.demonstrations.replay import replay as replay
+    from GAIL.demonstrations.watch import watch as watch
     from GAIL.errors import GailError as GailError
+    from GAIL.formats.loading import load_demos as load_demos
     from GAIL.policy.acting import load_policy as load_policy
     from GAIL.policy.export import export as export
     from GAIL.reports.comparison import compare as compare
@@ -21,9 +24,6 @@ if TYPE_CHECKING:
     from GAIL.runs.reward import LearnedReward as LearnedReward
     from GAIL.runs.reward import load_reward as load_reward
     from GAIL.training.run import train as train
-    from GAIL.window.record_command import record as record
-    from GAIL.window.replay_command import replay as replay
-    from GAIL.window.watch_command import watch as watch
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads it when it loads.
 
@@ -36,18 +36,18 @@ _HOMES = {
     "LearnedReward": "runs.reward",
     "ReplayBuffer": "data.replay_buffer",
     "compare": "reports.comparison",
-    "convert": "collecting.conversion",
+    "convert": "demonstrations.convert",
     "evaluate": "collecting.evaluation",
     "export": "policy.export",
     "inspect": "reports.inspection",
-    "load_demos": "data.loading",
+    "load_demos": "formats.loading",
     "load_policy": "policy.acting",
     "load_reward": "runs.reward",
-    "record": "window.record_command",
-    "replay": "window.replay_command",
+    "record": "demonstrations.record",
+    "replay": "demonstrations.replay",
     "report": "reports.reporting",
     "train": "training.run",
-    "watch": "window.watch_command",
+    "watch": "demonstrations.watch",
 }
 __all__ = list(_HOMES)
 

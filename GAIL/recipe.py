@@ -125,7 +125,7 @@ EVALUATION_COST = 0.15
 EVALUATION_EPISODES = (8, 48)
 LEARNED = 0.85
 """A run that stops at this likeness has learned, and below it has given up."""
-PROGRESS = 0.03
+MIN_IMPROVEMENT = 0.03
 """A smaller gain in likeness is none."""
 UNSEEN = 0.08
 """However high the likeness, this much may be left to learn."""

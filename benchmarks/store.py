@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.common import GAIL, ROOT, publish, table
 from GAIL import GAILMem
-from GAIL.data.formats.assembly import from_steps
 from GAIL.data.record import End
 from GAIL.data.replay_buffer import ReplayBuffer
+from GAIL.formats.assembly import from_steps
 
 ROWS = 1_000_000
 WIDTH = 93

@@ -13,7 +13,7 @@ BLOCK = 100_000
 ROWS = (1_000_000, 3_000_000, 10_000_000)
 REPEATS = 3
 TIMED = """
-import sys, time, numpy, GAIL.data.loading
+import sys, time, numpy, GAIL.formats.loading
 peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 started = time.perf_counter()
 {}

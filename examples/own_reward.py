@@ -15,7 +15,7 @@ def keep_right(states, actions, next_states):
 
 if __name__ == "__main__":
     demos = record("CartPole-v1", "scripted", episodes=3)
-    run = train(demos=demos, extra_reward=keep_right, steps=40_000)
+    run = train(demos=demos, extra_reward=keep_right, gail_weight=0.3, bc_weight=0.01, steps=40_000)
     model = export(run, "right.onnx")
     played = record("CartPole-v1", model, episodes=5)
     print(f"Mean place: {played.states[:, 0].mean():.2f}, from {demos.states[:, 0].mean():.2f}")

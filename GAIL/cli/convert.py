@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from tyro.conf import Positional
 
 from GAIL.cli.flags import EnvFlags, parse
-from GAIL.collecting.conversion import Format, convert
 from GAIL.config.reading import Reading
 from GAIL.data.record import describe_reading
+from GAIL.demonstrations.convert import Format, convert
 from GAIL.terminal import say
 
 

@@ -9,10 +9,10 @@ from GAIL.cli.flags import EnvFlags, PlayFlags, only_json, parse, print_json
 from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.collecting.run_env import env_of_run
 from GAIL.config.reading import Reading
-from GAIL.data.loading import load_demos
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
-from GAIL.figures import as_return
 from GAIL.files import check_writable
+from GAIL.formats.loading import load_demos
+from GAIL.formatting import as_return
 from GAIL.reports.film import policy_clip
 from GAIL.reports.video import check_video_path, write_video
 from GAIL.reports.worst import Worst

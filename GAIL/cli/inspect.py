@@ -8,9 +8,9 @@ from tyro.conf import Positional
 
 from GAIL.cli.flags import EnvFlags, only_json, parse, print_json
 from GAIL.config.reading import Reading
-from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.record import describe_reading
-from GAIL.figures import as_return
+from GAIL.formats.unity_demo import describe_pairing
+from GAIL.formatting import as_return
 from GAIL.reports.inspection import Inspection, inspect
 from GAIL.terminal import printable, say
 

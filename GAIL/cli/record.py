@@ -9,10 +9,10 @@ from GAIL.cli.next_steps import training_command
 from GAIL.collecting.collector import Episode
 from GAIL.collecting.run_env import env_of_run
 from GAIL.config.adapters import Adapters
+from GAIL.demonstrations.record import record
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
-from GAIL.figures import as_return
+from GAIL.formatting import as_return
 from GAIL.terminal import say
-from GAIL.window.record_command import record
 
 
 @dataclass(frozen=True, kw_only=True)

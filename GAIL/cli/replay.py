@@ -6,8 +6,8 @@ from tyro.conf import Positional
 
 from GAIL.cli.flags import EnvFlags, parse
 from GAIL.config.reading import Reading
+from GAIL.demonstrations.replay import replay
 from GAIL.terminal import say
-from GAIL.window.replay_command import replay
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,9 @@ from tyro.conf import Positional
 from GAIL.cli.flags import EnvFlags, parse
 from GAIL.cli.next_steps import training_command
 from GAIL.data.memory import GAILMem
+from GAIL.demonstrations.watch import watch
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.terminal import say
-from GAIL.window.watch_command import watch
 
 
 @dataclass(frozen=True, kw_only=True)

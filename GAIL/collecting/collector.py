@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from GAIL.arrays import Columns
-from GAIL.collecting.trails import Trail, Trails
+from GAIL.collecting.trajectories import Trajectory, TrajectoryBuffer
 from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End, Record
 from GAIL.envs.finding import EnvLike, find_env
-from GAIL.envs.interface import Env, Step, look_into
+from GAIL.envs.interface import Env, Step, env_access_of
 from GAIL.errors import InputError, RunError
 from GAIL.policy.acting import Policy
 from GAIL.policy.actors import Actor, Explore, Exploring, RandomActor, Script, ScriptActor
@@ -65,7 +65,7 @@ class Collector:
         if actor is None:
             actor = RandomActor(spaces, seed)
         elif not isinstance(actor, Actor):
-            actor = ScriptActor(actor, spaces, look_into(env))
+            actor = ScriptActor(actor, spaces, env_access_of(env))
         self.actor: Actor = Exploring(actor, explore, spaces) if explore else actor
         self.episodes: list[Episode] = []
         """The episodes that ended in the rows of the latest `collect` or `batches`."""
@@ -74,8 +74,8 @@ class Collector:
         self.on_step: Callable[[], None] = lambda: None
         self._seed = seed
         self._started = 0
-        self._trails = Trails()
-        self._playing: dict[int, Trail] = {}
+        self._buffer = TrajectoryBuffer()
+        self._playing: dict[int, Trajectory] = {}
         self._step: Step | None = None
 
     def collect(self, *, steps: int | None = None, episodes: int | None = None) -> GAILMem:
@@ -101,9 +101,9 @@ class Collector:
         """Take over an env in mid-episode, given each agent's steps and return so far."""
         self._observe(step)
         for agent, (steps, total_reward) in earlier.items():
-            trail = self._playing[agent]
-            trail.earlier_steps = steps
-            trail.earlier_return = total_reward
+            trajectory = self._playing[agent]
+            trajectory.earlier_steps = steps
+            trajectory.earlier_return = total_reward
 
     def close(self) -> None:
         self.env.close()
@@ -115,29 +115,29 @@ class Collector:
         self.close()
 
     def _take_steps(self, steps: int) -> GAILMem:
-        while self._trails.complete_steps < steps:
+        while self._buffer.complete_steps < steps:
             self._advance()
-        return self._hand_out(self._trails.oldest(steps))
+        return self._hand_out(self._buffer.oldest(steps))
 
     def _take_episodes(self, count: int) -> GAILMem:
         # Waiting for those that started first, not those that end first, favours no length.
-        parts: list[tuple[Trail, int]] = []
+        parts: list[tuple[Trajectory, int]] = []
         looked_at = 0
         while len(parts) < count:
-            trails = self._trails.open
-            if looked_at == len(trails) or trails[looked_at].end is None:
+            trajectories = self._buffer.open
+            if looked_at == len(trajectories) or trajectories[looked_at].end is None:
                 self._advance()
                 continue
-            trail = trails[looked_at]
+            trajectory = trajectories[looked_at]
             looked_at += 1
-            if trail.earlier_steps or not trail.rewards:  # It is not whole.
-                self._trails.drop(trail, len(trail.rewards))
+            if trajectory.earlier_steps or not trajectory.rewards:  # It is not whole.
+                self._buffer.drop(trajectory, len(trajectory.rewards))
             else:
-                parts.append((trail, len(trail.rewards)))
+                parts.append((trajectory, len(trajectory.rewards)))
         return self._hand_out(parts)
 
-    def _hand_out(self, parts: list[tuple[Trail, int]]) -> GAILMem:
-        pack = self._trails.hand_out(parts, self.record)
+    def _hand_out(self, parts: list[tuple[Trajectory, int]]) -> GAILMem:
+        pack = self._buffer.hand_out(parts, self.record)
         if "action_masks" in pack.rows and pack.rows["action_masks"].all():
             del pack.rows["action_masks"]
         self.episodes += [
@@ -163,39 +163,39 @@ class Collector:
         if spec.branches:
             masks = decisions.masks
             choice["action_masks"] = np.ones((rows, spec.choices), bool) if masks is None else masks
-        first = self._trails.choices.add(choice, rows)
+        first = self._buffer.choices.add(choice, rows)
         for number, agent in enumerate(decisions.agents, first):
             self._playing[agent].chosen.append(number)
         self._observe(self.env.step(choice.get("taken_actions", choice["actions"])))
 
     def _observe(self, step: Step) -> None:
         self._step = step
-        trails = self._trails
+        trajectories = self._buffer
         for agent, observation, reward, timed_out, success in step.endings:
-            if trail := self._playing.pop(agent, None):
+            if trajectory := self._playing.pop(agent, None):
                 _check_finite(observation, reward)
-                trail.seen.append(trails.observations.add(observation, 1))
-                trail.rewards.append(reward)
-                trail.end = End.TIMEOUT if timed_out else End.TERMINATED
-                trail.success = success
-                trails.complete_steps += 1
+                trajectory.seen.append(trajectories.observations.add(observation, 1))
+                trajectory.rewards.append(reward)
+                trajectory.end = End.TIMEOUT if timed_out else End.TERMINATED
+                trajectory.success = success
+                trajectories.complete_steps += 1
                 if isinstance(self.actor, Policy):  # In Unity, this id never comes again.
                     self.actor.reset([agent])
         agents, observations, rewards, _ = step.decisions
         _check_finite(observations, sum(rewards))
-        first = trails.observations.add(observations, len(agents))
+        first = trajectories.observations.add(observations, len(agents))
         starting = []
         for i, agent in enumerate(agents):
-            if trail := self._playing.get(agent):
-                trail.rewards.append(rewards[i])
+            if trajectory := self._playing.get(agent):
+                trajectory.rewards.append(rewards[i])
             else:
-                trail = Trail(agent, self._started, step.seeds.get(agent, NO_SEED))
-                self._playing[agent] = trail
+                trajectory = Trajectory(agent, self._started, step.seeds.get(agent, NO_SEED))
+                self._playing[agent] = trajectory
                 self._started = self._started + 1
-                trails.open.append(trail)
+                trajectories.open.append(trajectory)
                 starting.append(agent)
-            trail.seen.append(first + i)
-        trails.complete_steps += len(agents) - len(starting)
+            trajectory.seen.append(first + i)
+        trajectories.complete_steps += len(agents) - len(starting)
         if starting:
             self.actor.reset(starting)
 

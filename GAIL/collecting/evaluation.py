@@ -16,15 +16,15 @@ from GAIL.config.adapters import Names
 from GAIL.data.corrections import experts_return
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit
-from GAIL.data.loading import Demos, load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.interface import Env
 from GAIL.envs.players import PlayerLike, names_code
 from GAIL.envs.source import EnvSource
-from GAIL.figures import as_html
-from GAIL.measures import chance
-from GAIL.measures.episodes import Played, summarised
+from GAIL.formats.loading import Demos, load_demos
+from GAIL.formatting import as_html
+from GAIL.measures import significance
+from GAIL.measures.episodes import EpisodeSummary, summarised
 from GAIL.measures.likeness import Likeness
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.policy.foreign import is_onnx
@@ -79,7 +79,7 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float] | None:
         """Where the mean over all episodes lies, with 95% confidence."""
-        return chance.interval(list(self.by_game().values()))
+        return significance.interval(list(self.by_game().values()))
 
     @property
     def success_rate(self) -> float | None:
@@ -145,7 +145,7 @@ def evaluate(
     copies = min(episodes, _ENVS) if isinstance(player, Policy) or is_onnx(player) else 1
     opened = source.open(copies, seed=seed, max_steps=max_steps, repeatable=True)
     folder = folder_of(run)
-    summaries: list[Played] = []
+    summaries: list[EpisodeSummary] = []
     with Collector(opened, seed=seed) as collector:
         if isinstance(player, Policy):
             check_policy_fits(player.spaces, opened.spaces, run, source)
@@ -177,7 +177,7 @@ def evaluate(
     )
 
 
-def _likeness(played: list[Played], shown: GAILMem, env: Env, seed: int) -> float:
+def _likeness(played: list[EpisodeSummary], shown: GAILMem, env: Env, seed: int) -> float:
     """Its zero is measured here too, by playing at random."""
     demos = Demonstrations.of(shown, pauses="drop")
     random = Collector(env, seed=seed).batches(episodes=min(len(played), _ENVS), size=_ENVS)

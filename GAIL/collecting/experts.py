@@ -10,7 +10,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.envs import aim_game
-from GAIL.envs.interface import Env, look_into
+from GAIL.envs.interface import Env, env_access_of
 from GAIL.envs.players import PlayerLike, find_player
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
@@ -94,7 +94,7 @@ def find_expert(expert: PlayerLike, source: EnvSource, env: Env, seed: int) -> t
             f"Unknown expert {expert!r}. Give human, scripted, random, a run folder, an .onnx "
             "file, module:function or file.py:function."
         )
-    return find_player(expert, env.spaces, source.name, look_into(env), seed)
+    return find_player(expert, env.spaces, source.name, env_access_of(env), seed)
 
 
 def _script_for(env: str | None, spaces: Spaces) -> Script:

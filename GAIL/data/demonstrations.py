@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.data import habits
+from GAIL.data import idle_frames
 from GAIL.data.corrections import corrected_rows, correction_weights, taken_actions
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
@@ -37,12 +37,12 @@ class Demonstrations:
         """
         paused = 0
         if pauses != "ignore" and episodes.actions.size:
-            marked = habits.pauses(episodes)
+            marked = idle_frames.pauses(episodes)
             if "taken_actions" in episodes.columns():  # There it was a policy that stood still.
                 marked &= (taken_actions(episodes) == episodes.actions).all(axis=1)
             paused = int(marked.sum())
             if paused and pauses == "drop":
-                episodes = habits.without(episodes, marked)
+                episodes = idle_frames.without(episodes, marked)
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
         rows, endings, record = episodes.pack()
         rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(_LEARNED)}

@@ -15,7 +15,7 @@ from GAIL.data.record import End, is_observation
 from GAIL.errors import InputError
 from GAIL.spaces import Space, Spaces
 from GAIL.spaces.fitting import check_rows_fit
-from GAIL.spaces.leaving_out import keys_of
+from GAIL.spaces.ignored_keys import keys_of
 from GAIL.spaces.observations import is_image
 from GAIL.terminal import logger
 

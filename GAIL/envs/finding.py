@@ -14,7 +14,7 @@ from GAIL.envs.gym.source import GymSource
 from GAIL.envs.gym.wrappers import split
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR, UnitySource
-from GAIL.envs.zoo.casting import parts_of
+from GAIL.envs.zoo.policy_mapping import parts_of
 from GAIL.errors import InputError
 from GAIL.terminal import logger
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns
 from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Backstage, Decisions
+from GAIL.spaces.agents import Decisions, EnvAccess
 
 
 class Ending(NamedTuple):
@@ -65,9 +65,9 @@ class Env(Protocol):
     def close(self) -> None: ...
 
 
-def look_into(env: Env) -> Callable[[int], Backstage] | None:
-    """Return the `backstage` method of an env that is written in Python."""
-    return getattr(env, "backstage", None)
+def env_access_of(env: Env) -> Callable[[int], EnvAccess] | None:
+    """Return the `env_access` method of an env that is written in Python."""
+    return getattr(env, "env_access", None)
 
 
 class Trace(NamedTuple):

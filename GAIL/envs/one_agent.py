@@ -1,7 +1,7 @@
 """Shows one of a scene's agents, for a person to drive or a camera to follow."""
 
 from GAIL.arrays import Array, take
-from GAIL.envs.interface import Env, Step, look_into
+from GAIL.envs.interface import Env, Step, env_access_of
 from GAIL.spaces.agents import Decisions
 
 
@@ -17,7 +17,7 @@ class OneAgent:
         self.fps = env.fps
         self.render = env.render
         self.close = env.close
-        self.backstage = look_into(env)
+        self.env_access = env_access_of(env)
 
     def reset(self, seed: int) -> Step:
         self._followed: int | None = None

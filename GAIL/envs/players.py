@@ -8,7 +8,7 @@ from GAIL.envs import user_code
 from GAIL.errors import RunError, describe
 from GAIL.files import PathLike
 from GAIL.policy.acting import Policy, load_policy
-from GAIL.policy.actors import Actor, Look, RandomActor, Script, ScriptActor
+from GAIL.policy.actors import AccessEnv, Actor, RandomActor, Script, ScriptActor
 from GAIL.policy.foreign import OnnxActor, is_onnx
 from GAIL.spaces import Spaces
 from GAIL.spaces.fitting import check_policy_fits
@@ -18,7 +18,7 @@ PlayerLike = PathLike | Actor | Script
 
 
 def find_player(
-    who: PlayerLike, spaces: Spaces, env: object, look: Look | None, seed: int
+    who: PlayerLike, spaces: Spaces, env: object, look: AccessEnv | None, seed: int
 ) -> tuple[Actor, str]:
     """Return the actor, and its kind, to note in its packs."""
     if isinstance(who, Policy):

@@ -10,7 +10,7 @@ from typing import Any
 from GAIL.config.adapters import Adapters
 from GAIL.envs.players import names_code
 from GAIL.envs.unity.source import EDITOR
-from GAIL.envs.zoo.casting import parts_of
+from GAIL.envs.zoo.policy_mapping import parts_of
 from GAIL.errors import InputError
 from GAIL.terminal import flag_of, quoted
 

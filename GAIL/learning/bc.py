@@ -25,7 +25,7 @@ from GAIL.learning.backend import (
     to_numpy,
 )
 from GAIL.learning.expert_rows import ExpertRows
-from GAIL.learning.networks.actor import Actor
+from GAIL.learning.networks.actor import ActorNetwork
 from GAIL.learning.setup import Setup, calibrated
 from GAIL.learning.updates import Stream, Update
 from GAIL.policy.file import PolicyData, Scaling
@@ -105,7 +105,7 @@ class Cloning:
 
 
 class CloningTerm:
-    def __init__(self, config: Config, actor: Actor, experts: ExpertRows | None) -> None:
+    def __init__(self, config: Config, actor: ActorNetwork, experts: ExpertRows | None) -> None:
         self._config = config
         self._actor = actor
         clones = experts and experts.demos.has_actions and config.bc_weight

@@ -11,7 +11,7 @@ from GAIL.data.corrections import corrected_rows
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.linked_rows import LinkedRows
 from GAIL.data.transitions import Seen, Transitions
-from GAIL.learning.images import shifted, shrunk
+from GAIL.learning.augmentation import shifted, shrunk
 from GAIL.learning.networks.features import Features
 from GAIL.learning.updates import Update
 from GAIL.policy.file import PolicyData

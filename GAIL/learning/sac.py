@@ -9,6 +9,7 @@ from GAIL import recipe
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.data.transitions import Seen, Transitions
 from GAIL.learning import losses
+from GAIL.learning.augmentation import shifted
 from GAIL.learning.backend import (
     OPS,
     Metrics,
@@ -24,7 +25,6 @@ from GAIL.learning.backend import (
     to_numpy,
 )
 from GAIL.learning.bc import CloningTerm
-from GAIL.learning.images import shifted
 from GAIL.learning.networks.optimizer import Adam, step_together
 from GAIL.learning.setup import Setup
 from GAIL.learning.updates import Batch, Rewards, Stream, Update

@@ -6,7 +6,7 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.units import standard_units
+from GAIL.data.normalisation import standard_units
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import ActionSpec, Spaces
 from GAIL.spaces.encoding import Encoding, Sensor

@@ -13,23 +13,23 @@ from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.memory import GAILMem
 from GAIL.learning.updates import Stream
-from GAIL.measures.chance import Estimate
-from GAIL.measures.episodes import Played
+from GAIL.measures.episodes import EpisodeSummary
 from GAIL.measures.likeness import Likeness, longest_needed
+from GAIL.measures.significance import Estimate
 from GAIL.measures.verdict import UNKNOWN, horizon, verdict_on
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import Spaces
-from GAIL.workers.worker import EVALUATION_SEEDS, Request
+from GAIL.workers.worker import EVALUATION_SEEDS, EvaluationRequest
 
-Play = Callable[[list[Request]], list[list[Played]]]
+PlayEpisodes = Callable[[list[EvaluationRequest]], list[list[EpisodeSummary]]]
 _NOTHING = 1e-30
 """Less than any return. Where nothing is paid, likeness decides in this unit."""
 
 
-class Judged(NamedTuple):
+class Evaluated(NamedTuple):
     policy: PolicyData
     merit: Estimate
-    episodes: list[Played]
+    episodes: list[EpisodeSummary]
 
 
 class Evaluator:
@@ -40,7 +40,7 @@ class Evaluator:
         config: Config,
         spaces: Spaces,
         demos: Demonstrations | None,
-        play: Play | None,
+        play: PlayEpisodes | None,
         expert_return: float | None,
     ) -> None:
         self._config = config
@@ -51,7 +51,7 @@ class Evaluator:
         self._max_steps = config.eval_max_steps
         if demos and not self.by_return:
             self._max_steps = min(self._max_steps, longest_needed(demos))
-        self.random: list[Played] = []
+        self.random: list[EpisodeSummary] = []
         if play and (self.is_active or (demos and config.needs.env)):
             self.random = self._played([None], 0, "random", self._max_steps)[0]
         self.likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
@@ -63,16 +63,16 @@ class Evaluator:
 
     def least_gain(self, merit: float) -> float:
         """Return the smallest gain over a merit that counts as progress."""
-        return recipe.PROGRESS * (max(abs(merit), _NOTHING) if self.by_return else 1)
+        return recipe.MIN_IMPROVEMENT * (max(abs(merit), _NOTHING) if self.by_return else 1)
 
-    def best(self, policies: list[PolicyData], steps: int, purpose: str = "") -> Judged | None:
+    def best(self, policies: list[PolicyData], steps: int, purpose: str = "") -> Evaluated | None:
         """Return the one that plays best on the same seeds, or the first of equals."""
         if not self.is_active:
             return None
         played = self._played(policies, steps, purpose, self._max_steps)
         if not all(played):  # The time ran out, perhaps on the one that survives longest.
             return None
-        judged = map(Judged, policies, map(self._merit, played), played)
+        judged = map(Evaluated, policies, map(self._merit, played), played)
         return max(judged, key=lambda x: x.merit.mean)
 
     def verdict(self, policy: PolicyData, steps: int, demos: GAILMem | None) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class Evaluator:
 
     def _played(
         self, policies: Sequence[PolicyData | None], steps: int, purpose: str, max_steps: int
-    ) -> list[list[Played]]:
+    ) -> list[list[EpisodeSummary]]:
         """Play each policy, or at random for None."""
         assert self._play
         config = self._config
@@ -97,11 +97,13 @@ class Evaluator:
         budget = round(recipe.EVALUATION_SHARE * max(steps, config.steps / cost))
         rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
         seed = int(rng.integers(*EVALUATION_SEEDS))
-        played = self._play([Request(x, seed, *counts, budget, max_steps) for x in policies])
+        played = self._play(
+            [EvaluationRequest(x, seed, *counts, budget, max_steps) for x in policies]
+        )
         self._steps_played += sum(episode.length for own in played for episode in own)
         return played
 
-    def _merit(self, episodes: list[Played]) -> Estimate:
+    def _merit(self, episodes: list[EpisodeSummary]) -> Estimate:
         """Return the likeness, or the return beyond random play's."""
         if self.by_return and any(x.rewards.any() for x in episodes + self.random):
             return Estimate.of([episode.rewards.sum() - self._chance for episode in episodes])
@@ -136,7 +138,7 @@ class Selection:
         """Play a policy greedily and sampled, and return the metrics of the better way."""
         return self.note(self._evaluator.best(both_ways(policy), steps), steps)
 
-    def note(self, judged: Judged | None, steps: int) -> dict[str, float]:
+    def note(self, judged: Evaluated | None, steps: int) -> dict[str, float]:
         state = self._state
         state["latest_step"] = np.array(steps)
         if not judged:

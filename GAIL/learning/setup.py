@@ -11,14 +11,14 @@ from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.learning.backend import Compiler, compiler_for
 from GAIL.learning.expert_rows import ExpertRows
-from GAIL.learning.networks.actor import Actor
+from GAIL.learning.networks.actor import ActorNetwork
 from GAIL.learning.networks.features import Features
 from GAIL.learning.scaling import choose_scaling
 from GAIL.learning.updates import Stream
-from GAIL.measures.episodes import Played
+from GAIL.measures.episodes import EpisodeSummary
 from GAIL.policy.encoder import Encoder
 from GAIL.policy.file import PolicyData
-from GAIL.policy.heads.gaussian import Examples, GaussianHead
+from GAIL.policy.heads.gaussian import ExpertFeatures, GaussianHead
 from GAIL.runs.checkpoints import Parts
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
@@ -27,23 +27,26 @@ from GAIL.spaces.encoding import Encoding
 class Setup(NamedTuple):
     config: Config
     start: PolicyData
-    actor: Actor
+    actor: ActorNetwork
     experts: ExpertRows | None
-    random_play: Sequence[Played]
+    random_play: Sequence[EpisodeSummary]
     parts: Parts
     compiler: Compiler
     extra_reward: Callable[..., Any] | None = None
 
 
 def set_up(
-    config: Config, start: PolicyData, demos: Demonstrations | None, random: Sequence[Played] = ()
+    config: Config,
+    start: PolicyData,
+    demos: Demonstrations | None,
+    random: Sequence[EpisodeSummary] = (),
 ) -> Setup:
     encoder = Features(start.spaces, start.encoding)
     experts = ExpertRows(demos, encoder, config) if demos else None
     parts = Parts()
     on_policy = config.needs.env and not config.needs.replay
     rows = len(demos.kept) if demos and not on_policy else None
-    actor = Actor(start, encoder, parts, config.needs.env, rows)
+    actor = ActorNetwork(start, encoder, parts, config.needs.env, rows)
     per_step = config.updates_per_step if config.needs.replay else config.epochs / config.batch_size
     compiler = compiler_for(config.steps * per_step, encoder.convolves)
     return Setup(config, start, actor, experts, random, parts, compiler)
@@ -86,13 +89,13 @@ def calibrated(policy: PolicyData, experts: ExpertRows, first: bool) -> PolicyDa
     """Let the head measure what it needs of the demonstrations."""
     encoder = policy.encoder
 
-    def examples() -> Examples:
+    def examples() -> ExpertFeatures:
         rows, follows, x, _ = experts.in_order(policy, Stream.VALIDATION.of(0))
         x = x[:, : encoder.seen_size]
         chunks = experts.demos.chunks(rows, policy.head.steps_ahead)
         values = chunks[:, :, len(policy.spaces.action.branches) :] - policy.scaling.action_centre
         values = values / policy.scaling.action_scale
-        return Examples(x, follows, encoder.plain_size, values, len(experts.demos.kept))
+        return ExpertFeatures(x, follows, encoder.plain_size, values, len(experts.demos.kept))
 
     weights = policy.head.calibrated(policy.weights, examples, first)
     return dataclasses.replace(policy, weights=weights)

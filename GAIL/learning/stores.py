@@ -13,9 +13,9 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
 from GAIL.data.replay_buffer import Draw, ReplayBuffer
 from GAIL.data.transitions import Transitions
+from GAIL.learning.augmentation import shrunk
 from GAIL.learning.backend import each
 from GAIL.learning.expert_rows import POOL_ROWS
-from GAIL.learning.images import shrunk
 from GAIL.learning.networks.features import Features
 from GAIL.learning.updates import Batch, Stream, Update
 from GAIL.policy.file import PolicyData

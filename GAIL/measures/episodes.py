@@ -15,7 +15,7 @@ SIDE = 12
 """Images are averaged down to about this many pixels a side."""
 
 
-class Played(NamedTuple):
+class EpisodeSummary(NamedTuple):
     length: int
     terminated: bool
     rewards: Array
@@ -27,7 +27,7 @@ class Played(NamedTuple):
 
 def summarised(
     episodes: GAILMem, spaces: Spaces, rows: int = ROWS, kept: Array | None = None
-) -> list[Played]:
+) -> list[EpisodeSummary]:
     """Keep up to `rows` rows of each episode, from among those `kept`."""
     observations = episodes.observations()
     played = []
@@ -42,7 +42,7 @@ def summarised(
         last = take(chosen, np.array([-1]))
         rewards = episodes.rewards[at].copy()
         values = _values(chosen, spaces)
-        played.append(Played(len(rewards), end == End.TERMINATED, rewards, values, last))
+        played.append(EpisodeSummary(len(rewards), end == End.TERMINATED, rewards, values, last))
     return played
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.normalisation import standard_units
 from GAIL.data.record import End
-from GAIL.data.units import standard_units
-from GAIL.measures.chance import Estimate
-from GAIL.measures.episodes import Played, summarised
+from GAIL.measures.episodes import EpisodeSummary, summarised
+from GAIL.measures.significance import Estimate
 from GAIL.spaces import Spaces
 
 EXPERT_EPISODES = 64
@@ -41,7 +41,7 @@ class Likeness:
     often than the player did. Both rest on the energy distance (Székely and Rizzo, 2013).
     """
 
-    def __init__(self, demos: Demonstrations, spaces: Spaces, random: list[Played]) -> None:
+    def __init__(self, demos: Demonstrations, spaces: Spaces, random: list[EpisodeSummary]) -> None:
         self._longest = longest_needed(demos)
         demos = demos.whole
         lengths = demos.episodes.episode_lengths()
@@ -57,11 +57,11 @@ class Likeness:
         self._energy = max(2 * self._apart - self._among_experts - self._among_random, 1e-6)
         self._random_length = float(self._lengths(random).mean())
         self._length_gap = float(lengths.mean()) - self._random_length
-        self._length_weight = abs(self._length_gap) / max(
+        self._length_weight: float = abs(self._length_gap) / max(
             float(lengths.mean()), self._random_length
         )
 
-    def of(self, episodes: list[Played]) -> Estimate:
+    def of(self, episodes: list[EpisodeSummary]) -> Estimate:
         """Return that of a set of episodes, with the jackknife's standard error."""
         sides = (self._distances(episodes, x).mean(axis=1) for x in (self._expert, self._random))
         figures = np.column_stack([*sides, self._lengths(episodes)])
@@ -86,10 +86,10 @@ class Likeness:
         along = (by_states + weight**2 * min(by_length, OVERSHOOT)) / (self._energy + weight**2)
         return float(nearness + min(along, OVERSHOOT)) / 2
 
-    def _lengths(self, episodes: list[Played]) -> Array:
+    def _lengths(self, episodes: list[EpisodeSummary]) -> Array:
         return np.minimum([episode.length for episode in episodes], self._longest)
 
-    def _distances(self, ours: list[Played], theirs: list[Played]) -> Array:
+    def _distances(self, ours: list[EpisodeSummary], theirs: list[EpisodeSummary]) -> Array:
         """Return the mean distance between the states of each of `ours` and each of `theirs`."""
         others = np.concatenate([self._standard(episode) for episode in theirs])
         weights = np.concatenate([self._weights(episode) for episode in theirs])
@@ -103,11 +103,11 @@ class Likeness:
             rows.append(np.add.reduceat(mean * weights, firsts))
         return np.array(rows)
 
-    def _standard(self, episode: Played) -> Array:
+    def _standard(self, episode: EpisodeSummary) -> Array:
         z = ((episode.values - self._mean) * self._gain).clip(-FARTHEST, FARTHEST)
         return np.asarray(z / max(np.count_nonzero(self._gain), 1) ** 0.5, np.float64)
 
-    def _weights(self, episode: Played) -> Array:
+    def _weights(self, episode: EpisodeSummary) -> Array:
         moving = min(episode.length / self._horizon, 1 / HORIZON)
         rows = len(episode.values) - 1
         return np.append(np.full(rows, moving / rows), 1 - moving)
@@ -119,7 +119,7 @@ def _between_episodes(distances: Array) -> float:
     return float(distances[~np.eye(count, dtype=bool)].mean() if count > 1 else distances[0, 0])
 
 
-def _units(expert: list[Played], spaces: Spaces) -> tuple[Array, Array]:
+def _units(expert: list[EpisodeSummary], spaces: Spaces) -> tuple[Array, Array]:
     """Return each value's mean, and 1 over its scale. Categories share a scale, as do pixels."""
     values = np.concatenate([episode.values for episode in expert])
     mean, scale = standard_units(values)

@@ -9,8 +9,8 @@ from GAIL.arrays import Array
 from GAIL.data.corrections import corrected_rows, experts_return
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.measures.chance import Estimate
-from GAIL.measures.episodes import Played
+from GAIL.measures.episodes import EpisodeSummary
+from GAIL.measures.significance import Estimate
 
 MATCHES = 0.8
 """The least score that can match. Its interval must also reach 1, to within `CLOSE`."""
@@ -32,8 +32,8 @@ def horizon(demos: GAILMem) -> int | None:
 
 
 def verdict_on(
-    played: list[Played],
-    random: list[Played],
+    played: list[EpisodeSummary],
+    random: list[EpisodeSummary],
     demos: GAILMem | None,
     likeness: Estimate | None,
     max_steps: float = math.inf,

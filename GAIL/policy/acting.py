@@ -14,7 +14,7 @@ from GAIL.policy.graph import collecting_graph
 from GAIL.policy.heads.flow import FlowHead
 from GAIL.policy.likelihood import Likelihood, distribution_graph
 from GAIL.spaces.agents import Decisions, Share
-from GAIL.spaces.leaving_out import keys_of
+from GAIL.spaces.ignored_keys import keys_of
 
 onnxruntime.disable_telemetry_events()
 
@@ -155,7 +155,7 @@ class Policy:
         mask = self._mask_in(observation) if mask is None else mask
         allowed = np.ones(spec.choices) if mask is None else spec.encode_mask(mask)
         feed = self.spaces.observation.encode(observation)
-        feed["masks"] = np.float32([allowed])
+        feed["masks"] = np.array([allowed], np.float32)
         feed["memory_in"] = self.carried.get(0, self._blank)[None]
         feed = {x.name: feed[x.name] for x in self._distribution.get_inputs()}
         return Likelihood(self.data, self._distribution.run(["distribution"], feed)[0][0])

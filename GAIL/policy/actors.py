@@ -9,11 +9,11 @@ import numpy as np
 from GAIL.arrays import Columns
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Backstage, Decisions
+from GAIL.spaces.agents import Decisions, EnvAccess
 
 Script = Callable[..., Any]
 """Takes one raw observation, and returns one action."""
-Look = Callable[[int], Backstage]
+AccessEnv = Callable[[int], EnvAccess]
 Explore = Callable[[Any, Any], Any]
 """Takes one raw observation and the actor's action, and returns the action to take."""
 
@@ -34,7 +34,7 @@ class Actor(Protocol):
 class ScriptActor:
     """Calls a plain function for each agent. It may ask for `env` and `agent`, by those names."""
 
-    def __init__(self, script: Script, spaces: Spaces, look: Look | None = None) -> None:
+    def __init__(self, script: Script, spaces: Spaces, look: AccessEnv | None = None) -> None:
         self._script = script
         self._spaces = spaces
         self._look = look

@@ -12,9 +12,9 @@ from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData
 from GAIL.policy.godot import action_keys, godot_graph
 from GAIL.policy.graph import Inputs, add_policy, encode, in_env_units, temperature_of
-from GAIL.policy.heads.gaussian import Site
+from GAIL.policy.heads.gaussian import GraphContext
 from GAIL.policy.onnx_builder import INT64, Carried, Graph
-from GAIL.policy.samplers import Drawing, Hashing, Sampler
+from GAIL.policy.samplers import Hashing, Sampler, Sampling
 
 UNITY_MODEL_VERSION = 3
 
@@ -74,7 +74,9 @@ def unity_graph(policy: PolicyData) -> bytes:
     g.output("memory_size", [float(size)], [1])
     for prefix, draw in (("", _own_play(g, policy)), ("deterministic_", Hashing(g))):
         draw.temperature = temperature
-        action = policy.head.graph(Site(g, spec, masks, draw, inputs.carried), policy.weights, x)
+        action = policy.head.graph(
+            GraphContext(g, spec, masks, draw, inputs.carried), policy.weights, x
+        )
         if action.values:
             values = in_env_units(g, policy, action.values)
             g.output(f"{prefix}continuous_actions", values, ["batch", spec.continuous])
@@ -94,7 +96,7 @@ def unity_graph(policy: PolicyData) -> bytes:
 
 
 def _own_play(g: Graph, policy: PolicyData) -> Sampler:
-    return Drawing(g) if policy.sampled else Sampler(g)
+    return Sampling(g) if policy.sampled else Sampler(g)
 
 
 def _sensor_inputs(g: Graph, policy: PolicyData, size: int) -> Inputs:

@@ -47,13 +47,13 @@ class OnnxActor:
         self._stretches = bool(squashes and other_bounds)
         if self._stretches:
             log.warning("%s ends in tanh, so its -1 to 1 is stretched to the env's bounds.", path)
-        self.decide(Decisions([-1], spaces.observation.empty(1), [0.0]), trial=True)
+        self.decide(Decisions([-1], spaces.observation.empty(1), [0.0]), dry_run=True)
 
     def reset(self, agents: list[int]) -> None:
         for agent in agents:
             self._carried.pop(agent, None)
 
-    def decide(self, decisions: Decisions, trial: bool = False) -> Columns:
+    def decide(self, decisions: Decisions, dry_run: bool = False) -> Columns:
         spec = self._spaces.action
         agents, observations, _, masks = decisions
         masks = np.ones((len(agents), spec.choices), bool) if masks is None else masks
@@ -62,9 +62,9 @@ class OnnxActor:
         rows = np.concatenate(
             [self._run(agents[at], take(observations, at), masks[at]) for at in parts]
         )
-        if not trial and (not np.isfinite(rows).all() or spec.invalid_choices(rows).any()):
+        if not dry_run and (not np.isfinite(rows).all() or spec.invalid_choices(rows).any()):
             raise self._misfit(f"it gave the action {rows[0].tolist()}")
-        if not trial and spec.branches:
+        if not dry_run and spec.branches:
             columns = spec.indices(rows).astype(int) + [at.start for at in spec.branch_columns()]
             if not np.take_along_axis(masks, columns, axis=1).all():
                 raise InputError(

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from GAIL.errors import InputError
 from GAIL.policy.file import PolicyData
 from GAIL.policy.graph import Inputs, action_rows, encode
-from GAIL.policy.heads.gaussian import Site
+from GAIL.policy.heads.gaussian import GraphContext
 from GAIL.policy.layers import one_hot
 from GAIL.policy.onnx_builder import Carried, Graph
 from GAIL.policy.samplers import Sampler
@@ -51,7 +51,7 @@ def godot_graph(g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key]) ->
     spec = policy.spaces.action
     carried = Carried(None)
     x = encode(g, policy, Inputs(g.input("obs", (policy.spaces.observation.size,)), [], carried))
-    action = policy.head.graph(Site(g, spec, None, draw, carried), policy.weights, x)
+    action = policy.head.graph(GraphContext(g, spec, None, draw, carried), policy.weights, x)
     row = action_rows(g, policy, action)
     hybrid = any(key.discrete for key in keys)
     parts = []

@@ -7,9 +7,9 @@ import numpy as np
 
 from GAIL.policy import version_2
 from GAIL.policy.file import PolicyData
-from GAIL.policy.heads.gaussian import Action, Site
+from GAIL.policy.heads.gaussian import Action, GraphContext
 from GAIL.policy.onnx_builder import FLOAT, UINT8, Carried, Graph, Node
-from GAIL.policy.samplers import Fed, Sampler
+from GAIL.policy.samplers import NoiseInputs, Sampler
 from GAIL.spaces.encoding import ImageLayout
 
 
@@ -31,7 +31,7 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     """
     g = Graph()
     spec = policy.spaces.action
-    draw = Fed(g, spec.choices)
+    draw = NoiseInputs(g, spec.choices)
     draw.plans = plans
     action = add_policy(g, policy, "masks", draw)
     samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
@@ -64,7 +64,9 @@ def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampl
     x = encode(g, policy, inputs)
     draw.temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input(masks_name, (spec.choices,)) if masks_name and spec.branches else None
-    action = policy.head.graph(Site(g, spec, masks, draw, inputs.carried), policy.weights, x)
+    action = policy.head.graph(
+        GraphContext(g, spec, masks, draw, inputs.carried), policy.weights, x
+    )
     g.output("actions", action_rows(g, policy, action), ["batch", spec.size])
     if policy.carried_size:
         g.output("memory_out", g.join(inputs.carried.next), ["batch", policy.carried_size])

@@ -32,7 +32,7 @@ class Program:
             raise ValueError("the encoder has too many operations")
 
     def initial(self, rng: np.random.Generator) -> Columns:
-        weights = {}
+        weights: Columns = {}
         for i, step in enumerate(self._steps):
             if shape := step.get("weights"):
                 layer = initial_layers([math.prod(shape[:-1]), shape[-1]], 1.0, rng)

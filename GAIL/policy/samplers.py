@@ -48,7 +48,7 @@ class Hashing(Sampler):
         return (fraction(few @ rng.normal(0, 3, (8, size))) - 0.5) * 12**0.5
 
 
-class Drawing(Sampler):
+class Sampling(Sampler):
     """Samples, inside the graph."""
 
     greedy = False
@@ -57,7 +57,7 @@ class Drawing(Sampler):
         return mean + self._g.op("RandomNormalLike", mean) * np.exp(log_std)
 
 
-class Fed(Sampler):
+class NoiseInputs(Sampler):
     """Takes its noise from inputs, and notes each draw's probability."""
 
     greedy = False

@@ -10,14 +10,14 @@ from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, playe
 from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config import Config
 from GAIL.config.adapters import Names
-from GAIL.data.loading import Demos
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.players import PlayerLike
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
-from GAIL.figures import as_html, as_return
 from GAIL.files import PathLike, replace_file, which_run
-from GAIL.measures import chance
+from GAIL.formats.loading import Demos
+from GAIL.formatting import as_html, as_return
+from GAIL.measures import significance
 from GAIL.reports.page import Page, check_page_path
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
@@ -62,7 +62,7 @@ class Comparison:
         first, *others = self.evaluations
         ways = ("better" if x.mean_return > first.mean_return else "worse" for x in others)
         found = zip(ways, self.chances, strict=True)
-        return [way if p < chance.LEVEL else "could be chance" for way, p in found]
+        return [way if p < significance.LEVEL else "could be chance" for way, p in found]
 
     def table(self) -> list[list[str]]:
         """Return the results as text, under a header."""
@@ -99,7 +99,7 @@ class Comparison:
         return {"runs": runs, "settings": self.settings}
 
     def _intervals(self) -> list[tuple[float, float] | None]:
-        return [chance.interval(_samples(x)) for x in self.by_seed]
+        return [significance.interval(_samples(x)) for x in self.by_seed]
 
     def _repr_html_(self) -> str:
         return as_html(self.table())
@@ -160,13 +160,13 @@ def compare(
                 x,
                 source.name or env,
                 env_kwargs=source.kwargs,
-                **options | source.adapters.adapters(),
+                **(options | dict[str, Any](source.adapters.adapters())),
             )
             for x in group
         ]
         for group, source in zip(groups, sources, strict=True)
     ]
-    chances = chance.for_all_tries([_by_chance(by_seed[0], x) for x in by_seed[1:]])
+    chances = significance.for_all_tries([_by_chance(by_seed[0], x) for x in by_seed[1:]])
     found = Comparison(names, by_seed, chances, _differing(groups))
     if out:
         replace_file(Path(out), _page(found, players).html())
@@ -186,9 +186,11 @@ def _samples(seeds: list[Evaluation]) -> list[float]:
 
 def _by_chance(first: list[Evaluation], other: list[Evaluation]) -> float:
     if first[1:] or other[1:]:
-        return chance.unpaired(*(chance.Estimate.of(_samples(x)) for x in (first, other)))
+        return significance.unpaired(
+            *(significance.Estimate.of(_samples(x)) for x in (first, other))
+        )
     ours, theirs = first[0].by_game(), other[0].by_game()
-    return chance.by_chance([theirs[game] - ours[game] for game in theirs if game in ours])
+    return significance.by_chance([theirs[game] - ours[game] for game in theirs if game in ours])
 
 
 def _cast(source: EnvSource) -> dict[str, list[str]]:

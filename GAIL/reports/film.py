@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+import numpy as np
+
 from GAIL.arrays import Array, Columns
+from GAIL.collecting.action_replay import ActionReplay
 from GAIL.collecting.collector import Collector
-from GAIL.collecting.rerun import Rerun
 from GAIL.data.memory import GAILMem
-from GAIL.envs.interface import look_into
+from GAIL.envs.interface import env_access_of
 from GAIL.envs.players import PlayerLike, find_player
 from GAIL.envs.source import EnvSource
 from GAIL.errors import GailError
 from GAIL.policy.acting import Policy
-from GAIL.reports.pictures import observed_picture
 from GAIL.spaces.agents import Decisions
+from GAIL.spaces.observations import channels_first, is_image
 from GAIL.terminal import logger
 
 log = logger(__name__)
@@ -30,7 +32,7 @@ class Clip(NamedTuple):
 class Film:
     """Shows a re-run only where it matches the recording, and else stored images, or plots."""
 
-    def __init__(self, memory: GAILMem, rerun: Rerun | None) -> None:
+    def __init__(self, memory: GAILMem, rerun: ActionReplay | None) -> None:
         self.memory = memory
         self._rerun = rerun
         self.slices = memory.episode_slices()
@@ -44,7 +46,7 @@ class Film:
         if observed_picture(observations, rows.start) is not None:
             pictures = (observed_picture(observations, row) for row in range(rows.start, rows.stop))
             return Clip((p for p in pictures if p is not None), fps, "stored images")
-        from GAIL.reports.charts import plotted_frames
+        from GAIL.reports.plots import plotted_frames
 
         return Clip(
             plotted_frames(self.memory.states[rows], self.memory.actions[rows]), fps, "plots"
@@ -76,7 +78,7 @@ def policy_clip(player: PlayerLike, source: EnvSource, seeds: range, max_steps: 
     """Film the policy as it plays one episode for each seed."""
     company = Policy(player.data) if isinstance(player, Policy) else None
     game = source.open(seed=seeds.start, max_steps=max_steps, watched=True, company=company)
-    policy = find_player(player, game.spaces, source, look_into(game), seeds.start)[0]
+    policy = find_player(player, game.spaces, source, env_access_of(game), seeds.start)[0]
     taken: list[Array | None] = []
 
     class Filming:
@@ -100,10 +102,29 @@ def policy_clip(player: PlayerLike, source: EnvSource, seeds: range, max_steps: 
                     yield frame
                 ended += len(collector.episodes)
                 if collector.episodes and unseen:  # The env has no picture, so plot the episode.
-                    from GAIL.reports.charts import plotted_frames
+                    from GAIL.reports.plots import plotted_frames
 
                     played = GAILMem.join(unseen)
                     unseen = []
                     yield from plotted_frames(played.states, played.actions)
 
     return Clip(frames(), game.fps, "the policy")
+
+
+def observed_picture(observations: Columns, row: int) -> Array | None:
+    """Return a row's images side by side, in colour and enlarged, or None if it has none."""
+    images = [_rgb(c[row]) for c in observations.values() if is_image(c.shape[1:], c.dtype)]
+    if not images:
+        return None
+    height = max(len(image) for image in images)
+    picture = np.hstack([np.pad(i, ((0, height - len(i)), (0, 0), (0, 0))) for i in images])
+    zoom = max(1, 384 // max(picture.shape))
+    return picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
+
+
+def _rgb(image: Array) -> Array:
+    image = image[..., None] if image.ndim == 2 else image
+    if channels_first(image.shape):
+        image = image.transpose(1, 2, 0)
+    # In a stack of frames, the last is the newest.
+    return image[..., -3:] if image.shape[2] % 3 == 0 else image[..., -1:].repeat(3, axis=2)

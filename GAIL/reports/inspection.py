@@ -8,17 +8,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from GAIL.collecting.checkup import warnings_about
+from GAIL.collecting.diagnostics import warnings_about
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.corrections import corrected_rows
 from GAIL.data.fitting import fit, guess_spaces
-from GAIL.data.loading import Demos, load_with_formats
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.envs.finding import EnvLike, named_env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
+from GAIL.formats.loading import Demos, load_with_formats
 from GAIL.spaces import Spaces
 from GAIL.terminal import logger, warnings_kept
 

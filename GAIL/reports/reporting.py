@@ -14,16 +14,16 @@ from GAIL.collecting.evaluation import DEFAULT_SEED
 from GAIL.collecting.run_env import env_of_run
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
-from GAIL.data.faults import find_faults
-from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import describe_reading
 from GAIL.envs.finding import EnvLike
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import GailError, InputError
-from GAIL.figures import as_return
 from GAIL.files import PathLike, replace_file
+from GAIL.formats.loading import load_demos
+from GAIL.formatting import as_return
+from GAIL.measures.data_checks import find_faults
 from GAIL.policy.acting import load_policy
 from GAIL.reports import plots as figures
 from GAIL.reports.film import policy_clip

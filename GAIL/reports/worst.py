@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from GAIL.collecting.rerun import Rerun
+from GAIL.collecting.action_replay import ActionReplay
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED
 from GAIL.envs.source import EnvSource
@@ -28,7 +28,9 @@ class Worst:
     def film(self, source: EnvSource, folder: Path) -> list[tuple[Path, float]]:
         """Write a clip of each, the worst first. Return them with their returns."""
         seeds = self._episodes.endings()["seeds"]
-        rerun = Rerun(self._episodes, source, "The play") if (seeds != NO_SEED).any() else None
+        rerun = (
+            ActionReplay(self._episodes, source, "The play") if (seeds != NO_SEED).any() else None
+        )
         film = Film(self._episodes, rerun)
         written = []
         for i, (seed, total) in enumerate(

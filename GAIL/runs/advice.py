@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from GAIL.data.faults import GRAVE
-from GAIL.figures import as_return
+from GAIL.formatting import as_return
+from GAIL.measures.data_checks import GRAVE
 from GAIL.terminal import quoted
 
 _VERDICTS = {
@@ -77,9 +77,9 @@ def _figure(summary: dict[str, Any], name: str) -> str:
 
 
 def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
-    study = summary.get("study") or {}
+    validation = summary.get("study") or {}
     stopped_by = summary["stopped_by"]
-    if faults := [x for x in study.get("warnings", []) if x.startswith(GRAVE)]:
+    if faults := [x for x in validation.get("warnings", []) if x.startswith(GRAVE)]:
         return f"a fault in the data. {faults[0]}", "mend that, and train again."
     if not summary["env_steps"]:
         return (
@@ -97,7 +97,7 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
             "it visits the player's states, so what earns the score may not show in them.",
             "add what the player was aiming for to the observation, and record again.",
         )
-    if study.get("beaten_by_baseline"):
+    if validation.get("beaten_by_baseline"):
         return (
             "the observation says less about the player's actions than their last action does, in "
             "this many episodes.",
@@ -113,6 +113,8 @@ def _ending(summary: dict[str, Any]) -> str:
     why = _STOPS.get(summary.get("stopped_by") or "steps")
     if summary.get("by_return") and summary["stopped_by"] == "learned":
         why = "the return had stopped rising"
+    elif summary.get("stopped_by") == "plateau" and summary.get("verdict") != "below":
+        why = "the policy had stopped improving"
     text = f"Stopped after {summary['steps']:,} steps and {summary['seconds']:.0f} s: {why}."
     if not summary.get("env_steps"):
         text = f"Cloned {summary['steps']:,} rows in {summary['seconds']:.0f} s"

@@ -25,7 +25,7 @@ class Checkpoint(NamedTuple):
     state: Columns
     experience: Columns
     """The replay buffer, and whatever else changes shape."""
-    bookmarks: Columns
+    env_states: Columns
     """Where each env stood."""
     architecture: dict[str, Any] | None = None
     """The policy's. Format version 1 has none."""
@@ -92,11 +92,11 @@ class Parts:
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Write the checkpoint, and keep the one before it."""
-    steps, seconds, state, experience, bookmarks, architecture = checkpoint
+    steps, seconds, state, experience, env_states, architecture = checkpoint
     record = {"format_version": FORMAT_VERSION, "steps": steps, "seconds": seconds}
     arrays = {"record": json_array(record | {"architecture": architecture})}
     arrays |= with_prefix("state/", state)
-    arrays |= with_prefix("experience/", experience) | with_prefix("bookmarks/", bookmarks)
+    arrays |= with_prefix("experience/", experience) | with_prefix("bookmarks/", env_states)
     path = folder / f"step-{steps:012d}.npz"
     replace_file(path, lambda file: write_npz(file, arrays, compress=False))
     # A later one can only be damaged, or training would have gone on from it.
@@ -115,12 +115,12 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
             arrays = read_npz(path, limited=False).arrays
             with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
                 parts = (under_prefix(f"{part}/", arrays) for part in Checkpoint._fields[2:5])
-                state, experience, bookmarks = parts
+                state, experience, env_states = parts
                 steps = int(record["steps"]), float(record["seconds"])
                 architecture = record.get("architecture")
                 # What an older policy carried between steps no longer fits, so new episodes start.
-                bookmarks = bookmarks if architecture else {}
-                return Checkpoint(*steps, state, experience, bookmarks, architecture)
+                env_states = env_states if architecture else {}
+                return Checkpoint(*steps, state, experience, env_states, architecture)
         except InputError as error:
             failure = error
     if failure:

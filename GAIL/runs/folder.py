@@ -113,4 +113,6 @@ class RunFolder:
             ) from error
         if newer:
             raise InputError(f"{self.path} was written by a newer GAIL. Upgrade GAIL.")
+        if summary.get("stopped_by") == "learned" and summary.get("format_version", 1) < 3:
+            summary["stopped_by"] = "plateau"  # It then meant only that likeness had settled.
         return found_paths(summary, self.path)

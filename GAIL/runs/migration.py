@@ -3,18 +3,25 @@
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from GAIL.errors import InputError
-from GAIL.policy.file import read_policy
 
 import numpy as np
 
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
+from GAIL.errors import InputError
 from GAIL.policy import version_2
+from GAIL.policy.file import read_policy
 from GAIL.runs.checkpoints import Checkpoint
 
 _IMPLIED_IN_0_1 = {"head": "gaussian"}
-_REMOVED = ("patience", "warm_up", "bc_half_life", "ending_penalty", "critic_lambda", "flat_sensors")
+_REMOVED = (
+    "patience",
+    "warm_up",
+    "bc_half_life",
+    "ending_penalty",
+    "critic_lambda",
+    "flat_sensors",
+)
 _OLD_RECIPE = {
     "epochs": (4, 10),
     "gae_lambda": (0.75, 0.95),

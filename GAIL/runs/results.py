@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from GAIL.figures import as_html, as_return
-from GAIL.measures.chance import Estimate
+from GAIL.formatting import as_html, as_return
+from GAIL.measures.significance import Estimate
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.advice import conclusion
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from GAIL.errors import InputError
 from GAIL.spaces.actions import ActionSpec
-from GAIL.spaces.leaving_out import text_keys, without
+from GAIL.spaces.ignored_keys import text_keys, without
 from GAIL.spaces.observations import ObservationSpec
 from GAIL.spaces.tree import Space, from_json, to_json
 

@@ -16,7 +16,7 @@ class Decisions(NamedTuple):
     """True for each allowed choice. None allows everything."""
 
 
-class Backstage(NamedTuple):
+class EnvAccess(NamedTuple):
     """What a script may ask for, beside the observation that the policy gets."""
 
     env: Any

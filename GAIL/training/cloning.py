@@ -23,17 +23,17 @@ from GAIL.spaces.encoding import Encoding
 from GAIL.training.loop import check_finite
 from GAIL.training.preparation import Job, cloning_config
 
-Progress = Callable[[str], None]
+ShowStage = Callable[[str], None]
 """Shows a line of progress. It is also where the run may be interrupted."""
 
 
-class Draft(NamedTuple):
+class InitialPolicy(NamedTuple):
     policy: PolicyData
     steps: int
     """The demonstration rows to draw in cloning it."""
 
 
-def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
+def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], dict[str, Any]]:
     """Return the policies that the run might start from, and what was found in the data."""
     config, demos = job.config, job.demos
     wanted = config.clone_steps if config.needs.env else config.chosen().get("steps")
@@ -43,15 +43,15 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
         corrected = demos and corrected_rows(demos.episodes).any()
         needed = can_clone and demos and (corrected or not config.needs.env)
         usual = _most_steps(job, policy) if needed else 0
-        return [Draft(policy, usual if wanted is None else wanted)], {}
+        return [InitialPolicy(policy, usual if wanted is None else wanted)], {}
     if not (demos and can_clone and wanted != 0):
-        return [Draft(_untrained(job, job.encoding), 0)], {}
+        return [InitialPolicy(_untrained(job, job.encoding), 0)], {}
 
-    progress("validating a clone")
+    show("validating a clone")
     plain, found = _validated(job, demos)
     # Inertia leaves less of each row to learn from.
     steps = min(round(2 * found.steps / (1 - found.inertia)), 2 * _most_steps(job, plain))
-    options = [] if config.head == "flow" else [Draft(plain, wanted or steps)]
+    options = [] if config.head == "flow" else [InitialPolicy(plain, wanted or steps)]
     # A player whose last action says much that the observation does not may be following plans.
     plans = job.spaces.action.continuous and found.inertia >= recipe.FLOW_INERTIA
     if config.head == "flow" or (config.head == "auto" and plans):
@@ -59,7 +59,7 @@ def drafts(job: Job, progress: Progress) -> tuple[list[Draft], dict[str, Any]]:
         noise = 1.0 if config.plan_noise is None else config.plan_noise
         flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)
         flow = dataclasses.replace(flow, sampled=plain.sampled)
-        options.append(Draft(flow, wanted or _most_steps(job, flow)))
+        options.append(InitialPolicy(flow, wanted or _most_steps(job, flow)))
     return options, _findings(found, plain.encoding)
 
 
@@ -69,11 +69,11 @@ def continued(policy: PolicyData, job: Job) -> PolicyData:
     return dataclasses.replace(policy, spaces=job.spaces, scaling=scaling, patience=0)
 
 
-def cloned(draft: Draft, job: Job, clock: Clock, progress: Progress) -> PolicyData:
-    if not draft.steps:
-        return draft.policy
-    config = cloning_config(job.config, job.spaces, draft.steps)
-    setup = set_up(config, draft.policy, job.demos)
+def cloned(initial: InitialPolicy, job: Job, clock: Clock, show: ShowStage) -> PolicyData:
+    if not initial.steps:
+        return initial.policy
+    config = cloning_config(job.config, job.spaces, initial.steps)
+    setup = set_up(config, initial.policy, job.demos)
     cloning = Cloning(setup)
     schedule = Schedule(config, clock)
     steps = range(0)
@@ -81,7 +81,7 @@ def cloned(draft: Draft, job: Job, clock: Clock, progress: Progress) -> PolicyDa
         schedule.keep_time(steps)
         metrics = cloning.update(GAILMem(), steps, schedule.progress(steps.start))
         check_finite(metrics, setup.parts.state(), range(0))
-        progress(f"cloning first: {steps.stop / draft.steps:.0%}  loss {metrics['bc_loss']:.2f}")
+        show(f"cloning first: {steps.stop / initial.steps:.0%}  loss {metrics['bc_loss']:.2f}")
     return cloning.average()
 
 

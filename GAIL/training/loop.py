@@ -15,12 +15,12 @@ from GAIL.errors import RunError
 from GAIL.learning.schedule import Schedule
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.training.interrupts import Interrupts
-from GAIL.training.journal import Journal
+from GAIL.training.run_logger import RunLogger
 from GAIL.workers.pool import WorkerPool
-from GAIL.workers.worker import Play
+from GAIL.workers.worker import Rollout
 
 if TYPE_CHECKING:
-    from GAIL.training.starting import Started
+    from GAIL.training.initialisation import Started
 
 LAGGING = "lagging"
 """The part of a checkpoint with the policy that plays the next round."""
@@ -38,13 +38,13 @@ class Loop:
         started: "Started",
         schedule: Schedule,
         workers: WorkerPool | None,
-        journal: Journal,
+        run_logger: RunLogger,
         interrupts: Interrupts,
     ) -> None:
         self._config, self._algorithm, self._parts, self._selection = started
         self._schedule = schedule
         self._workers = workers if self._config.needs.env else None
-        self._journal = journal
+        self._run_logger = run_logger
         self._interrupts = interrupts
         self._lagging = self._parts.keep_growing(LAGGING)
         waits = self._config.take_turns or self._config.asynchronous
@@ -52,17 +52,17 @@ class Loop:
 
     def run(self) -> str:
         """Train, and return why it stopped. It saves, also when interrupted or an env fails."""
-        journal = self._journal
+        run_logger = self._run_logger
         schedule = self._schedule
-        journal.save()
+        run_logger.save()
         play = None
         with ThreadPoolExecutor(1) as learner:
             while not (why := self._why_stop()):
-                steps = schedule.round_at(journal.steps)
-                with journal.saving_on_failure():
+                steps = schedule.round_at(run_logger.steps)
+                with run_logger.saving_on_failure():
                     play = play or self._play(steps)
                 schedule.keep_time(steps)
-                metrics = journal.add_play(play) if play else {}
+                metrics = run_logger.add_play(play) if play else {}
                 rows = play.rows if play else GAILMem()
                 following = schedule.round_at(steps.stop)
                 self._hold_back(steps.start)
@@ -77,13 +77,13 @@ class Loop:
                         or not following
                     ):
                         metrics |= self._selection.evaluate(self._algorithm.average(), steps.stop)
-                journal.add_round(metrics, schedule.end)
-                if journal.checkpoint_due:
-                    journal.save()
+                run_logger.add_round(metrics, schedule.end)
+                if run_logger.checkpoint_due:
+                    run_logger.save()
         return why
 
     def _why_stop(self) -> str | None:
-        steps = self._journal.steps
+        steps = self._run_logger.steps
         if not self._schedule.round_at(steps):
             return (
                 "steps"
@@ -94,7 +94,7 @@ class Loop:
             return None
         return self._selection.why_stop(self._algorithm.policy(), steps)
 
-    def _play(self, steps: range) -> Play | None:
+    def _play(self, steps: range) -> Rollout | None:
         with self._interrupts.allowed():
             if not self._workers:
                 return None
@@ -123,7 +123,7 @@ class Loop:
     def _learned(self, learning: Future[dict[str, float]], steps: range) -> dict[str, float]:
         metrics = learning.result()
         check_finite(metrics, self._parts.state(), steps)
-        self._journal.steps = steps.stop
+        self._run_logger.steps = steps.stop
         return metrics
 
     @contextmanager
@@ -135,8 +135,8 @@ class Loop:
             yield
         except BaseException:
             metrics |= self._learned(learning, steps)
-            self._journal.add_round(metrics, self._schedule.end)
-            self._journal.save()
+            self._run_logger.add_round(metrics, self._schedule.end)
+            self._run_logger.save()
             raise
 
 

@@ -17,7 +17,7 @@ from GAIL.errors import InputError, describe
 from GAIL.policy.actors import RandomActor
 from GAIL.spaces.agents import Share
 from GAIL.workers import ray_cluster
-from GAIL.workers.bookmarks import Bookmark
+from GAIL.workers.env_states import EnvState
 from GAIL.workers.handles import Handle, InProcess
 from GAIL.workers.pool import WorkerPool
 from GAIL.workers.watchdog import Watchdog
@@ -42,7 +42,7 @@ class Placement(NamedTuple):
 
 
 def start_workers(
-    config: Config, source: EnvSource, placement: Placement, steps: int, marks: dict[int, Bookmark]
+    config: Config, source: EnvSource, placement: Placement, steps: int, saved: dict[int, EnvState]
 ) -> WorkerPool:
     """Start the workers of a run that has done `steps`."""
     workers, copies, native, opened, ray_cpus = placement
@@ -53,11 +53,11 @@ def start_workers(
         start = ray_starter(source, ray_cpus)
     elif not workers:
         start = partial(InProcess, env=opened)
-    # With bookmarks, the streams of seeds go on as if the run had never stopped.
-    seed = (config.seed, 0 if marks else steps)
+    # With saved env states, the streams of seeds go on as if the run had never stopped.
+    seed = (config.seed, 0 if saved else steps)
     done = -(-steps // config.round_steps)
     whole = Assignment(
-        source, Share(0, copies, copies), seed, native, config.env_timeout, done, marks
+        source, Share(0, copies, copies), seed, native, config.env_timeout, done, saved
     )
     patient = not workers or (ray_cpus is None and not config.asynchronous)
     return WorkerPool(whole, max(workers, 1), start, patient)

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from GAIL import recipe
-from GAIL.collecting.checkup import warnings_about
+from GAIL.collecting.diagnostics import warnings_about
 from GAIL.collecting.recording import record, tell_notices
 from GAIL.collecting.run_env import folder_of, in_order_of_run
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
-from GAIL.data.corrections import corrected_rows, experts_return
+from GAIL.data.corrections import experts_return
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit, guess_spaces
-from GAIL.data.loading import load_demos
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
 from GAIL.envs import trust
@@ -25,18 +24,23 @@ from GAIL.envs.finding import EnvLike, absolute, named_env
 from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
+from GAIL.formats.loading import load_demos
 from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
-from GAIL.policy.heads.flow import FlowHead
 from GAIL.policy.tracing import traced
-from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.spaces.unity import with_action_limits
-from GAIL.terminal import flag_of, logger, warnings_kept
-from GAIL.training.footprint import check_footprint
+from GAIL.terminal import logger, warnings_kept
+from GAIL.training.checks import (
+    check_categories,
+    check_footprint,
+    check_objective,
+    shaped_like,
+    with_checked_head,
+)
 from GAIL.training.placement import Placement, place
 from GAIL.training.user_functions import Functions
 
@@ -45,8 +49,6 @@ log = logger(__name__)
 STARTER_ENV = "CartPole-v1"
 STEPS_PER_AGENT = 64
 CLONING_ROUND = 2048
-MOST_CATEGORIES = 10_000
-"""Each value of a Discrete observation is an input of the networks."""
 _LAUNCH_SEEDS = 2**30
 
 
@@ -95,7 +97,7 @@ def prepare(
     _tell(warnings)
     if memory and not resuming:
         memory = in_order_of_run(memory, config.init_from)
-    _check_objective(config, memory)
+    check_objective(config, memory)
     if config.head not in ("auto", *HEADS):
         raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
     about = memory.record if memory else Record()
@@ -111,7 +113,7 @@ def prepare(
         source, probe = opened
         cleanup.callback(probe.close)
         spaces = probe.spaces
-        _check_categories(spaces)
+        check_categories(spaces)
         step_limit = probe.step_limit
         tell_notices(source, probe)
         episodes = (
@@ -133,7 +135,7 @@ def prepare(
             config = config.replace(**about.adapters | config.adapters())
         if ignore := [key for key in config.ignore if key not in about.adapters.get("ignore", [])]:
             spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
-        _check_categories(spaces)
+        check_categories(spaces)
         episodes = fit(memory, spaces, None, label, "its spaces")
     else:
         raise InputError(
@@ -147,7 +149,7 @@ def prepare(
     encoding = _encoding(config, spaces, functions, start)
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
-        config = _shaped_like(config, start)
+        config = shaped_like(config, start)
         spaces = dataclasses.replace(spaces, entities=start.spaces.entities)
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
@@ -165,7 +167,7 @@ def prepare(
         if experts_return(episodes) is None and not resuming:
             _tell(["The demonstrations have no rewards, so they all count alike."])
     if not resuming:
-        config = _with_checked_head(config, spaces, demos, start)
+        config = with_checked_head(config, spaces, demos, start)
     return Job(
         config,
         spaces,
@@ -265,65 +267,6 @@ def _passes(config: Config, spaces: Spaces) -> int:
     return 4 if config.encoding.convolves(spaces) else 10
 
 
-def _check_categories(spaces: Spaces) -> None:
-    count = sum(n for leaf in spaces.observation.leaves for _, n in leaf.choices())
-    if count > MOST_CATEGORIES:
-        raise InputError(
-            f"The observation {spaces.observation} has {count:,} discrete values, and each would "
-            f"be an input of the networks. The limit is {MOST_CATEGORIES:,}. Split it into its "
-            "parts, such as a row and a column, as a MultiDiscrete or a Box."
-        )
-
-
-def _with_checked_head(
-    config: Config, spaces: Spaces, demos: Demonstrations | None, start: PolicyData | None
-) -> Config:
-    """Refuse what would have no effect, or would leave the planner untrained."""
-    can_clone = bool(demos and demos.has_actions)
-    can_plan = can_clone and spaces.action.continuous
-    of_flow = config.chunk or config.plan_noise is not None
-    if of_flow and config.head == "auto" and can_plan:
-        config = config.replace(head="flow")
-    if of_flow and config.head != "flow":
-        raise InputError(
-            "--chunk and --plan-noise belong to the flow head, which needs continuous actions to "
-            "clone. This run has the gaussian head, so leave them out."
-        )
-    if config.clone_steps and not (can_clone and config.needs.env):
-        fix = "Use --steps." if can_clone else "These demonstrations have no actions."
-        raise InputError(f"--clone-steps is for the cloning before ppo or dac. {fix}")
-    if config.head != "flow" or start:
-        return config
-    if not can_plan:
-        raise InputError(
-            "--head flow plans continuous actions, and learns them from demonstrations. This run "
-            "has none, so leave --head out."
-        )
-    if config.needs.env and (config.clone_steps == 0 or not config.bc_weight):
-        raise InputError(
-            "The flow head learns to plan only by cloning. Leave out --bc-weight 0 and "
-            "--clone-steps 0, or give --head gaussian."
-        )
-    if config.subsample > 1 and config.chunk > 1:
-        raise InputError("A chunk is learned from consecutive steps. Leave --subsample out.")
-    return config.replace(chunk=1) if config.subsample > 1 else config
-
-
-def _shaped_like(config: Config, start: PolicyData) -> Config:
-    shape = {name: x for name, x in start.encoding._asdict().items() if hasattr(config, name)}
-    shape |= {"hidden": start.layer_sizes[:-1], "head": start.head.name}
-    if isinstance(start.head, FlowHead):
-        shape |= {"chunk": start.head.chunk, "plan_noise": start.head.noise}
-    for name, wanted in config.chosen().items():
-        if shape.get(name, wanted) != wanted and not config.leaves_open(name):
-            flag = flag_of(name)
-            raise InputError(
-                f"{config.init_from} has {flag} {shape[name]}, and a run that starts from it keeps "
-                f"that network. Leave out {flag}, or --init-from."
-            )
-    return config.replace(**shape)
-
-
 def _chosen_episodes(
     config: Config, memory: GAILMem | None, label: str, starter: bool
 ) -> GAILMem | None:
@@ -339,28 +282,3 @@ def _chosen_episodes(
             "Ask for fewer, or record more."
         )
     return memory.select_episodes(range(config.demo_episodes))
-
-
-def _check_objective(config: Config, memory: GAILMem | None) -> None:
-    if memory is None and (config.needs.demos or config.gail_weight):
-        raise InputError(
-            "There are no demonstrations. Give some with --demos (`gail record` makes them), or "
-            "train on the env's own reward with --algo ppo --gail-weight 0 --env-weight 1."
-        )
-    if memory and config.needs.env and corrected_rows(memory).all():
-        add = RunFolder(Path(config.init_from)).demos if config.init_from else "FOLDER"
-        raise InputError(
-            "These are all corrections, which do not show how the expert's own episodes go and "
-            f"end. Add whole ones, as with --demos {add}, or use --algo bc."
-        )
-    if (config.env_share or config.extra_reward) and not config.needs.env:
-        raise InputError("--algo bc only clones, so it cannot use a reward. Leave it out.")
-    if config.prioritised and config.ending_share:
-        raise InputError("--prioritised and --ending-share are two ways to draw rows. Choose one.")
-    if not config.needs.env and memory and not memory.actions.size:
-        raise InputError("These demonstrations have no actions to clone. Use --algo ppo.")
-    if config.needs.env and not (config.gail_weight or config.env_share or config.extra_reward):
-        raise InputError(
-            "--gail-weight and --env-weight are both 0, so there is no reward. "
-            "Add --env-weight 1 for plain PPO, or use --algo bc to clone only."
-        )

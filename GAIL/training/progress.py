@@ -8,7 +8,7 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from GAIL.figures import as_return
+from GAIL.formatting import as_return
 from GAIL.terminal import printable
 
 _LINE_SECONDS = 5.0

@@ -11,29 +11,29 @@ from threadpoolctl import threadpool_limits
 
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
-from GAIL.data.formats.unity_demo import describe_pairing
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import describe_reading
 from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
+from GAIL.formats.unity_demo import describe_pairing
 from GAIL.learning.schedule import Clock, Schedule
-from GAIL.measures.episodes import Played
+from GAIL.measures.episodes import EpisodeSummary
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.results import Run, seed_folders
 from GAIL.terminal import logger, quoted, say
 from GAIL.training import user_functions
 from GAIL.training.interrupts import Interrupts
-from GAIL.training.journal import Journal, OnRound
 from GAIL.training.loop import Loop
 from GAIL.training.placement import start_workers
 from GAIL.training.preparation import Job, prepare
 from GAIL.training.resuming import resumed_config
+from GAIL.training.run_logger import OnRound, RunLogger
 from GAIL.training.seeds import train_seeds
 from GAIL.workers.pool import WorkerPool
-from GAIL.workers.worker import Request
+from GAIL.workers.worker import EvaluationRequest
 
 log = logger(__name__)
 
@@ -147,16 +147,16 @@ def _train(
             interrupts = stack.enter_context(Interrupts())
             # NumPy's products are small here, and its idle threads spin on the workers' cores.
             stack.enter_context(threadpool_limits(1, "blas"))
-            journal = stack.enter_context(Journal(run, job, start, quiet, on_round))
-            journal.display.say(_introduction(run, job, start.steps))
+            run_logger = stack.enter_context(RunLogger(run, job, start, quiet, on_round))
+            run_logger.display.say(_introduction(run, job, start.steps))
             if job.source and job.placement:
-                marks = journal.bookmarks.by_agent
+                saved = run_logger.env_states.by_agent
                 with interrupts.allowed():  # Playing episodes again may take a while.
-                    pool = start_workers(config, job.source, job.placement, start.steps, marks)
+                    pool = start_workers(config, job.source, job.placement, start.steps, saved)
                 workers = stack.enter_context(pool)
-            _learn(run, job, start, clock, workers, journal, interrupts)
+            _learn(run, job, start, clock, workers, run_logger, interrupts)
     except Interrupted:
-        if run.read_summary().get("finished") and journal.steps > start.steps:
+        if run.read_summary().get("finished") and run_logger.steps > start.steps:
             raise Interrupted(f"Stopped, but training was over. The run is in {run.path}") from None
         stopped = "Stopped and saved." if run.policy.exists() else "Stopped before the first round."
         raise Interrupted(f"{stopped} {advice}") from None
@@ -172,15 +172,15 @@ def _learn(
     checkpoint: Checkpoint,
     clock: Clock,
     workers: WorkerPool | None,
-    journal: Journal,
+    run_logger: RunLogger,
     interrupts: Interrupts,
 ) -> None:
     """Start or resume, train, choose the policy, and judge it."""
     # While TensorFlow loads, the workers make their envs.
     from GAIL.learning.selection import Evaluator
-    from GAIL.training.starting import begin, resume
+    from GAIL.training.initialisation import begin, resume
 
-    def play(requests: list[Request]) -> list[list[Played]]:
+    def play(requests: list[EvaluationRequest]) -> list[list[EpisodeSummary]]:
         assert workers
         over = clock.until(TRAINING_SHARE).left <= 0
         seconds = EVALUATION_SHARE * clock.seconds
@@ -191,23 +191,25 @@ def _learn(
 
     def show(stage: str) -> None:
         with interrupts.allowed():
-            journal.display.show_stage(stage)
+            run_logger.display.show_stage(stage)
 
     player = play if workers else None
     evaluator = Evaluator(job.config, job.spaces, job.demos, player, job.expert_return)
     if checkpoint.state:
         started = resume(job, evaluator, run, checkpoint)
     else:
-        started = begin(job, evaluator, journal, clock, show)
+        started = begin(job, evaluator, run_logger, clock, show)
         run.write_config(started.config.replace(out=None))
-    journal.follow(started)
+    run_logger.follow(started)
     schedule = Schedule(started.config, clock.until(TRAINING_SHARE))
-    stopped_by = Loop(started, schedule, workers, journal, interrupts).run()
+    stopped_by = Loop(started, schedule, workers, run_logger, interrupts).run()
     latest = started.algorithm.average()
-    with journal.saving_on_failure():
-        started.selection.finish(latest, journal.steps)
-        verdict = evaluator.verdict(started.selection.result(latest), journal.steps, job.episodes)
-    journal.save({"stopped_by": stopped_by} | verdict)
+    with run_logger.saving_on_failure():
+        started.selection.finish(latest, run_logger.steps)
+        verdict = evaluator.verdict(
+            started.selection.result(latest), run_logger.steps, job.episodes
+        )
+    run_logger.save({"stopped_by": stopped_by} | verdict)
 
 
 def _introduction(run: RunFolder, job: Job, steps: int) -> str:

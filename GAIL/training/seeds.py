@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -102,7 +103,7 @@ def train_seeds(
     if not quiet:
         say(f"Training {len(folders)} seeds into {out}", sys.stderr)
     try:
-        runs = on_cores(train_one, folders, stop=lambda: [_release(x) for x in children])
+        runs = on_cores(train_one, folders, stop=partial(_release, children))
     except KeyboardInterrupt:
         advice = f"Go on with: gail train --out {quoted(out)} --resume"
         raise Interrupted(f"Stopped and saved. {advice}") from None
@@ -165,10 +166,11 @@ def _in_a_process(arguments: dict[str, Any], children: list[subprocess.Popen[byt
         raise RunError(f"{arguments['out']}: {failure or 'Its process ended. Try --resume.'}")
 
 
-def _release(child: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if child.stdin:
-            child.stdin.close()
+def _release(children: list[subprocess.Popen[bytes]]) -> None:
+    for child in children:
+        with suppress(OSError):
+            if child.stdin:
+                child.stdin.close()
 
 
 def serve() -> None:

@@ -1,22 +1,97 @@
 """Records a person's play."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from GAIL.arrays import Array, Columns
 from GAIL.collecting.collector import check_episodes
 from GAIL.collecting.recording import OnEpisode, play, tell_notices
 from GAIL.collecting.seeds import fresh_seeds, launch_seed
 from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, find_env
-from GAIL.figures import as_return
 from GAIL.files import PathLike, unused_name, writing
-from GAIL.window.desk import Command, Pace, check_speed, picture_of
-from GAIL.window.finding_controls import find_controls
-from GAIL.window.human import HumanActor, Tally
-from GAIL.window.screen import Window, check_display
+from GAIL.formatting import as_return
+from GAIL.spaces.agents import Decisions
+from GAIL.window.controls import Controls
+from GAIL.window.default_controls import find_controls
+from GAIL.window.screen import Section, Window, check_display
+from GAIL.window.teleoperation import (
+    PACE_KEYS,
+    Command,
+    Pace,
+    Teleoperation,
+    check_speed,
+    picture_of,
+)
+
+_KEYS = [("discard and redo", "R"), ("discard last saved", "Backspace"), ("finish", "Esc")]
+
+
+@dataclass
+class Tally:
+    """What the window says about the recording."""
+
+    wanted: int
+    folder: str
+    returns: list[float] = field(default_factory=list)
+    """Those of the episodes saved so far."""
+    note: str = ""
+
+
+class HumanActor:
+    """Shows each observation, waits for its turn of the clock, and reads the controls."""
+
+    def __init__(
+        self,
+        window: Window,
+        picture: Callable[[Decisions], Array],
+        controls: Controls,
+        pace: Pace,
+        tally: Tally,
+    ) -> None:
+        self._teleop = Teleoperation(window, controls, pace, self)
+        self._picture = picture
+        self._tally = tally
+        self.reset([])
+
+    def reset(self, agents: list[int]) -> None:
+        self._steps = 0
+        self._return = 0.0
+
+    def decide(self, decisions: Decisions) -> Columns:
+        self._return += decisions.rewards[0] if self._steps else 0
+        self._teleop.window.show(self._picture(decisions))
+        if not self._steps:
+            self._teleop.count_down(self._tally.note or "Get ready")
+        self._teleop.wait_for_turn()
+        actions = self._teleop.action(decisions)
+        self._steps += 1
+        return {"actions": actions, "actorProbs": np.ones_like(actions)}
+
+    def on_key(self, key: str) -> None:
+        if command := {"r": "redo", "backspace": "undo"}.get(key):
+            self._teleop.paused = False
+            raise Command(command)
+
+    def sections(self) -> list[Section]:
+        tally = self._tally
+        playing = [
+            ("episode", f"{len(tally.returns) + 1} of {tally.wanted}"),
+            ("step", f"{self._steps:,}"),
+            ("return", f"{as_return(self._return)}"),
+            ("speed", str(self._teleop.pace)),
+        ]
+        mean = f", mean return {as_return(np.mean(tally.returns))}" if tally.returns else ""
+        saved = [("episodes", f"{len(tally.returns)}{mean}"), ("in", tally.folder)]
+        keys = "Recorder", PACE_KEYS + _KEYS
+        return [("Recording", playing), ("Saved", saved), self._teleop.legend(), keys]
 
 
 def record_by_hand(

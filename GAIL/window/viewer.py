@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from GAIL.figures import as_return
+from GAIL.formatting import as_return
 from GAIL.reports.film import Film
 from GAIL.window.screen import Section, Window, pygame
 

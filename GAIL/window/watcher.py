@@ -2,25 +2,64 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from GAIL.arrays import Array, Columns
 from GAIL.collecting.collector import Collector
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import Pack
+from GAIL.data.record import Record
 from GAIL.envs.interface import Env, Trace
 from GAIL.envs.source import EnvSource
-from GAIL.figures import as_return
+from GAIL.formatting import as_return
 from GAIL.policy.acting import Policy
 from GAIL.runs.reward import Reward
 from GAIL.spaces.agents import Decisions
 from GAIL.window.controls import KEYS, Controls
-from GAIL.window.corrections import Corrections
-from GAIL.window.desk import PACE_KEYS, Command, Desk, Pace, picture_of
 from GAIL.window.screen import CHART_STEPS, Section, Window
+from GAIL.window.teleoperation import PACE_KEYS, Command, Pace, Teleoperation, picture_of
 
+OnCorrection = Callable[[GAILMem, Path], object]
 BACK_SECONDS = 2.0
 MOST_MOMENTS = 1000
+
+
+class Corrections:
+    def __init__(self, about: Record, out: Path | None, on_saved: OnCorrection | None) -> None:
+        self.out = out
+        self.finished: list[GAILMem] = []
+        self._about = about
+        self._on_saved = on_saved
+        self._steps: list[GAILMem] = []
+
+    @property
+    def open_steps(self) -> int:
+        return len(self._steps)
+
+    def add(self, step: GAILMem) -> None:
+        self._steps.append(step)
+
+    def undo(self, steps: int) -> None:
+        del self._steps[max(len(self._steps) - steps, 0) :]
+
+    def finish(self) -> None:
+        """It ends as its last step did: cut, unless the episode was over."""
+        if not self._steps:
+            return
+        joined = GAILMem.join(self._steps)
+        self._steps = []
+        joined.dones[:-1] = False
+        rows, endings, _ = joined.pack()
+        rows["corrections"] = np.ones((len(joined), 1), bool)
+        self.finished.append(correction := GAILMem.from_pack(Pack(rows, endings, self._about)))
+        if self.out:
+            path = correction.saveMemtoFile(self.out)
+            if self._on_saved:
+                self._on_saved(correction, path)
 
 
 class _Episode(NamedTuple):
@@ -66,7 +105,7 @@ class Watcher:
     def run(
         self, window: Window, controls: Controls, pace: Pace, seed: int, episodes: int | None
     ) -> None:
-        self._desk = Desk(window, controls, pace, self)
+        self._teleop = Teleoperation(window, controls, pace, self)
         free = (key for key in ("return", "n", *KEYS[::-1]) if not controls.uses(key))
         self._switch, self._next = next(free), next(free)
         self._start(_Episode(1, seed, []))
@@ -85,24 +124,24 @@ class Watcher:
         pass  # `_begin` does it, as going back also restarts the Collector.
 
     def decide(self, decisions: Decisions) -> Columns:
-        desk = self._desk
-        desk.window.show(picture_of(self._game, self._source, decisions))
+        teleop = self._teleop
+        teleop.window.show(picture_of(self._game, self._source, decisions))
         recent = list(self._moments)[-CHART_STEPS:]
         if self._reward and recent:
             caption = f"Discriminator's reward: {recent[-1].logit:+.2f}"
-            desk.window.chart = (
+            teleop.window.chart = (
                 caption,
                 [math.tanh(x.logit) for x in recent],
                 [x.by_hand for x in recent],
             )
         if self._fresh:
-            desk.count_down(self._note or "The policy is about to play")
+            teleop.count_down(self._note or "The policy is about to play")
             self._fresh = False
-        desk.wait_for_turn(lambda: self._by_hand)
+        teleop.wait_for_turn(lambda: self._by_hand)
         decisions = decisions._replace(agents=[0])
         carried = [dict(memory) for memory in self._memories]
         actions = self._policy.decide(decisions)["actions"]
-        by_hand = desk.action(decisions)
+        by_hand = teleop.action(decisions)
         actions = by_hand if self._by_hand else actions
         logit = float(self._reward.logits(decisions, actions)[0]) if self._reward else 0.0
         now = self._episode, len(self._episode.actions), self._return, decisions.observations
@@ -111,9 +150,9 @@ class Watcher:
         return {"actions": actions, "actorProbs": np.ones_like(actions)}
 
     def on_key(self, key: str) -> None:
-        if key == self._switch or (not self._by_hand and self._desk.controls.uses(key)):
+        if key == self._switch or (not self._by_hand and self._teleop.controls.uses(key)):
             self._hand_over(not self._by_hand)
-            self._desk.paused = False
+            self._teleop.paused = False
         elif key == "backspace" and self._can_go_back and self._moments:
             raise Command("back")
         elif command := {"r": "redo", self._next: "next"}.get(key):
@@ -126,7 +165,7 @@ class Watcher:
             ("episode", f"{self._episode.number} (seed {self._episode.seed})"),
             ("step", f"{len(self._episode.actions):,}"),
             ("return", as_return(self._return)),
-            ("speed", str(self._desk.pace)),
+            ("speed", str(self._teleop.pace)),
         ]
         steps = sum(map(len, corrections.finished))
         kept = [("finished", f"{len(corrections.finished)}, with {steps:,} steps")]
@@ -137,7 +176,7 @@ class Watcher:
         ]
         keys += [(f"go back {BACK_SECONDS:g} s", "Backspace")] if self._can_go_back else []
         keys += [("again, next episode", f"R, {self._next.upper()}"), *PACE_KEYS, ("finish", "Esc")]
-        return [("Watching", playing), ("Corrections", kept), self._desk.legend(), ("Keys", keys)]
+        return [("Watching", playing), ("Corrections", kept), self._teleop.legend(), ("Keys", keys)]
 
     @property
     def _can_go_back(self) -> bool:
@@ -154,7 +193,7 @@ class Watcher:
             self._begin(_Episode(self._episode.number + 1, self._episode.seed + 1, []))
 
     def _hand_over(self, to_person: bool) -> None:
-        self._by_hand = self._desk.window.marked = to_person
+        self._by_hand = self._teleop.window.marked = to_person
         if not to_person:
             self._corrections.finish()
 
@@ -163,7 +202,7 @@ class Watcher:
             self._go_back()
             return
         number, seed, _ = self._episode
-        self._desk.paused = False
+        self._teleop.paused = False
         self._note = ""
         if command == "redo":
             self._corrections.undo(self._corrections.open_steps)
@@ -184,7 +223,7 @@ class Watcher:
 
     def _go_back(self) -> None:
         """Run the episode again up to a moment ago, and wait there."""
-        wanted = max(round(BACK_SECONDS * self._desk.pace.fps), 1)
+        wanted = max(round(BACK_SECONDS * self._teleop.pace.fps), 1)
         episode = self._moments[-1].episode
         steps = 0
         while steps < wanted and self._moments and self._moments[-1].episode is episode:
@@ -209,5 +248,5 @@ class Watcher:
         self._fresh = False
         for memory, carried in zip(self._memories, moment.carried, strict=True):
             memory |= carried
-        self._desk.paused = True
-        self._desk.pause_hint = "P lets the policy go on, and a control takes over"
+        self._teleop.paused = True
+        self._teleop.pause_hint = "P lets the policy go on, and a control takes over"

@@ -15,12 +15,12 @@ from GAIL.collecting.collector import Collector, Episode
 from GAIL.data.memory import GAILMem
 from GAIL.envs.interface import Env, Trace
 from GAIL.envs.source import EnvSource
-from GAIL.measures.episodes import Played, summarised
+from GAIL.measures.episodes import EpisodeSummary, summarised
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData
 from GAIL.spaces.agents import Share
 from GAIL.terminal import logger
-from GAIL.workers.bookmarks import Bookmark
+from GAIL.workers.env_states import EnvState
 from GAIL.workers.watchdog import Watchdog
 
 log = logger(__name__)
@@ -43,11 +43,11 @@ class Assignment:
     """Use the env's own vector form."""
     env_timeout: float = 0.0
     rounds_done: int = 0
-    bookmarks: dict[int, Bookmark] = field(default_factory=dict)
+    env_states: dict[int, EnvState] = field(default_factory=dict)
     """Where a resumed run's envs stood."""
 
 
-class Request(NamedTuple):
+class EvaluationRequest(NamedTuple):
     """For an evaluation: from `fewest` to `most` episodes, until they add up to `steps`."""
 
     policy: PolicyData | None
@@ -60,7 +60,7 @@ class Request(NamedTuple):
     seconds: float = math.inf
 
 
-class Play(NamedTuple):
+class Rollout(NamedTuple):
     rows: GAILMem
     episodes: list[Episode]
     """Those that ended in these rows."""
@@ -87,13 +87,13 @@ class Worker:
         self._watchdog = Watchdog(assignment.env_timeout if in_step else 0, alone)
         native = assignment.native
         self._start(env or source.open(share.size, seed=self._seed, share=share, native=native))
-        if assignment.bookmarks:
+        if assignment.env_states:
             with self._watchdog.watching():
-                self._resume(assignment.bookmarks, share)
+                self._resume(assignment.env_states, share)
 
-    def collect(self, policy: PolicyData, steps: int, version: int) -> Play:
+    def collect(self, policy: PolicyData, steps: int, version: int) -> Rollout:
         if not steps:
-            return Play(GAILMem(), [], {}, 0.0)
+            return Rollout(GAILMem(), [], {}, 0.0)
         began = time.monotonic()
         noise = np.random.default_rng(self._noise.spawn(1)[0])
         self._collector.actor = actor = Policy(policy, False, noise, self._noise_share)
@@ -102,9 +102,11 @@ class Worker:
             pack = self._collector.collect(steps=steps).pack()
         pack.rows["policy_versions"] = np.full(steps, version)
         seconds = time.monotonic() - began
-        return Play(GAILMem.from_pack(pack), self._collector.episodes, dict(actor.carried), seconds)
+        return Rollout(
+            GAILMem.from_pack(pack), self._collector.episodes, dict(actor.carried), seconds
+        )
 
-    def evaluate(self, request: Request) -> list[Played]:
+    def evaluate(self, request: EvaluationRequest) -> list[EpisodeSummary]:
         """Play episodes as `load_policy` would, on envs of their own where there are copies."""
         if self._source.in_step:
             copies = min(request.fewest, _EVALUATION_ENVS)
@@ -132,33 +134,33 @@ class Worker:
         self._collector.on_step = self._watchdog.beat
         self._collector.record = self._source.record(env.spaces, "policy")
 
-    def _resume(self, bookmarks: dict[int, Bookmark], share: Share) -> None:
+    def _resume(self, env_states: dict[int, EnvState], share: Share) -> None:
         """Play the episodes that were in progress again, or else start the next ones."""
-        env: Any = self._collector.env  # Only copies in step leave bookmarks.
+        env: Any = self._collector.env  # Only copies in step save their states.
         agents = range(share.first, share.first + share.size)
         none = [np.zeros((0, env.spaces.action.size))]
-        marks = {agent: bookmarks.get(agent, Bookmark(self._seed + agent)) for agent in agents}
+        saved = {agent: env_states.get(agent, EnvState(self._seed + agent)) for agent in agents}
         episodes = {
             agent: Trace(mark.seed, np.concatenate(mark.actions or none), mark.first)
-            for agent, mark in marks.items()
+            for agent, mark in saved.items()
         }
         step = env.put_back(episodes, self._watchdog.beat)
         if step and all(
             np.array_equal(step.decisions.observations[name][i], last[0])
-            for i, mark in enumerate(marks.values())
+            for i, mark in enumerate(saved.values())
             for name, last in mark.last.items()
         ):
-            earlier = {a: (len(episodes[a].actions), marks[a].total_reward) for a in agents}
-            self._carried = {a: m.carried for a, m in marks.items() if m.carried is not None}
+            earlier = {a: (len(episodes[a].actions), saved[a].total_reward) for a in agents}
+            self._carried = {a: m.carried for a, m in saved.items() if m.carried is not None}
         else:
             log.warning("The env does not repeat an episode from its seed, so new ones start.")
-            fresh = {a: Trace(mark.seed + share.total, none[0], {}) for a, mark in marks.items()}
+            fresh = {a: Trace(mark.seed + share.total, none[0], {}) for a, mark in saved.items()}
             step = env.put_back(fresh, self._watchdog.beat)
             earlier = {}
         assert step
         self._collector.start_at(step, earlier)
 
-    def _play(self, env: Env, request: Request, copies: int) -> list[Played]:
+    def _play(self, env: Env, request: EvaluationRequest, copies: int) -> list[EpisodeSummary]:
         """Episodes count in the order in which they start, so that no length is favoured."""
         deadline = time.monotonic() + request.seconds
 
@@ -179,7 +181,7 @@ class Worker:
                         break
                     yield episode
 
-        played: list[Played] = []
+        played: list[EpisodeSummary] = []
         with self._watchdog.watching(), suppress(_OutOfTime):
             for episode in itertools.islice(episodes(), request.most):
                 played += summarised(episode, env.spaces)

@@ -8,7 +8,7 @@ from scipy import stats
 
 from GAIL import GailError, compare, evaluate, export, load_policy, record, train
 from GAIL.collecting.experts import cart_pole
-from GAIL.measures import chance
+from GAIL.measures import significance
 from tests.toys import Counter, always_left
 
 
@@ -22,13 +22,13 @@ class Flagged(Counter):
 def test_the_interval_is_students(count):
     values = np.random.default_rng(count).normal(size=count)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert chance.interval(values) == pytest.approx(expected, abs=0.01 * stats.sem(values))
+    assert significance.interval(values) == pytest.approx(expected, abs=0.01 * stats.sem(values))
 
 
 def test_chance_is_that_of_swapping_pairs_and_allows_for_several_tries():
-    assert chance.by_chance([1, 2, 3, 4]) == pytest.approx(2 / 16, abs=0.01)
-    assert chance.by_chance([0, 0]) == 1
-    assert chance.for_all_tries([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    assert significance.by_chance([1, 2, 3, 4]) == pytest.approx(2 / 16, abs=0.01)
+    assert significance.by_chance([0, 0]) == 1
+    assert significance.for_all_tries([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
 
 
 def test_success_comes_from_the_envs_flag_or_from_the_return():

@@ -5,8 +5,8 @@ from gymnasium import spaces
 from GAIL import GailError
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit
-from GAIL.data.formats.assembly import from_steps
 from GAIL.data.record import End
+from GAIL.formats.assembly import from_steps
 from GAIL.spaces import Spaces
 
 SPACES = Spaces.of(spaces.Box(0, 99, (1,)), spaces.Discrete(2))

@@ -8,8 +8,7 @@ from scipy import stats
 
 from GAIL import Collector, load_demos
 from GAIL.data.record import End
-from GAIL.data.replay_buffer import ReplayBuffer
-from GAIL.data.sum_tree import SumTree
+from GAIL.data.replay_buffer import ReplayBuffer, SumTree
 from GAIL.learning.losses import n_step_return
 from tests.toys import Counter, Masked, counter_length
 

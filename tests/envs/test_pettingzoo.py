@@ -10,7 +10,7 @@ from pettingzoo.classic import tictactoe_v3
 
 from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
 from GAIL.data.record import End
-from GAIL.measures.chance import interval
+from GAIL.measures.significance import interval
 from tests.envs.games import Relay
 
 GAMES = "tests.envs.games"

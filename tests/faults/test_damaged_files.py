@@ -20,8 +20,8 @@ from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
 from GAIL.spaces.tree import MAX_DEPTH
 from GAIL.window.controls import read_controls
-from tests.data import test_formats as formats
 from tests.envs.unity import player
+from tests.formats import test_formats as formats
 from tests.test_docs import blocks
 
 

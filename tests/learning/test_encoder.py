@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from GAIL import Collector
-from GAIL.learning.images import shifted
+from GAIL.learning.augmentation import shifted
 from GAIL.learning.updates import Update
 from GAIL.policy.acting import Policy
 from GAIL.spaces.encoding import ImageLayout

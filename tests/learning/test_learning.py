@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from GAIL import Collector, GAILMem, evaluate, load_demos, record, train
-from GAIL.data.formats.assembly import from_steps
+from GAIL.formats.assembly import from_steps
 from tests.toys import PAIRINGS, Cue, Masked, same_weights
 
 QUIET = {"quiet": True, "eval_every": 0}

@@ -10,16 +10,16 @@ from GAIL import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.learning import schedule as scheduling
 from GAIL.learning.schedule import Clock, Schedule
-from GAIL.learning.selection import Evaluator, Judged, Selection
-from GAIL.measures.chance import Estimate
-from GAIL.measures.episodes import Played
+from GAIL.learning.selection import Evaluated, Evaluator, Selection
+from GAIL.measures.episodes import EpisodeSummary
+from GAIL.measures.significance import Estimate
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
 from tests.toys import stored
 
 ROUND = 2000
 POLICY = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
-EPISODE = Played(1, True, np.zeros(1), np.zeros((2, 1)), {})
+EPISODE = EpisodeSummary(1, True, np.zeros(1), np.zeros((2, 1)), {})
 
 
 def policy_of(step):
@@ -31,7 +31,7 @@ def selected(likeness):
 
     def best(policies, steps, purpose=""):
         merits = [likeness(int(x.weights["step"]), x.sampled, purpose) for x in policies]
-        return Judged(policies[np.argmax(merits)], Estimate(max(merits), 0.01, 9), [EPISODE])
+        return Evaluated(policies[np.argmax(merits)], Estimate(max(merits), 0.01, 9), [EPISODE])
 
     evaluator = Evaluator(Config(), None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
     evaluator.best = best

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from GAIL.data.record import End
-from GAIL.measures.chance import Estimate
-from GAIL.measures.episodes import Played
+from GAIL.measures.episodes import EpisodeSummary
+from GAIL.measures.significance import Estimate
 from GAIL.measures.verdict import horizon, scored, verdict_on
 from tests.toys import stored
 
 
 def played(returns, length=10):
-    return [Played(length, True, np.full(length, x / length), None, None) for x in returns]
+    return [EpisodeSummary(length, True, np.full(length, x / length), None, None) for x in returns]
 
 
 def demos(total=100, end=End.TERMINATED, known=True):

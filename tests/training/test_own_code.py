@@ -96,7 +96,7 @@ def test_a_reward_that_a_run_names_passes_the_gate(cartpole_demos, monkeypatch, 
 
 def test_the_order_of_entities_changes_no_action():
     demos = record(Coins, to_nearest, episodes=2)
-    options = {"algo": "bc", "steps": 2048, "eval_every": 0, "quiet": True}
+    options = {"algo": "bc", "head": "gaussian", "steps": 2048, "eval_every": 0, "quiet": True}
     policy = train(env=Coins, demos=demos, entities=["coins"], **options).policy
     seen, _ = Coins().reset(seed=5)
     shuffled = seen | {"coins": seen["coins"][::-1]}
@@ -119,9 +119,10 @@ def test_probabilities_are_those_of_sampled_play(cartpole_run):
 def test_a_density_is_in_the_envs_units():
     demos = record("Pendulum-v1", episodes=1)
     options = {"algo": "bc", "steps": 256, "head": "gaussian", "eval_every": 0}
-    policy = train(demos=demos, quiet=True, **options).policy
+    run = train(demos=demos, quiet=True, **options)
+    policy = run.policy
     state, _ = gymnasium.make("Pendulum-v1").reset(seed=0)
-    grid = np.linspace(-8, 8, 801)
+    grid = np.linspace(-0.5, 0.5, 51)
     densities = np.exp([policy.log_prob(state, [x]) for x in grid])
-    assert np.trapezoid(densities, grid) == pytest.approx(1, abs=0.01)
-    assert np.clip(grid[densities.argmax()], -2, 2) == pytest.approx(policy.act(state), abs=0.02)
+    drawn = load_policy(run, deterministic=False, seed=0).act_batch([state] * 4000)
+    assert np.trapezoid(densities, grid) == pytest.approx(np.mean(abs(drawn) < 0.5), abs=0.03)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from GAIL import GailError, compare, train
-from GAIL.measures.chance import Estimate, unpaired
+from GAIL.measures.significance import Estimate, unpaired
 from GAIL.runs.metrics import read_metrics
 from tests.toys import always_left, same_weights, wait_for
 
@@ -28,7 +28,7 @@ def test_seeds_killed_half_way_resume_to_the_policies_of_single_runs(cartpole_de
     for seed in range(3):
         single = train(demos=cartpole_demos, seed=seed, quiet=True, **settings)
         assert same_weights(single, f"all/seed-{seed}")
-    assert len(read_metrics(metrics)["steps"]) == 12
+    assert len(read_metrics(metrics)) == 12
 
     found = compare("all", "scripted", "random", always_left, episodes=5)
     means = [x.mean_return for x in found.by_seed[0]]

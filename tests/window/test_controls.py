@@ -8,9 +8,8 @@ from GAIL import GailError
 from GAIL.envs.finding import find_env
 from GAIL.spaces import ActionSpec
 from GAIL.window.controls import RESERVED, Controls, read_controls
-from GAIL.window.default_controls import _BUILT_IN, guessed
+from GAIL.window.default_controls import _BUILT_IN, find_controls, guessed
 from GAIL.window.devices import Devices
-from GAIL.window.finding_controls import find_controls
 from GAIL.window.screen import pygame
 from tests.toys import ACTIONS, Counter, Cue
 

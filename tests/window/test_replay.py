@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from GAIL import GailError, record, replay
-from GAIL.collecting.rerun import Rerun
+from GAIL.collecting.action_replay import ActionReplay
 from GAIL.envs.finding import find_env
 from GAIL.reports.film import Film
 
@@ -44,7 +44,7 @@ def test_verify_fails_on_the_command_line_without_seeds_or_in_another_env(gail):
 def test_a_diverged_or_seedless_episode_is_shown_from_its_stored_data(env, fallback):
     memory = short(env)
     memory.endings()["seeds"][1:] = 99, -1
-    film = Film(memory, Rerun(memory, find_env(env), ""))
+    film = Film(memory, ActionReplay(memory, find_env(env), ""))
     clips = [film.clip(episode) for episode in range(3)]
     assert [clip.origin for clip in clips] == ["verified re-run", fallback, fallback]
     frames = list(clips[1].frames)

@@ -14,7 +14,7 @@ from GAIL import GailError, load_policy, record, train
 from GAIL.envs.finding import find_env
 from GAIL.runs.folder import RunFolder
 from GAIL.workers.pool import MAX_STALENESS
-from GAIL.workers.worker import Request
+from GAIL.workers.worker import EvaluationRequest
 from tests.policy.test_policy import random_policy
 from tests.toys import Cue, Faulty, noisy_cartpole, pool_of, wait_for
 
@@ -40,7 +40,7 @@ def test_closures_reach_workers_which_load_no_tensorflow():
 
     with pool_of(make, 1, 1) as pool:
         policy = random_policy(find_env(Cue).open().spaces)
-        assert len(pool.evaluate([Request(policy, 0, 3, 3, 0, 5)])[0]) == 3
+        assert len(pool.evaluate([EvaluationRequest(policy, 0, 3, 3, 0, 5)])[0]) == 3
 
 
 def test_a_worker_that_dies_is_reported_and_replaced(cartpole_run, caplog):
@@ -89,7 +89,7 @@ def test_a_slow_worker_stalls_no_round_and_its_stale_rows_are_dropped():
         rounds = [pool.collect(policy, 40, 0).rows.columns()]
         Path("slow").touch()
         rounds += [pool.collect(policy, 40, version).rows.columns() for version in range(1, 6)]
-        assert len(pool.evaluate([Request(policy, 0, 3, 3, 0, 8)])[0]) == 3
+        assert len(pool.evaluate([EvaluationRequest(policy, 0, 3, 3, 0, 8)])[0]) == 3
         Path("waiting").unlink()
         while len(set(rounds[-1]["agents"])) < 3 and len(rounds) < 999:
             rounds.append(pool.collect(policy, 400, len(rounds)).rows.columns())

@@ -12,7 +12,7 @@ from GAIL.arrays import Array
 from GAIL.envs.interface import Ending, Step, Trace, success_in
 from GAIL.errors import GailError, RunError, describe
 from GAIL.spaces import ActionSpec, Spaces
-from GAIL.spaces.agents import Backstage, Decisions, Share
+from GAIL.spaces.agents import Decisions, EnvAccess, Share
 
 GymEnv = gymnasium.Env[Any, Any]
 
@@ -88,9 +88,9 @@ class GymGroup:
         seeds = {agent: episodes[agent].seed for agent in self._agents}
         return Step(Decisions(self._agents, batch, [0.0] * len(infos), masks), [], seeds)
 
-    def backstage(self, agent: int) -> Backstage:
+    def env_access(self, agent: int) -> EnvAccess:
         i = agent - self._agents[0]
-        return Backstage(self.envs[i], self._raw[i])
+        return EnvAccess(self.envs[i], self._raw[i])
 
     def step(self, actions: Array) -> Step:
         return self._advance(self.spaces.action.decode(actions))

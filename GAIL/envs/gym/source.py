@@ -14,8 +14,8 @@ from gymnasium.wrappers import TimeLimit
 
 from GAIL.envs import user_code
 from GAIL.envs.gym import mujoco_quirks, registered
+from GAIL.envs.gym.borrowed import Borrowed, BorrowedScene
 from GAIL.envs.gym.group import GymEnv, GymGroup
-from GAIL.envs.gym.lent import Lent, LentScene
 from GAIL.envs.gym.native_vector import ENTRY_POINT, NativeVector
 from GAIL.envs.gym.vector import VectorScene
 from GAIL.envs.gym.wrappers import wrapped
@@ -40,7 +40,7 @@ class GymSource(EnvSource):
     maker: EnvSpec | Callable[..., Any] | str | None
     registered: EnvSpec | None = None
     """What a function looks up by id. A worker may lack it, as it never runs the user's script."""
-    lent: Any = None
+    borrowed: Any = None
     """The env itself, where there is no maker."""
 
     @classmethod
@@ -48,7 +48,7 @@ class GymSource(EnvSource):
         if _is_env(env):
             if kwargs:
                 raise InputError("The env is made already, so env_kwargs have no use. Drop them.")
-            return cls(None, kwargs, None, lent=env)
+            return cls(None, kwargs, None, borrowed=env)
         if not isinstance(env, str):
             return cls(None, kwargs, env, in_step=True) if callable(env) else None
         if os.path.isfile(env):
@@ -81,7 +81,7 @@ class GymSource(EnvSource):
         return dataclasses.replace(self, registered=known)
 
     def why_not_in_workers(self) -> str | None:
-        if self.lent is None:
+        if self.borrowed is None:
             return None
         return "Workers need copies of the env. Pass a function that makes it, and not the object."
 
@@ -91,13 +91,13 @@ class GymSource(EnvSource):
             notices.append(
                 f"{', '.join(map(str, opened.at_random))}: played at random. See --others."
             )
-        return notices if self.lent is None else [*notices, _OBJECT_LIMITS]
+        return notices if self.borrowed is None else [*notices, _OBJECT_LIMITS]
 
     def make(self, render_mode: str | None = None) -> GymEnv:
         env = self._made(render_mode)
         if isinstance(env, gymnasium.Env):
-            return env if self.lent is None else Lent(env)
-        if self.lent is None:
+            return env if self.borrowed is None else Borrowed(env)
+        if self.borrowed is None:
             env.close()
         raise InputError(
             f"{self} plays several agents or copies at once, and an episode holds the actions of "
@@ -110,7 +110,7 @@ class GymSource(EnvSource):
         render_mode = "rgb_array" if how.watched else None
         made = [self._made(render_mode)]
         ignore = self.adapters.ignore
-        owned = self.lent is None
+        owned = self.borrowed is None
         if zoo := scene_for(made[0]):
             return zoo(made[0], self.adapters, how, owned)
         if self.adapters.agents or self.adapters.others:
@@ -119,7 +119,7 @@ class GymSource(EnvSource):
             scene = VectorScene(made[0], ignore, how, owned)
             return OneAgent(scene) if how.watched else scene
         if not owned:
-            return LentScene(made[0], ignore, how.max_steps)
+            return BorrowedScene(made[0], ignore, how.max_steps)
 
         def make() -> GymEnv:
             env = made.pop() if made else self.make(render_mode)
@@ -136,7 +136,7 @@ class GymSource(EnvSource):
         )
 
     def _made(self, render_mode: str | None) -> Any:
-        env = self._new(render_mode) if self.lent is None else self.lent
+        env = self._new(render_mode) if self.borrowed is None else self.borrowed
         _check_kind(env, str(self))
         for wrapper in self.adapters.wrapper:
             env = wrapped(env, wrapper)

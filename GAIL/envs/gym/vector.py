@@ -16,16 +16,16 @@ from gymnasium.vector import (
 )
 
 from GAIL.arrays import Array, Columns, take
+from GAIL.envs.agent_ids import AgentIds
 from GAIL.envs.gym.group import as_picture, failures_reported, stacked_masks
 from GAIL.envs.interface import Ending, Step, success_in
-from GAIL.envs.roster import Roster
 from GAIL.envs.source import Opening
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Backstage
+from GAIL.spaces.agents import EnvAccess
 
 
-class VectorScene(Roster):
+class VectorScene(AgentIds):
     """Only each copy's first episode takes a seed from here."""
 
     def __init__(
@@ -108,9 +108,9 @@ class VectorScene(Roster):
                 info = _merged(info, _by_name(fresh), due)
             return self._report(deciding, batch, rewards, info, endings)
 
-    def backstage(self, agent: int) -> Backstage:
+    def env_access(self, agent: int) -> EnvAccess:
         i: Any = self._key_of(agent)
-        return Backstage(self._env, _part(self._raw, i), i)
+        return EnvAccess(self._env, _part(self._raw, i), i)
 
     def render(self) -> Array | None:
         return as_picture(self._env, lambda: (self._env.render() or [None])[0])

@@ -6,8 +6,8 @@ import numpy as np
 
 from GAIL import mlagents_compat as mlagents
 from GAIL.arrays import Array, take
+from GAIL.envs.agent_ids import AgentIds
 from GAIL.envs.interface import Step
-from GAIL.envs.roster import Roster
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player
 from GAIL.errors import InputError, did_you_mean
@@ -24,7 +24,7 @@ _SURVEY_STEPS = 20
 _SEARCH_STEPS = 200
 
 
-class UnityScene(Roster):
+class UnityScene(AgentIds):
     step_limit = None
     fps = 10.0
     """Unity's default: a decision every 5th of 50 physics steps a second."""

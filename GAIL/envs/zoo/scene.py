@@ -7,22 +7,22 @@ from typing import Any
 
 from GAIL.arrays import Array, concatenate
 from GAIL.config.adapters import Adapters
+from GAIL.envs.agent_ids import AgentIds
 from GAIL.envs.gym.group import failures_reported, render_frame, stacked_masks
 from GAIL.envs.interface import Ending, Step, success_in
 from GAIL.envs.players import find_player
-from GAIL.envs.roster import Roster
 from GAIL.envs.source import Opening
-from GAIL.envs.zoo.casting import MASK, learners, spaces_of, understudies
+from GAIL.envs.zoo.policy_mapping import MASK, learners, other_policies, spaces_of
 from GAIL.errors import InputError
 from GAIL.policy.actors import Actor, RandomActor
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
-from GAIL.spaces.agents import Backstage, Decisions
+from GAIL.spaces.agents import Decisions, EnvAccess
 
 MOST_GAMES_UNSEEN = 100
 
 
-class ZooScene(Roster, ABC):
+class ZooScene(AgentIds, ABC):
     step_limit = None
 
     def __init__(self, env: Any, adapters: Adapters, how: Opening, owned: bool) -> None:
@@ -36,7 +36,7 @@ class ZooScene(Roster, ABC):
         self.agents = len(self._learners)
         self.fps = float(getattr(env, "metadata", {}).get("render_fps") or 30)
         rest = [name for name in self._names if name not in self._learners]
-        cast = understudies(rest, self._names, adapters.others)
+        cast = other_policies(rest, self._names, adapters.others)
         self._others: dict[Any, tuple[Actor, Spaces]] = {}
         for name, who in cast.items():
             player = how.company if how.company and name in kind else who
@@ -64,7 +64,7 @@ class ZooScene(Roster, ABC):
         with failures_reported():
             return self._go_on(self._play(chosen))
 
-    def backstage(self, agent: int) -> Backstage:
+    def env_access(self, agent: int) -> EnvAccess:
         return self._behind(self._names.index(self._key_of(agent)))
 
     def render(self) -> Array | None:
@@ -101,8 +101,8 @@ class ZooScene(Roster, ABC):
             actor.reset([self._names.index(name)])
         self._restart()
 
-    def _behind(self, number: int) -> Backstage:
-        return Backstage(self._env, self._seen[self._names[number]][0], self._names[number])
+    def _behind(self, number: int) -> EnvAccess:
+        return EnvAccess(self._env, self._seen[self._names[number]][0], self._names[number])
 
     def _other_acts(self, name: Any) -> Any:
         actor, spaces = self._others[name]

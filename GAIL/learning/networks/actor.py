@@ -10,7 +10,7 @@ from GAIL.policy.heads.distribution import Distribution, one_hots
 from GAIL.runs.checkpoints import Parts
 
 
-class Actor:
+class ActorNetwork:
     """Rewards change only what the head lets them. The other weights are `fixed`."""
 
     def __init__(

@@ -6,8 +6,8 @@ from GAIL import recipe
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.data.transitions import Transitions
+from GAIL.learning.augmentation import shifted
 from GAIL.learning.backend import Tensor, Tensors, compiled, padded, tf
-from GAIL.learning.images import shifted
 from GAIL.learning.rewards.classifier import Classifier
 from GAIL.learning.rewards.endings import Endings
 from GAIL.learning.rewards.source import RewardSource, Term

@@ -14,7 +14,7 @@ from GAIL.data.transitions import Seen
 from GAIL.learning.networks.features import Features
 from GAIL.learning.rewards.classifier import Classifier
 from GAIL.learning.updates import Stream
-from GAIL.measures.episodes import Played
+from GAIL.measures.episodes import EpisodeSummary
 from GAIL.policy.file import PolicyData
 from GAIL.runs.checkpoints import Parts
 
@@ -41,7 +41,7 @@ class Endings:
         config: Config,
         encoder: Features,
         demos: Demonstrations,
-        random: Sequence[Played],
+        random: Sequence[EpisodeSummary],
         parts: Parts,
     ) -> None:
         self._seed = config.seed

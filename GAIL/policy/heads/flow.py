@@ -12,7 +12,7 @@ from GAIL.config.groups import MAX_CHUNK
 from GAIL.data.transitions import Seen, Transitions
 from GAIL.policy import version_2
 from GAIL.policy.heads.distribution import Distribution
-from GAIL.policy.heads.gaussian import Action, Examples, GaussianHead, Plan, Site
+from GAIL.policy.heads.gaussian import Action, ExpertFeatures, GaussianHead, GraphContext, Plan
 from GAIL.policy.layers import depth
 from GAIL.policy.onnx_builder import Graph, Node
 from GAIL.policy.ops import Ops
@@ -23,7 +23,7 @@ EULER_STEPS = 10
 SMALL_CHUNK = 64
 """For up to this many values the planner predicts the velocity, and for more the chunk itself.
 The flow is the same, but the noise of more values would crowd its layers."""
-TRAIL_RATE = 1 / 16
+AVERAGE_RATE = 1 / 16
 """Of the moving average of the features."""
 _MOST_LINEAR = 1024
 
@@ -74,7 +74,7 @@ class FlowHead(GaussianHead):
         return weights | with_prefix("plan/", {k: x.astype(np.float32) for k, x in plan.items()})
 
     def calibrated(
-        self, weights: Columns, examples: Callable[[], Examples], first: bool
+        self, weights: Columns, examples: Callable[[], ExpertFeatures], first: bool
     ) -> Columns:
         x, follows, plain, chunks, rows = examples()
         weights = {name: weight.copy() for name, weight in weights.items()}
@@ -113,7 +113,7 @@ class FlowHead(GaussianHead):
         mean = seen.plans + unit * output[:, spec.choices :]
         return Distribution(ops.tf, spec, output, seen.masks, mean, weights["log_std"], unit)
 
-    def graph(self, at: Site, weights: Columns, x: Node) -> Action:
+    def graph(self, at: GraphContext, weights: Columns, x: Node) -> Action:
         g, spec, _, draw, carried = at
         plan = under_prefix("plan/", weights)
         features, size = plan["linear"].shape
@@ -139,7 +139,7 @@ class FlowHead(GaussianHead):
         values = draw.around(step + correction, weights["log_std"] + np.log(unit))
         return Action(indices, values, Plan(x, step, correction, followed))
 
-    def _followed(self, at: Site, plan: Columns, x: Node, fresh: Node) -> tuple[Node, Node]:
+    def _followed(self, at: GraphContext, plan: Columns, x: Node, fresh: Node) -> tuple[Node, Node]:
         """Return this step of the carried plan, or of the fresh one if that is spent or outdated.
 
         A jump in what it sees outdates it, as does an episode's start that it was not told of.
@@ -192,20 +192,20 @@ def _measure_pace(plan: Columns, x: Array, follows: Array) -> None:
     unit = max(recipe.JUMP * np.quantile(steps, 0.95), 1e-6)
     leads = x.copy()
     for i in np.flatnonzero(follows[1:]) + 1:
-        leads[i] = x[i] - x[i - 1] + (1 - TRAIL_RATE) * leads[i - 1]
+        leads[i] = x[i] - x[i - 1] + (1 - AVERAGE_RATE) * leads[i - 1]
     plan["jump"][: x.shape[1]] = 1 / unit
     plan["crawl"][:] = np.quantile(np.square(leads).sum(axis=1), recipe.CRAWL) / unit
     plan["nearby"][: x.shape[1]] = recipe.NEARBY * x.std(axis=0)
 
 
-def _unstuck(at: Site, plan: Columns, x: Node, noise: Node) -> Node:
+def _unstuck(at: GraphContext, plan: Columns, x: Node, noise: Node) -> Node:
     """Return the features, or nearby ones if they have hardly left their moving average.
 
     In a state that the expert was never in, every plan may lead into the same wall.
     """
-    trail = at.carried.take(len(plan["jump"]))
-    lead = x - trail
-    at.carried.put(trail + lead * TRAIL_RATE)
+    average = at.carried.take(len(plan["jump"]))
+    lead = x - average
+    at.carried.put(average + lead * AVERAGE_RATE)
     crawling = at.g.clip((plan["crawl"] - (lead * lead) @ plan["jump"]) * 1e4, 0, 1)
     return x + noise * plan["nearby"] * crawling
 

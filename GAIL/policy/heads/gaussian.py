@@ -17,7 +17,7 @@ from GAIL.policy.samplers import Sampler
 from GAIL.spaces import ActionSpec
 
 
-class Examples(NamedTuple):
+class ExpertFeatures(NamedTuple):
     """Some of the expert's rows, as the encoder now sees them."""
 
     x: Array
@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     """How many the demonstrations have in all."""
 
 
-class Site(NamedTuple):
+class GraphContext(NamedTuple):
     """Where in an ONNX graph a head is added."""
 
     g: Graph
@@ -103,7 +103,7 @@ class GaussianHead:
         return 0
 
     def calibrated(
-        self, weights: Columns, examples: Callable[[], Examples], first: bool
+        self, weights: Columns, examples: Callable[[], ExpertFeatures], first: bool
     ) -> Columns:
         """Return the weights with all that is measured and not trained, before cloning or after."""
         return weights
@@ -135,12 +135,12 @@ class GaussianHead:
         mean = output[:, spec.choices :]
         return Distribution(ops.tf, spec, output, seen.masks, mean, weights["log_std"])
 
-    def graph(self, at: Site, weights: Columns, x: Node) -> Action:
+    def graph(self, at: GraphContext, weights: Columns, x: Node) -> Action:
         indices, mean = self._choices_and_mean(at, weights, x)
         return Action(indices, mean and at.draw.around(mean, weights["log_std"]))
 
     def _choices_and_mean(
-        self, at: Site, weights: Columns, x: Node
+        self, at: GraphContext, weights: Columns, x: Node
     ) -> tuple[list[Node], Node | None]:
         g, spec, masks, draw, _ = at
         output = logits = self.network(g, weights, x)

@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 
 from GAIL import GailError, export, inspect, load_demos, train
-from GAIL.data.formats.unity_demo import _read_records
+from GAIL.formats.unity_demo import _read_records
 from tests.envs.unity import game, player
 
 

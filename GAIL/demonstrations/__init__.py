@@ -1,0 +1,1 @@
+"""What a user does with demonstrations: `record`, `replay`, `watch` and `convert`."""

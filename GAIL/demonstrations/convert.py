@@ -1,0 +1,123 @@
+"""Merges and selects episodes, and writes them in another format."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from GAIL.collecting.diagnostics import mended
+from GAIL.config.adapters import Names
+from GAIL.config.reading import ColumnRoles
+from GAIL.data.corrections import corrected_rows
+from GAIL.data.fitting import fit
+from GAIL.data.memory import GAILMem
+from GAIL.data.pack import write_pack
+from GAIL.envs.finding import EnvLike, named_env
+from GAIL.envs.source import EnvSource
+from GAIL.errors import InputError
+from GAIL.files import PathLike, as_path, create_file
+from GAIL.formats.loading import load_with_formats
+from GAIL.formats.minari_writer import write_minari
+from GAIL.formats.tables.csv_writer import to_csv
+from GAIL.terminal import logger
+
+log = logger(__name__)
+
+Format = Literal["pack", "csv", "minari"]
+
+
+def convert(
+    paths: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    format: Format | None = None,
+    episodes: str | Sequence[int] | None = None,
+    min_return: float | None = None,
+    max_return: float | None = None,
+    min_length: int | None = None,
+    max_length: int | None = None,
+    trust_pickle: bool = False,
+    action_offset: int | None = None,
+    columns: ColumnRoles | None = None,
+    mend: bool = False,
+    env: EnvLike | None = None,
+    env_kwargs: dict[str, Any] | None = None,
+    **adapters: Names,
+) -> tuple[Path, GAILMem]:
+    """Write the chosen episodes, never over anything. Return where they went, and the episodes.
+
+    The format is CSV where `out` ends in .csv, and otherwise a pack, unless `format` says.
+    `mend` runs the actions in the env, to correct states that were logged after their action, and
+    rows past an episode's end.
+    """
+    target = as_path(out)
+    kind = format or ("csv" if target.suffix.lower() == ".csv" else "pack")
+    is_file = target.suffix.lower() == {"csv": ".csv", "pack": ".npz"}.get(kind)
+    if target.is_file() or (kind == "minari" and any(target.glob("*"))):
+        raise InputError(f"{target} exists, and will not be overwritten. Choose another --out.")
+    memory = load_with_formats(paths, trust_pickle, action_offset, columns)[0]
+    if kind != "pack" and corrected_rows(memory).any():
+        log.warning("Only packs mark corrections. As %s, they will pass for whole episodes.", kind)
+    returns = memory.episode_returns()
+    lengths = memory.episode_lengths()
+    if (min_return is not None or max_return is not None) and np.isnan(returns).any():
+        raise InputError("Some episodes have no rewards, so select by index or length instead.")
+    chosen = [
+        i
+        for i in episode_numbers(episodes, len(lengths))
+        if _within(returns[i], min_return, max_return)
+        and _within(lengths[i], min_length, max_length)
+    ]
+    if not chosen:
+        raise InputError(
+            f"No episode matches. Returns run from {returns.min():g} to {returns.max():g}, and "
+            f"lengths from {lengths.min()} to {lengths.max()}. Widen the selection."
+        )
+    if chosen != list(range(len(lengths))):
+        memory = memory.select_episodes(chosen)
+    if mend or env is not None or any(adapters.values()):
+        memory = _for_env(memory, named_env(env, env_kwargs, memory.record, adapters), mend)
+    if kind == "minari":
+        return write_minari(memory, target), memory
+    if kind == "csv":
+        return create_file(target if is_file else target / "episodes.csv", to_csv(memory)), memory
+    return (write_pack(target, memory.pack()) if is_file else memory.saveMemtoFile(target)), memory
+
+
+def _for_env(memory: GAILMem, source: EnvSource | None, mend: bool) -> GAILMem:
+    """Return the episodes in the env's spaces, and naming it."""
+    if not source:
+        raise InputError("That needs the env, and the data does not name one. Give it with --env.")
+    with closing(source.open()) as opened:
+        memory = fit(memory, opened.spaces, opened.step_limit, "The data", str(source))
+        if mend:
+            memory, done = mended(memory, opened.spaces, opened.step_limit, source.knowing(opened))
+            log.warning("%s", "\n".join(done))
+    memory.record.env = source.name
+    memory.record.env_kwargs = source.kwargs
+    memory.record.adapters = source.adapters.adapters()
+    return memory
+
+
+def episode_numbers(selection: str | Sequence[int] | None, count: int) -> list[int]:
+    """Read a selection such as "0,3,5-9". Episodes count from 0, and None means all."""
+    if selection is None:
+        return list(range(count))
+    numbers: list[int] = []
+    for part in re.split(r"[,\s]+", selection.strip()) if isinstance(selection, str) else selection:
+        match = re.fullmatch(r"([0-9]{1,12})(?:-([0-9]{1,12}))?", str(part))
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (1, 0)
+        if not first <= last < count:
+            raise InputError(
+                f"Cannot select episode {part!r}: there are {count}, numbered 0 to {count - 1}. "
+                "Write a selection such as 0,3,5-9."
+            )
+        numbers += range(first, last + 1)
+    return numbers
+
+
+def _within(value: float, low: float | None, high: float | None) -> bool:
+    return (low is None or value >= low) and (high is None or value <= high)

@@ -1,0 +1,93 @@
+"""`replay`: watch a dataset, film it, or verify it."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from GAIL.collecting.action_replay import ActionReplay
+from GAIL.config.adapters import Names
+from GAIL.config.reading import ColumnRoles
+from GAIL.data.memory import GAILMem
+from GAIL.demonstrations.convert import episode_numbers
+from GAIL.envs.finding import EnvLike, named_env
+from GAIL.errors import InputError
+from GAIL.files import PathLike
+from GAIL.formats.loading import Demos, load_with_formats
+from GAIL.reports.film import Film
+from GAIL.reports.video import check_video_path, write_video
+from GAIL.terminal import logger
+
+log = logger(__name__)
+
+
+def replay(
+    data: Demos,
+    env: EnvLike | None = None,
+    *,
+    episodes: str | Sequence[int] | None = None,
+    video: PathLike | None = None,
+    verify: bool = False,
+    speed: float = 1.0,
+    env_kwargs: dict[str, Any] | None = None,
+    columns: ColumnRoles | None = None,
+    action_offset: int | None = None,
+    **adapters: Names,
+) -> list[int]:
+    """Show episodes in a window, or with `video` or `verify` do that instead. Return their numbers.
+
+    `verify` runs the actions again from the stored seeds, and raises at the first row that differs.
+    """
+    if not speed > 0:
+        raise InputError(f"The speed is {speed}. Give one above 0.")
+    if video:
+        check_video_path(Path(video))
+    memory = load_with_formats(data, False, action_offset, columns)[0]
+    label = ", ".join(map(str, data)) if isinstance(data, list | tuple) else str(data)
+    chosen = episode_numbers(episodes, len(memory.episode_slices()))
+    rerun = _rerun(memory, label, env, env_kwargs or {}, adapters, needed=verify)
+    for episode in chosen if rerun and verify else []:
+        if rerun and (difference := rerun.first_difference(episode)):
+            versions = ", ".join(f"{k} {v}" for k, v in memory.record.versions.items())
+            raise InputError(
+                f"{label} differs from its re-run at {difference}.\nUse the same env, arguments "
+                f"and versions as the recording{f' ({versions})' if versions else ''}."
+            )
+    film = Film(memory, rerun)
+    if video:
+        first = film.clip(chosen[0])
+        rest = (film.clip(episode).frames for episode in chosen[1:])
+        frames = itertools.chain(first.frames, itertools.chain.from_iterable(rest))
+        write_video(Path(video), frames, first.fps * speed)
+    elif not verify:
+        from GAIL.window.screen import Window, check_display
+        from GAIL.window.viewer import Viewer
+
+        check_display(
+            "Write a film instead with --video FILE.mp4, or check the data with --verify."
+        )
+        with Window(f"GAIL: replaying {label}") as window:
+            Viewer(window, film, chosen, speed).run()
+    return chosen
+
+
+def _rerun(
+    memory: GAILMem,
+    label: str,
+    env: EnvLike | None,
+    kwargs: dict[str, Any],
+    adapters: dict[str, Names],
+    needed: bool,
+) -> ActionReplay | None:
+    """Return what can run the episodes again. An env that was not asked for may be missing."""
+    if not (needed or env or (memory.endings()["seeds"] >= 0).any()):
+        return None
+    try:
+        if source := named_env(env, kwargs, memory.record, adapters):
+            return ActionReplay(memory, source, label)
+        raise InputError(f"{label} does not name its env. Give it with --env.")
+    except InputError as error:
+        if needed or env:
+            raise
+        log.warning("%s\nShowing the stored data instead.", error)
+        return None
