@@ -18,7 +18,7 @@ lint: $(READY)
 
 requirements: $(READY)  ## Pin the versions again, after a change to pyproject.toml.
 	$(BIN)/pip install uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra all --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.txt
 
 $(READY): requirements.txt pyproject.toml

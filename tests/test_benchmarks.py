@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.common import ROOT
+from benchmarks.race.__main__ import save_pairs
 from benchmarks.scaling import step_costs
-from benchmarks.speed import save_pairs
 from benchmarks.suite import runs, tables
 from benchmarks.suite.figures import difference, figure
 from benchmarks.suite.tasks import FAMILIES, Task, load_tasks

@@ -1,6 +1,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -34,16 +35,32 @@ def test_the_example_controls_fit_the_aiming_game():
     assert controls.action({"d": 1, "mouse_x": 25}).tolist() == [2, 0, 0.5, 0]
 
 
+def run_commands(gail, text, expert, steps):
+    """Run each `gail` line briefly. tests/window has the keys: here a script plays and corrects."""
+    printed = []
+    for line in re.findall(r"^gail .*", text, re.MULTILINE):
+        _, command, *flags = shlex.split(line.replace("human", expert), comments=True)
+        if command == "watch":
+            command, flags = "record", ["--expert", expert, "--policy", *flags]
+        shorter = {"train": ["--steps", steps, "--clone-steps", steps, "--eval-episodes", 3]}
+        shorter |= {name: ["--episodes", 3] for name in ("record", "evaluate", "compare")}
+        code, output, errors = gail(command, *flags, *shorter.get(command, []))
+        assert code == 0, (line, errors)
+        printed.append(output)
+    return "".join(printed)
+
+
 def test_the_readmes_commands_run(gail):
     (commands,) = [block for block in blocks("../README.md", "sh") if "gail record" in block]
-    for line in commands.splitlines():
-        _, command, *flags = shlex.split(line, comments=True)
-        if command == "watch":  # tests/window has the person. Here a script corrects.
-            command, flags = "record", ["--policy", *flags]
-        shorter = {"train": ["--steps", 2048], "export": []}.get(command, ["--episodes", 2])
-        code, _, errors = gail(command, *flags, *shorter)
-        assert code == 0, (line, errors)
+    run_commands(gail, commands, "scripted", 1024)
     assert Path("lander.onnx").exists()
+
+
+def test_the_tutorials_commands_run(gail):
+    shutil.copy(ROOT / "examples/catch.py", ".")
+    commands = "".join(blocks("tutorial.md", "sh"))
+    assert run_commands(gail, commands, "catch.py:casual_player", 2048).count("its score is") == 3
+    assert GAIL.evaluate("catch.onnx", "catch.py:Catch", episodes=2).lengths
 
 
 def test_every_flag_in_the_docs_exists(gail, capfd):
@@ -65,7 +82,7 @@ def test_every_public_name_is_documented():
 
 def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["", str(export(cartpole_run, "pole.onnx")), "CartPole-v1"])
-    tested_apart = {ROOT / "examples" / name for name in ("doom.py", "own_reward.py")}
+    tested_apart = {ROOT / "examples" / name for name in ("catch.py", "doom.py", "own_reward.py")}
     for script in sorted(set((ROOT / "examples").glob("*.py")) - tested_apart):
         runpy.run_path(str(script), run_name="__main__")
         assert float(capsys.readouterr().out.split()[-1].rstrip("%")) >= 80, script.name

@@ -123,6 +123,8 @@ class Learning:
     """For PPO's actor or dac's critics, which the others follow. It falls over the run."""
     gamma: float = _within(None, 0, 0.9999)
     """The discount."""
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    """Where the networks learn. auto takes a GPU for images, if one works."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
@@ -55,7 +56,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or it takes all of
 with _quiet_import(), _no_garbage_collection():
     import tensorflow as tf
 
-    _HAS_GPU = any(device.device_type != "CPU" for device in tf.config.list_logical_devices())
+    HAS_GPU = bool(tf.config.list_physical_devices("GPU"))
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
 __all__ = ["OPS", "Metrics", "Tensor", "Tensors", "tf"]
@@ -66,6 +67,9 @@ Tree = TypeVar("Tree")
 Compiler = Callable[[Callable[..., Any]], Any]
 WORTH_XLA = 5000
 """In updates. XLA makes each about a third faster, but takes seconds to compile."""
+CPU = "/CPU:0"
+DEVICE = ContextVar("device", default=CPU)
+"""Where the functions that are compiled now will run."""
 _MOST_METRICS = 32
 _IMAGES_AT_ONCE = 256
 
@@ -136,22 +140,22 @@ OPS: Any = TensorFlowOps()
 
 def compiler_for(updates: float, convolves: bool) -> Compiler:
     """The choice follows from the budget and never from a clock, as the two round differently."""
-    # On a CPU, convolutions are far faster without XLA.
-    return partial(compiled, xla=updates >= WORTH_XLA and not convolves)
+    # On a CPU, convolutions are far faster without XLA. On a GPU, XLA needs CUDA's own compiler.
+    return partial(compiled, xla=updates >= WORTH_XLA and not convolves and DEVICE.get() == CPU)
 
 
 def compiled(function: Callable[..., Any], xla: bool = False) -> Any:
     """Make a graph of a pure function of tensors."""
     graph = tf.function(function, jit_compile=xla or None, autograph=False)
-    if xla or _HAS_GPU:
-        return graph
+    device = DEVICE.get()
+    # On a CPU, handing small operations between threads costs more than it gains.
+    executor = "SINGLE_THREADED_EXECUTOR" if device == CPU and not xla else None
 
-    def in_one_thread(*arguments: Any) -> Any:
-        # The operations are small, so handing them between threads costs more than it gains.
-        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+    def run(*arguments: Any) -> Any:
+        with tf.device(device), tf.experimental.function_executor_type(executor):
             return graph(*arguments)
 
-    return in_one_thread
+    return run
 
 
 def repeat(

@@ -15,6 +15,7 @@ MAY_CHANGE = (
     "steps",
     "minutes",
     "take_turns",
+    "device",
     "workers",
     "ray_address",
     "asynchronous",

@@ -154,6 +154,11 @@ def _train(
                 with interrupts.allowed():  # Playing episodes again may take a while.
                     pool = start_workers(config, job.source, job.placement, start.steps, saved)
                 workers = stack.enter_context(pool)
+            # While TensorFlow loads, the workers make their envs.
+            from GAIL.learning.device import on_device
+
+            where = on_device(config.device, job.encoding.convolves(job.spaces))
+            run_logger.display.say(stack.enter_context(where))
             _learn(run, job, start, clock, workers, run_logger, interrupts)
     except Interrupted:
         if run.read_summary().get("finished") and run_logger.steps > start.steps:
@@ -176,7 +181,6 @@ def _learn(
     interrupts: Interrupts,
 ) -> None:
     """Start or resume, train, choose the policy, and judge it."""
-    # While TensorFlow loads, the workers make their envs.
     from GAIL.learning.selection import Evaluator
     from GAIL.training.initialisation import begin, resume
 

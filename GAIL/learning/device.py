@@ -1,0 +1,62 @@
+"""Chooses between the CPU and a GPU."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from GAIL.errors import InputError, describe
+from GAIL.learning.backend import CPU, DEVICE, HAS_GPU, OPS, Tensor, tf
+
+GPU = "/GPU:0"
+_INSTALL = "On Linux or WSL2, install them with: pip install 'gail[cuda]'"
+
+
+@contextmanager
+def on_device(wanted: str, convolves: bool) -> Iterator[str]:
+    """Train on the device that `--device` asks for, and yield a sentence that names it."""
+    why_not = _why_not_gpu(wanted, convolves)
+    if wanted == "gpu" and why_not is not None:
+        raise InputError(
+            f"--device gpu cannot be used: {why_not or 'there is none. Leave it out.'}"
+        )
+    device = GPU if why_not is None else CPU
+    where = "the GPU." if why_not is None else f"the CPU{', as ' + why_not if why_not else '.'}"
+    token = DEVICE.set(device)
+    try:
+        with tf.device(device):
+            yield f"It learns on {where}"
+    finally:
+        DEVICE.reset(token)
+
+
+def _why_not_gpu(wanted: str, convolves: bool) -> str | None:
+    """Return None to use it, and an empty text where there is none."""
+    if not (HAS_GPU or shutil.which("nvidia-smi")):
+        return ""
+    if wanted == "cpu":
+        return "--device says so."
+    if wanted == "auto" and not convolves:
+        return "a network this small gains nothing from the GPU."
+    if not HAS_GPU:
+        return f"TensorFlow cannot reach the GPU without CUDA's libraries. {_INSTALL}"
+    tf.config.experimental.enable_op_determinism()  # So that a seed repeats.
+    try:
+        try_operations(GPU)
+    except tf.errors.OpError as error:
+        return (
+            f"the GPU failed a test ({describe(error):.200}), perhaps for want of CUDA's "
+            f"libraries. {_INSTALL}"
+        )
+    return None
+
+
+def try_operations(device: str) -> Tensor:
+    """Run those that need cuDNN, or that are compiled on first use, so that none fails later."""
+    with tf.device(device), tf.GradientTape() as tape:
+        kernel = tf.ones((4, 4, 1, 2))
+        tape.watch(kernel)
+        x = OPS.convolve(tf.ones((2, 8, 8, 1)), kernel, tf.zeros(2), (8, 8))
+        x = tf.gather(OPS.softmax(OPS.as_maps(x, 16)), [0, 1, 1]) @ tf.ones((16, 2))
+        functions = tf.exp, tf.math.log, tf.math.erf, tf.sqrt, tf.tanh, tf.sigmoid, tf.abs
+        value = sum(function(x) for function in functions) + 0.9**x
+    return tape.gradient(value, kernel).numpy()
