@@ -25,6 +25,8 @@ NEARBY = 0.4
 
 # Cloning.
 VALIDATION_SHARE = 0.2
+VALIDATION_GAIN = 0.005
+"""A smaller fall of the loss, as a share of 1 + the loss, does not prolong the validation."""
 CLONING_RATE = 2e-3
 CLONING_BATCH = 128
 CLONING_UPDATES = 5_000
@@ -39,7 +41,7 @@ FLOW_INERTIA = 0.25
 FLOW_LEAD = 0.05
 """From this inertia on a flow is cloned too. It is kept if its likeness leads by this much, as
 rewards teach the plain head more."""
-SMALL_NETWORK = 80_000
+SMALL_NETWORK = 60_000
 CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
 PREDICTABLE = 0.9
@@ -118,20 +120,21 @@ ENCODER_SHARE = 0.1
 # Evaluating and stopping.
 EVALUATION_GAP = (1 / 6, 0.4)
 """Steps between evaluations: the greater of these shares, of the usual steps and of the run."""
-EVALUATION_SHARE = 0.03
-"""Of the run's steps, for each way of playing. The verdict gets twice as many."""
+EVALUATION_SHARE = 0.025
+"""Of the run's steps, for one evaluation. The verdict gets twice as many."""
 EVALUATION_COST = 0.15
-"""Where episodes are long, the gap grows until the better way of playing takes this share."""
+"""Where episodes are long, the gap grows until evaluating takes this share."""
 EVALUATION_EPISODES = (8, 48)
 LEARNED = 0.85
 """A run that stops at this likeness has learned, and below it has given up."""
 MIN_IMPROVEMENT = 0.03
 """A smaller gain in likeness is none."""
-UNSEEN = 0.08
-"""However high the likeness, this much may be left to learn."""
-UNKNOWN_LEFT = 0.5
-"""Stands for 1 - likeness in a run that goes by the return, which has no known top."""
+GOOD = 0.9
+"""From this likeness on, greedy play is kept without trying sampled play."""
 PATIENCE = 2.0
-"""A run waits for progress this many times the usual steps, times the root of 1 - likeness."""
+"""A run waits for progress this many times the usual steps, times what is left to learn."""
+UNSEEN = 0.08
+MOST_LEFT = 0.35
+"""That is 1 - likeness, plus the first for what likeness cannot see, and at most the second."""
 MOST_STEPS = 10
 """In usual steps."""

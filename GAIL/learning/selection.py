@@ -65,23 +65,37 @@ class Evaluator:
         """Return the smallest gain over a merit that counts as progress."""
         return recipe.MIN_IMPROVEMENT * (max(abs(merit), _NOTHING) if self.by_return else 1)
 
-    def best(self, policies: list[PolicyData], steps: int, purpose: str = "") -> Evaluated | None:
-        """Return the one that plays best on the same seeds, or the first of equals."""
+    def play(self, policy: PolicyData, steps: int, purpose: str = "") -> Evaluated | None:
+        """Return None if the run makes no evaluations, or if their time ran out."""
         if not self.is_active:
             return None
-        played = self._played(policies, steps, purpose, self._max_steps)
-        if not all(played):  # The time ran out, perhaps on the one that survives longest.
-            return None
-        judged = map(Evaluated, policies, map(self._merit, played), played)
-        return max(judged, key=lambda x: x.merit.mean)
+        (episodes,) = self._played([policy], steps, purpose, self._max_steps)
+        return Evaluated(policy, self._merit(episodes), episodes) if episodes else None
+
+    def better_way(self, first: Evaluated, steps: int) -> Evaluated:
+        """Choose between greedy and sampled play. Noise flatters likeness, so it must lead."""
+
+        def suffices(way: Evaluated) -> bool:
+            return not (self.by_return or way.policy.sampled) and way.merit.mean >= recipe.GOOD
+
+        other = dataclasses.replace(first.policy, sampled=not first.policy.sampled)
+        if suffices(first) or not (second := self.play(other, steps)):
+            return first
+        greedy, sampled = (second, first) if first.policy.sampled else (first, second)
+        lead = sampled.merit.mean - greedy.merit.mean
+        return greedy if suffices(greedy) or lead <= self.least_gain(greedy.merit.mean) else sampled
 
     def verdict(self, policy: PolicyData, steps: int, demos: GAILMem | None) -> dict[str, Any]:
         """Judge whole episodes that played no part in any choice. `demos` have their rewards."""
         if not self.is_active:
             return dict(UNKNOWN)
         limit = min(self._config.eval_max_steps, (demos and horizon(demos)) or sys.maxsize)
-        played, random = self._played([policy, None], steps, "verdict", limit)
-        played += self._played([policy], steps, "verdict again", limit)[0]
+        halves = self._played([policy, policy], steps, "verdict", limit)
+        played = halves[0] + halves[1]
+        random = self.random
+        longest = max((episode.length for episode in random), default=sys.maxsize)
+        if longest > limit or longest == self._max_steps < limit:  # They were cut otherwise.
+            (random,) = self._played([None], steps, "verdict", limit)
         likeness = self.likeness.of(played) if self.likeness and played else None
         entries = verdict_on(played, random, demos, likeness, self._config.eval_max_steps)
         return entries | {"eval_steps": self._steps_played}
@@ -96,10 +110,9 @@ class Evaluator:
         cost = max(policy.cost if policy else 1 for policy in policies)
         budget = round(recipe.EVALUATION_SHARE * max(steps, config.steps / cost))
         rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
-        seed = int(rng.integers(*EVALUATION_SEEDS))
-        played = self._play(
-            [EvaluationRequest(x, seed, *counts, budget, max_steps) for x in policies]
-        )
+        seeds = rng.integers(*EVALUATION_SEEDS, len(policies)).tolist()
+        pairs = zip(policies, seeds, strict=True)
+        played = self._play([EvaluationRequest(*x, *counts, budget, max_steps) for x in pairs])
         self._steps_played += sum(episode.length for own in played for episode in own)
         return played
 
@@ -110,10 +123,6 @@ class Evaluator:
         likeness = self.likeness.of(episodes) if self.likeness else Estimate(0, 0, 0)
         unit = _NOTHING if self.by_return else 1
         return Estimate(unit * likeness.mean, unit * likeness.error, likeness.count)
-
-
-def both_ways(policy: PolicyData) -> list[PolicyData]:
-    return [dataclasses.replace(policy, sampled=sampled) for sampled in (False, True)]
 
 
 class Selection:
@@ -134,9 +143,13 @@ class Selection:
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 
-    def evaluate(self, policy: PolicyData, steps: int) -> dict[str, float]:
-        """Play a policy greedily and sampled, and return the metrics of the better way."""
-        return self.note(self._evaluator.best(both_ways(policy), steps), steps)
+    def evaluate(self, policy: PolicyData, steps: int, last: bool = True) -> dict[str, float]:
+        """Play a policy the way that was better, and the other way too once it stops improving."""
+        policy = dataclasses.replace(policy, sampled=bool(self._state.get("latest_sampled")))
+        judged = self._evaluator.play(policy, steps)
+        if judged and (last or not self._is_progress(judged.merit.mean)):
+            judged = self._evaluator.better_way(judged, steps)
+        return self.note(judged, steps)
 
     def note(self, judged: Evaluated | None, steps: int) -> dict[str, float]:
         state = self._state
@@ -151,8 +164,7 @@ class Selection:
         steered = self._config.extra_reward and not self._evaluator.by_return
         if steered or merit >= state.get("merit", -np.inf):
             self._keep(judged.policy, merit, steps)
-        record = float(state.get("record", np.nan))
-        if not merit < record + self._evaluator.least_gain(record):
+        if self._is_progress(merit):
             state |= {"record": np.array(merit), "record_step": np.array(steps)}
         metrics = {
             "eval_return": float(np.mean([x.rewards.sum() for x in judged.episodes])),
@@ -169,8 +181,10 @@ class Selection:
             return None
         usual = self._config.steps / policy.cost
         merit = state["recent"].mean()  # The best of many was lucky.
-        left = recipe.UNKNOWN_LEFT if self._evaluator.by_return else 1 - max(merit, 0)
-        if steps - state["record_step"] > recipe.PATIENCE * usual * max(left, recipe.UNSEEN) ** 0.5:
+        left = recipe.MOST_LEFT
+        if not self._evaluator.by_return:
+            left = min(1 - merit + recipe.UNSEEN, left)
+        if steps - state["record_step"] > recipe.PATIENCE * usual * left:
             return "learned" if merit >= self._evaluator.enough else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
 
@@ -185,16 +199,19 @@ class Selection:
             self.evaluate(latest, steps)
         if "merit" not in state or state["step"] == steps or state.get("finished") == steps:
             return
+        evaluator = self._evaluator
         latest = dataclasses.replace(latest, sampled=bool(state["latest_sampled"]))
-        both = latest, self.result(latest)
-        ours, best = (self._evaluator.best([policy], steps, "final") for policy in both)
-        if not (ours and best):  # There was no time to compare them.
-            self._keep(latest, float(state["merit"]), steps)
-        else:
-            chance = np.hypot(best.merit.error, ours.merit.error)
-            lead = best.merit.mean - ours.merit.mean
-            if lead <= max(chance, self._evaluator.least_gain(ours.merit.mean)):
-                self._keep(latest, ours.merit.mean, steps)
+        merit = float(state["recent"][-1])
+        beaten = False
+        if state["merit"] - merit > evaluator.least_gain(merit):
+            ours, best = (evaluator.play(x, steps, "final") for x in (latest, self.result(latest)))
+            if ours and best:
+                chance = np.hypot(best.merit.error, ours.merit.error)
+                beaten = best.merit.mean - ours.merit.mean > max(
+                    chance, evaluator.least_gain(merit)
+                )
+        if not beaten:
+            self._keep(latest, merit, steps)
         state["finished"] = np.array(steps)
 
     def has_judged(self, steps: int) -> bool:
@@ -216,6 +233,10 @@ class Selection:
     def policy_steps(self) -> int | None:
         """How long the best policy was trained for."""
         return int(self._state["step"]) if "step" in self._state else None
+
+    def _is_progress(self, merit: float) -> bool:
+        record = float(self._state.get("record", np.nan))
+        return not merit < record + self._evaluator.least_gain(record)
 
     def _keep(self, policy: PolicyData, merit: float, steps: int) -> None:
         self._state |= with_prefix("weights/", policy.weights)

@@ -52,9 +52,11 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
     samples = setup.actor.samples(policy.scaling, demos.episodes.actions).numpy()
     branches = len(setup.actor.spec.branches)
     best = None
+    record = np.inf
+    record_steps = 0
     for start in range(0, config.steps, config.round_steps):
         # A memory, say, may find nothing for a while.
-        if best and start > max(2 * best.steps, config.steps / 4):
+        if start > max(2 * record_steps, config.steps / 4):
             break
         steps = range(start, start + config.round_steps)
         cloning.update(GAILMem(), steps, 0.0)
@@ -64,6 +66,9 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
         loss = float(predicted.cloning_loss(samples[rows], samples[rows], 0.0))
         if not np.isfinite(loss):
             raise RunError("The loss diverged in cloning. Lower --learning-rate.")
+        if loss < record - recipe.VALIDATION_GAIN * (1 + loss):
+            record = loss
+            record_steps = steps.stop
         if not best or loss < best.loss:
             fit = _fit(predicted.mode().numpy(), samples[rows], branches)
             usual, repeated = _baselines(demos, samples, rows, branches)

@@ -14,7 +14,7 @@ from GAIL.config import Config
 from GAIL.errors import InputError
 from GAIL.learning.algorithms import Algorithm
 from GAIL.learning.schedule import Clock
-from GAIL.learning.selection import Evaluated, Evaluator, Selection, both_ways
+from GAIL.learning.selection import Evaluated, Evaluator, Selection
 from GAIL.learning.setup import new_policy, set_up
 from GAIL.policy.file import PolicyData, parts_of, read_policy
 from GAIL.runs.checkpoints import Checkpoint, Parts, read_latest_checkpoint
@@ -53,7 +53,8 @@ def begin(
         clones = [cloned(x, job, until, show) for x, until in zip(options, clocks, strict=True)]
         if job.start or options[0].steps:
             show("playing the clone")
-            played = [x for clone in clones if (x := evaluator.best(both_ways(clone), 0))]
+            greedy = (evaluator.play(dataclasses.replace(x, sampled=False), 0) for x in clones)
+            played = [evaluator.better_way(x, 0) for x in greedy if x]
             judged = max(played, key=partial(_promise, evaluator), default=None)
         policy = judged.policy if judged else clones[-1]
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])

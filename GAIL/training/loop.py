@@ -76,7 +76,9 @@ class Loop:
                         self._selection.is_due(self._algorithm.policy(), steps.stop)
                         or not following
                     ):
-                        metrics |= self._selection.evaluate(self._algorithm.average(), steps.stop)
+                        metrics |= self._selection.evaluate(
+                            self._algorithm.average(), steps.stop, last=not following
+                        )
                 run_logger.add_round(metrics, schedule.end)
                 if run_logger.checkpoint_due:
                     run_logger.save()

@@ -29,19 +29,19 @@ def policy_of(step):
 def selected(likeness):
     """Run a selection, given the likeness for a step, a way of playing and a purpose."""
 
-    def best(policies, steps, purpose=""):
-        merits = [likeness(int(x.weights["step"]), x.sampled, purpose) for x in policies]
-        return Evaluated(policies[np.argmax(merits)], Estimate(max(merits), 0.01, 9), [EPISODE])
+    def play(policy, steps, purpose=""):
+        merit = likeness(int(policy.weights["step"]), policy.sampled, purpose)
+        return Evaluated(policy, Estimate(merit, 0.01, 9), [EPISODE])
 
     evaluator = Evaluator(Config(), None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
-    evaluator.best = best
+    evaluator.play = play
     selection = Selection(Config(), evaluator, {})
     step = 0
     selection.evaluate(policy_of(0), 0)
     while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):
         step += ROUND
         if selection.is_due(POLICY, step):
-            selection.evaluate(policy_of(step), step)
+            selection.evaluate(policy_of(step), step, last=False)
     selection.finish(policy_of(step), step)
     return step, why, selection.result(POLICY)
 
@@ -62,6 +62,10 @@ def test_a_run_that_is_still_improving_goes_on():
 @pytest.mark.parametrize("better", [False, True])
 def test_the_better_way_of_playing_is_kept(better):
     assert selected(lambda step, sampled, _: 0.9 if sampled == better else 0.2)[2].sampled == better
+
+
+def test_sampled_play_that_led_at_first_gives_way_to_greedy_play_that_is_as_good():
+    assert not selected(lambda step, sampled, _: 0.95 if step else 0.4 * sampled)[2].sampled
 
 
 def test_an_earlier_policy_is_kept_only_if_it_wins_again():
