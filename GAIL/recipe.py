@@ -38,9 +38,7 @@ BUMP_DECAY = 40_000
 PLANNER_UPDATES = (4_000, 30_000)
 """Within these, one and a half for each row. A flow's loss says little about when to stop."""
 FLOW_INERTIA = 0.25
-FLOW_LEAD = 0.05
-"""From this inertia on a flow is cloned too. It is kept if its likeness leads by this much, as
-rewards teach the plain head more."""
+"""From this inertia on, a flow is cloned too."""
 SMALL_NETWORK = 60_000
 CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""

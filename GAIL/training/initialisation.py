@@ -73,8 +73,13 @@ def begin(
 
 
 def _promise(evaluator: Evaluator, clone: Evaluated) -> float:
-    lead = recipe.FLOW_LEAD / recipe.MIN_IMPROVEMENT * evaluator.least_gain(clone.merit.mean)
-    return clone.merit.mean - lead * bool(clone.policy.head.steps_ahead)
+    """A flow that may have learned is kept. Otherwise it must lead, as rewards teach it less."""
+    merit = clone.merit
+    if not clone.policy.head.steps_ahead:
+        return merit.mean
+    if merit.mean + min(merit.error, abs(merit.mean)) >= evaluator.enough:
+        return np.inf
+    return merit.mean - 2 * evaluator.least_gain(merit.mean)
 
 
 def resume(job: Job, evaluator: Evaluator, run: RunFolder, checkpoint: Checkpoint) -> Started:
