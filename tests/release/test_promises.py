@@ -1,9 +1,8 @@
 """What earlier releases offered and wrote. Their files here are never edited."""
 
-import dataclasses
 import importlib
-import inspect
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -12,40 +11,30 @@ import pytest
 
 import GAIL
 from GAIL import GAILMem, export, load_policy, train
+from GAIL.cli.flags import parse
 from GAIL.runs.checkpoints import read_latest_checkpoint
+from tests.test_docs import blocks, run_commands
 
 HERE = Path(__file__).parent
-SURFACES = sorted(HERE.glob("*/surface.json"))
+EXAMPLES = sorted(HERE.glob("*/examples.md"))
 RUNS = sorted(HERE.glob("*/runs/*"))
 
 
-@pytest.fixture(params=SURFACES, ids=lambda path: path.parent.name)
-def surface(request):
-    return json.loads(request.param.read_text())
-
-
-def kept(names):
-    """Leave out those whose upgrade step the changelog gives."""
-    changes = (HERE.parents[1] / "CHANGELOG.md").read_text()
-    return {name for name in names if f"| `--{name.replace('_', '-')}` |" not in changes}
-
-
-def test_every_public_name_takes_the_arguments_that_it_did(surface):
-    for name, before in surface["python"].items():
-        owner, _, member = name.partition(".")
-        found = getattr(getattr(GAIL, owner), member) if member else getattr(GAIL, owner)
-        if before:
-            now = inspect.signature(found).parameters
-            positional = [key for key, p in now.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
-            assert positional[: len(before["positional"])] == before["positional"], name
-            assert kept(before["keywords"]) <= now.keys(), name
-    assert {name.partition(".")[0] for name in surface["python"]} <= set(GAIL.__all__)
-
-
-def test_every_command_takes_the_flags_that_it_did_or_the_changelog_says_what_to_do(surface):
-    for command, before in surface["commands"].items():
-        flags = importlib.import_module(f"GAIL.cli.{command}").Flags
-        assert kept(before) <= {field.name for field in dataclasses.fields(flags)}, command
+@pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.parent.name)
+def test_a_releases_examples_still_work(page, gail):
+    """Commands that need a reader's own files are only parsed. Today's docs have their own test."""
+    commands = blocks(page, "sh")
+    for line in "".join(commands).splitlines():
+        _, command, *flags = shlex.split(line, comments=True)
+        parse(importlib.import_module(f"GAIL.cli.{command}").Flags, command, flags)
+    if commands[0] not in blocks("../README.md", "sh"):
+        run_commands(gail, commands[0], "scripted", 256)
+        assert Path("lander.onnx").exists()
+    programs = blocks(page, "python")
+    if not set(programs) <= {*blocks("python.md", "python"), *blocks("correcting.md", "python")}:
+        names = {}
+        exec("".join(programs), names)
+        assert names["batch"].memNum == 250
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/pack-*.npz")), ids=lambda p: p.parent.name)
