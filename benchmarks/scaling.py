@@ -115,14 +115,14 @@ def _limits(task: Task) -> None:
 
 def step_costs(config: Config) -> list[str]:
     from GAIL.learning.setup import set_up
-    from GAIL.training.cloning import drafts
+    from GAIL.training.cloning import initial_policies
 
     with ExitStack() as stack:
         job = prepare(config, config.env, None, False, stack, {})
     assert job.source
     steps = job.config.round_steps
     envs = job.config.envs
-    start_from = drafts(job, lambda text: None)[0][0].policy
+    start_from = initial_policies(job, lambda text: None)[0][0].policy
     learner = pkgutil.resolve_name(config.needs.maker)(set_up(job.config, start_from, job.demos))
     worker = Worker(Assignment(job.source, Share(0, envs, envs), (0,)))
     times = []

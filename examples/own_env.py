@@ -67,5 +67,5 @@ def write_spreadsheet(path, episodes=20):
 
 if __name__ == "__main__":
     write_spreadsheet("courier.csv")
-    run = train(env=Courier, demos="courier.csv", steps=40_000)
+    run = train(env=Courier, demos="courier.csv", steps=20_000)
     print(f"Parcels delivered: {evaluate(run, Courier, episodes=100).mean_return:.0%}")

@@ -15,7 +15,7 @@ for seed in range(3):
         state = following
 print("Saved", memory.saveMemtoFile("demos/own-loop"))
 
-policy = load_policy(train(env="CartPole-v1", demos=memory, steps=30_000))
+policy = load_policy(train(env="CartPole-v1", demos=memory, steps=10_000))
 state, total, done = env.reset(seed=99)[0], 0.0, False
 policy.reset()
 while not done:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from GAIL import record, train
+from GAIL import recipe, record, train
 from GAIL.cli.main import main
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,6 +34,15 @@ def shared():
 def own_state_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def short_cloning():
+    """The toys need far less of it than a game does. How well it learns is for the suite."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recipe, "CLONING_UPDATES", 600)
+        patch.setattr(recipe, "PLANNER_UPDATES", (300, 300))
         yield
 
 
@@ -80,7 +89,7 @@ def cartpole_demos(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _cartpole_run(tmp_path_factory, cartpole_demos):
+def _cartpole_run(tmp_path_factory, cartpole_demos, short_cloning):
     out = tmp_path_factory.mktemp("runs") / "cartpole"
     return train(demos=cartpole_demos, out=out, steps=30_000, eval_episodes=4, quiet=True).path
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import GAIL
-from GAIL import export
+from GAIL import export, recipe
 from GAIL.cli.main import COMMANDS
 from GAIL.envs.finding import find_env
 from GAIL.window.controls import read_controls
@@ -19,7 +19,8 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def test_the_python_examples_run():
+def test_the_python_examples_run(monkeypatch):
+    monkeypatch.setattr(recipe, "EVALUATION_EPISODES", (3, 3))
     names = {}
     for example in blocks("python.md", "python") + blocks("correcting.md", "python"):
         exec(example, names)
@@ -88,8 +89,9 @@ def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):
         assert float(capsys.readouterr().out.split()[-1].rstrip("%")) >= 80, script.name
 
 
-def test_the_doom_example_records_trains_and_exports():
-    runpy.run_path(str(ROOT / "examples/doom.py"))["main"](episodes=4, steps=64, scored=2)
+def test_the_doom_example_records_trains_and_exports(monkeypatch):
+    monkeypatch.setattr(recipe, "EVALUATION_EPISODES", (1, 1))
+    runpy.run_path(str(ROOT / "examples/doom.py"))["main"](episodes=4, steps=64, scored=1)
     demos = GAIL.load_demos("demos/doom")
     assert (demos.episode_returns() > 0).all()
     assert (demos.states.shape[1], demos.columns()["image_0"].shape[1:]) == (0, (120, 160, 3))

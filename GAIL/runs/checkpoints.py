@@ -15,6 +15,8 @@ log = logger(__name__)
 
 FORMAT_VERSION = 2
 KEPT = 2
+_PREFIXES = ("state/", "experience/", "bookmarks/")
+"""The last is the stored name of the envs' states."""
 
 
 class Checkpoint(NamedTuple):
@@ -95,8 +97,8 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     steps, seconds, state, experience, env_states, architecture = checkpoint
     record = {"format_version": FORMAT_VERSION, "steps": steps, "seconds": seconds}
     arrays = {"record": json_array(record | {"architecture": architecture})}
-    arrays |= with_prefix("state/", state)
-    arrays |= with_prefix("experience/", experience) | with_prefix("bookmarks/", env_states)
+    for prefix, part in zip(_PREFIXES, (state, experience, env_states), strict=True):
+        arrays |= with_prefix(prefix, part)
     path = folder / f"step-{steps:012d}.npz"
     replace_file(path, lambda file: write_npz(file, arrays, compress=False))
     # A later one can only be damaged, or training would have gone on from it.
@@ -114,8 +116,7 @@ def read_latest_checkpoint(folder: Path) -> Checkpoint | None:
         try:
             arrays = read_npz(path, limited=False).arrays
             with reading_record(path, arrays.get("record"), FORMAT_VERSION) as record:
-                parts = (under_prefix(f"{part}/", arrays) for part in Checkpoint._fields[2:5])
-                state, experience, env_states = parts
+                state, experience, env_states = (under_prefix(x, arrays) for x in _PREFIXES)
                 steps = int(record["steps"]), float(record["seconds"])
                 architecture = record.get("architecture")
                 # What an older policy carried between steps no longer fits, so new episodes start.

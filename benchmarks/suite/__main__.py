@@ -13,7 +13,7 @@ import tyro
 from benchmarks.common import publish
 from benchmarks.suite import tables
 from benchmarks.suite.runs import Variant, copy_code, run_all
-from benchmarks.suite.tasks import FAMILIES, QUICK, Task, suite_tasks
+from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Flags:
     """Only these tasks, or families of them."""
     quick: bool = False
     """Only a few cheap tasks, on the first seed."""
-    seeds: tuple[int, ...] = (0, 1, 2)
+    seeds: tuple[int, ...] = SEEDS
     code: str | None = None
     """A git revision to run, instead of the working tree."""
     flags: str = ""

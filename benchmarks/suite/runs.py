@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +30,21 @@ class Variant:
 
     code: Path
     flags: tuple[str, ...] = ()
+    steps: dict[tuple[str, int], int] = field(default_factory=dict)
+    """A fixed budget, for some tasks and seeds."""
+
+    def flags_for(self, task: str, seed: int) -> tuple[str, ...]:
+        steps = self.steps.get((task, seed))
+        return (*self.flags, "--steps", str(steps)) if steps else self.flags
 
     def folder(self, task: str, seed: int) -> Path:
-        flags = f"-{_digest([' '.join(self.flags).encode()])}" if self.flags else ""
-        return WORK / "suite" / f"{self.code.name}{flags}" / f"{task}-{seed}"
+        flags = " ".join(self.flags_for(task, seed))
+        suffix = f"-{_digest([flags.encode()])}" if flags else ""
+        return WORK / "suite" / f"{self.code.name}{suffix}" / f"{task}-{seed}"
 
 
-def copy_code(revision: str | None = None) -> Path:
-    """Copy the package from a git revision, or from the working tree.
+def copy_code(revision: str | None = None, recipe: str = "") -> Path:
+    """Copy the package from a git revision or the working tree, with a line added to its recipe.
 
     The copy is named by its contents, so results outlast any change that leaves it the same.
     """
@@ -50,6 +57,8 @@ def copy_code(revision: str | None = None) -> Path:
             raise SystemExit(f"git has no revision {revision!r}. Give a commit, a tag or a branch.")
         with tarfile.open(fileobj=io.BytesIO(git.stdout)) as tar:
             files = {m.name: tar.extractfile(m).read() for m in tar if m.name.endswith(".py")}
+    if recipe:
+        files["GAIL/recipe.py"] += recipe.encode()
     copy = WORK / "code" / _digest(name.encode() + files[name] for name in sorted(files))
     if not copy.exists():
         partial = copy.with_suffix(".partial")
@@ -70,7 +79,8 @@ def run_all(
         folder = variant.folder(name, seed)
 
         def measure() -> Result:
-            result = train_and_score(variant, tasks[name], seed, folder, core)
+            own = Variant(variant.code, variant.flags_for(name, seed))
+            result = train_and_score(own, tasks[name], seed, folder, core)
             print(f"{name}, seed {seed}: {result['score']:.2f}", file=sys.stderr, flush=True)
             return result
 

@@ -59,7 +59,7 @@ def verdicts(results: Results) -> str:
     )
 
 
-def comparison(results: Results, baseline: Results) -> str:
+def comparison(results: Results, baseline: Results, *names: str) -> str:
     ours = _scores(results)
     theirs = _scores(baseline)
     rows = [
@@ -72,7 +72,7 @@ def comparison(results: Results, baseline: Results) -> str:
         sum(r["cpu_seconds"] for r in _finished(x)) for x in (results, baseline)
     )
     return (
-        f"{table(['task', 'score', 'baseline', 'gain'], rows)}\n\n"
+        f"{table(['task', *(names or ('score', 'baseline')), 'gain'], rows)}\n\n"
         f"The baseline's figure is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
         f"which is {chance}, at {ours_cpu / max(theirs_cpu, 1):.2f} times its CPU time."
     )

@@ -23,7 +23,7 @@ def test_with_no_arguments_train_learns_cartpole_and_says_what_is_next(gail):
     assert first.startswith("Training CartPole-v1")
     assert all(
         re.match(
-            r"validating|On rows set aside|cloning first|playing the clone|[\d,]+(/[\d,]+)? steps",
+            r"It learns on|validating|On rows set|cloning first|playing the|[\d,]+(/[\d,]+)? steps",
             line,
         )
         for line in progress
@@ -34,7 +34,15 @@ def test_with_no_arguments_train_learns_cartpole_and_says_what_is_next(gail):
 
 def test_a_terminal_gets_a_bar(launch):
     ours, theirs = pty.openpty()
-    process = launch("train", "--steps", 6000, stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    process = launch(
+        "train",
+        "--steps",
+        2048,
+        "--clone-steps",
+        0,
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm"},
+    )
     os.close(theirs)
     shown = b""
     while b"100%" not in shown:

@@ -39,7 +39,7 @@ def caught_writing(process, folder, older):
 
 def test_training_resumes_after_each_kill_and_ends_as_if_unbroken(launch, cartpole_demos, full):
     kills, rng, run = 20 if full else 3, np.random.default_rng(0), Path("run")
-    steps = 15_000 * kills
+    steps = 8_000 * kills
     first = ["--demos", cartpole_demos, "--steps", steps, "--checkpoint-seconds", 0]
     first += ["--clone-steps", 2048]
     done = 0

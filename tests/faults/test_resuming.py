@@ -13,8 +13,9 @@ SMALL = {
     "envs": 4,
     "round_steps": 128,
     "batch_size": 32,
-    "steps": 768,
+    "steps": 512,
     "eval_every": 0,
+    "clone_steps": 128,
 }
 
 

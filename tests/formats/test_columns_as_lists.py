@@ -98,7 +98,7 @@ def test_an_image_in_a_batch_of_one_trains():
     for cue in (0, 1):
         memory.saveMems(env.observation(cue)[None], None, env.answer(cue), 0, True)
     assert memory.getStates().shape == (2, 4, 4, 3)
-    run = train(env=lambda: env, demos=memory, algo="bc", steps=2000, quiet=True)
+    run = train(env=lambda: env, demos=memory, algo="bc", steps=500, eval_every=0, quiet=True)
     assert [run.policy.act(env.observation(cue)) for cue in (0, 1)] == [7, 6]
 
 

@@ -9,7 +9,7 @@ from GAIL.runs.checkpoints import read_latest_checkpoint
 from tests.toys import Cue, Recall, RecallExpert
 
 QUIET = {"quiet": True, "eval_every": 0, "workers": 0}
-BUDGETS = {"bc": 20_000, "ppo": 30_000, "dac": 3000}
+BUDGETS = {"bc": 10_000, "ppo": 8000, "dac": 500}
 
 
 @pytest.mark.parametrize("algo", BUDGETS)
@@ -17,7 +17,8 @@ def test_only_memory_recalls_a_cue_from_the_start(algo):
     demos = record(Recall, RecallExpert(), episodes=40)
 
     def score(memory):
-        run = train(env=Recall, demos=demos, algo=algo, memory=memory, steps=BUDGETS[algo], **QUIET)
+        settings = {"algo": algo, "memory": memory, "steps": BUDGETS[algo]}
+        run = train(env=Recall, demos=demos, **settings, **QUIET)
         return evaluate(run, Recall, episodes=200, deterministic=True).mean_return
 
     assert score(32) >= 0.9
@@ -37,17 +38,24 @@ def test_stacked_frames_recall_what_they_reach():
 @pytest.mark.parametrize("share", [0, 1])
 def test_the_recompute_share_decides_whether_stored_memory_changes(share):
     demos = record(Recall, RecallExpert(), episodes=5)
-    settings = {"algo": "dac", "memory": 8, "recompute_share": share, "round_steps": 40}
+    settings = {
+        "algo": "dac",
+        "memory": 8,
+        "recompute_share": share,
+        "round_steps": 40,
+        "clone_steps": 0,
+    }
     stored = []
     run = train(env=Recall, demos=demos, steps=40, **settings, **QUIET)
-    for _ in range(2):
+    for resumes in (True, False):
         experience = read_latest_checkpoint(Path(run, "checkpoints")).experience
         stored.append(experience["columns/memory"][:40])
-        train(env=Recall, out=run, resume=True, steps=80, quiet=True)
+        if resumes:
+            train(env=Recall, out=run, resume=True, steps=80, quiet=True)
     assert np.allclose(*stored, atol=1e-4) == (share == 0)
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("bc", 2000), ("ppo", 2000), ("dac", 400)])
+@pytest.mark.parametrize(("algo", "steps"), [("bc", 2000), ("ppo", 2000), ("dac", 128)])
 def test_each_algorithm_learns_through_convolutions(algo, steps):
     make = partial(Cue, "camera")
     demos, small = record(make, make().expert, episodes=3), {"batch_size": 32, "disc_steps": 4}

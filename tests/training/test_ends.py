@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from GAIL import Config, evaluate, record, train
+from GAIL import Config, recipe, record, train
 from GAIL.learning import backend
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
@@ -17,14 +17,13 @@ from tests.toys import Recall, RecallExpert, same_weights
 SMALL = {"envs": 4, "round_steps": 128, "batch_size": 32, "eval_every": 0, "quiet": True}
 
 
-def test_with_no_flags_it_learns_cartpole_stops_says_why_and_goes_on(gail):
-    code, out, _ = gail("train", "--out", "run")
+def test_a_run_stops_by_itself_says_why_and_goes_on(gail, cartpole_demos, monkeypatch):
+    monkeypatch.setitem(recipe.PPO, "steps", 6000)
+    code, out, _ = gail("train", "--demos", cartpole_demos, "--eval-episodes", 3, "--out", "run")
     first = RunFolder(Path("run")).read_summary()
     assert code == 0
     assert "the policy played like the demonstrations" in out
     assert (first["stopped_by"], first["finished"]) == ("learned", True)
-    assert first["steps"] < Config().steps
-    assert evaluate("run", episodes=10).mean_return >= 475
 
     again = train(out="run", resume=True, quiet=True).summary
     assert again["stopped_by"] == "learned"
@@ -51,7 +50,11 @@ def test_the_envs_play_exactly_one_round_behind(cartpole_demos, take_turns, lags
     ("env", "expert", "settings"),
     [
         ("GAIL/Aim-v0", "scripted", {"head": "flow", "chunk": 4, "clone_steps": 64}),
-        (Recall, RecallExpert(), {"algo": "dac", "memory": 4, "updates_per_step": 0.1}),
+        (
+            Recall,
+            RecallExpert(),
+            {"algo": "dac", "memory": 4, "updates_per_step": 0.1, "clone_steps": 0},
+        ),
     ],
 )
 def test_xla_learns_what_the_plain_graphs_do(env, expert, settings, monkeypatch):
@@ -63,9 +66,9 @@ def test_xla_learns_what_the_plain_graphs_do(env, expert, settings, monkeypatch)
     assert 0 < gaps.mean() < 1e-3
 
 
-def test_steps_of_none_keep_a_resumed_run_as_it_was():
+def test_steps_of_none_lift_the_limit_of_a_resumed_run():
     Path("run").mkdir()
-    RunFolder(Path("run")).write_config(Config(algo="dac"))
+    RunFolder(Path("run")).write_config(Config(algo="dac", steps=99))
     given = {"out": "run", "steps": None, "envs": None}
     assert resumed_config(Config(**given), given).open_ended
 

@@ -13,12 +13,12 @@ from tests.toys import always_left, same_weights, wait_for
 
 
 def test_seeds_killed_half_way_resume_to_the_policies_of_single_runs(cartpole_demos, launch, gail):
-    settings = {"steps": 6144, "round_steps": 512, "clone_steps": 256, "eval_episodes": 3}
+    settings = {"steps": 4096, "round_steps": 512, "clone_steps": 256, "eval_episodes": 3}
     flags = [x for k, value in settings.items() for x in (f"--{k.replace('_', '-')}", value)]
     flags += ["--demos", cartpole_demos, "--checkpoint-seconds", 0]
     parent = psutil.Process(launch("train", *flags, "--seeds", 0, 1, 2, "--out", "all").pid)
     metrics = Path("all/seed-0/metrics.csv")
-    wait_for(lambda: metrics.exists() and len(metrics.read_text().splitlines()) > 5)
+    wait_for(lambda: metrics.exists() and len(metrics.read_text().splitlines()) > 3)
     for process in [*parent.children(recursive=True), parent]:
         process.kill()
     assert not json.loads(Path("all/seed-0/summary.json").read_text())["finished"]
@@ -28,7 +28,7 @@ def test_seeds_killed_half_way_resume_to_the_policies_of_single_runs(cartpole_de
     for seed in range(3):
         single = train(demos=cartpole_demos, seed=seed, quiet=True, **settings)
         assert same_weights(single, f"all/seed-{seed}")
-    assert len(read_metrics(metrics)) == 12
+    assert len(read_metrics(metrics)) == 8
 
     found = compare("all", "scripted", "random", always_left, episodes=5)
     means = [x.mean_return for x in found.by_seed[0]]

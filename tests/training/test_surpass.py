@@ -60,7 +60,7 @@ def test_imitation_offers_it_and_it_goes_on_from_that_run(gail):
 
 
 def test_the_scale_of_the_rewards_changes_nothing():
-    runs = [trained(partial(Doors, x), surpass=True, steps=2048) for x in (1, 1000, 0.001)]
+    runs = [trained(partial(Doors, x), surpass=True, steps=1024) for x in (1, 1000, 0.001)]
     for run in runs[1:]:
         assert run.summary["policy_steps"] == runs[0].summary["policy_steps"]
         for name, weight in runs[0].policy.data.weights.items():
@@ -68,7 +68,8 @@ def test_the_scale_of_the_rewards_changes_nothing():
 
 
 def test_an_env_that_pays_nothing_is_named_and_the_player_is_still_imitated():
-    run = trained(partial(Doors, 0), surpass=True, steps=1024)
+    env = partial(Doors, 0)
+    run = train(env=env, demos=record(env, lambda _: 1), surpass=True, steps=1024, **SMALL)
     assert run.conclusion.startswith("The env paid nothing")
     assert doors(run) == [1] * 5
 

@@ -11,7 +11,18 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from GAIL import Config, GailError, evaluate, export, load_demos, load_policy, record, report, train
+from GAIL import (
+    Config,
+    GailError,
+    evaluate,
+    export,
+    load_demos,
+    load_policy,
+    recipe,
+    record,
+    report,
+    train,
+)
 from GAIL.runs.advice import conclusion
 from GAIL.runs.folder import RunFolder
 from tests.reports.test_report import Parsed
@@ -20,14 +31,15 @@ from tests.toys import Crossing, Cue, dawdler, same_weights, stored
 QUICK = {"quiet": True, "workers": 0}
 
 
-def test_scrambled_rewards_change_the_verdict_and_neither_the_policy_nor_the_stop(cartpole_demos):
+def test_scrambled_rewards_change_the_verdict_and_neither_the_policy_nor_the_stop(monkeypatch):
     def make(scrambled):
         rng = np.random.default_rng(0)
         env = gymnasium.make("CartPole-v1", max_episode_steps=100)
         return gymnasium.wrappers.TransformReward(env, lambda r: rng.normal() if scrambled else r)
 
     demos = record(partial(make, False), lambda x: int(x[2] + x[3] > 0), episodes=3)
-    settings = QUICK | {"algo": "dac", "updates_per_step": 0.01}  # Its usual run is short.
+    monkeypatch.setitem(recipe.PPO, "steps", 10_000)
+    settings = QUICK
     plain = train(env=partial(make, False), demos=demos, **settings)
     demos.rewards[:] = np.random.default_rng(1).normal(2, 1, len(demos))
     other = train(env=partial(make, True), demos=demos, **settings)

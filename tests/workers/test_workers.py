@@ -60,7 +60,8 @@ def test_an_env_that_keeps_failing_stops_the_run(cartpole_run, fault, cause):
 
 def test_no_worker_outlives_a_killed_run_even_if_its_env_hangs(launch, cartpole_demos):
     env = ["--env", "tests.toys:Faulty", "--env-kwargs", "fault=hang", "at=400"]
-    process = launch("train", *env, "--demos", cartpole_demos, "--workers", 2)
+    short = ["--steps", 9999, "--envs", 2, "--clone-steps", 0, "--eval-every", 0]
+    process = launch("train", *env, "--demos", cartpole_demos, "--workers", 2, *short)
     wait_for(lambda: len(list(Path().glob("hanging-*"))) == 2)
     workers = psutil.Process(process.pid).children()
     process.send_signal(signal.SIGKILL)

@@ -112,12 +112,12 @@ def test_pictures_arrive_bit_for_bit_in_either_channel_order(order):
     assert np.array_equal(pictures[0], agent.camera())
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("bc", 3000), ("ppo", 3500), ("dac", 300)])
+@pytest.mark.parametrize(("algo", "steps"), [("bc", 512), ("ppo", 512), ("dac", 32)])
 def test_an_agent_with_a_camera_and_memory_exports_as_it_was_trained(algo, steps):
     env = build("--camera", "chw")
     demos = record(env, EXPERT, episodes=20)
     settings = {"algo": algo, "steps": steps, "memory": 16, "eval_every": 0, "quiet": True}
-    run = train(env=env, demos=demos, **settings)
+    run = train(env=env, demos=demos, clone_steps=None if algo == "bc" else 0, **settings)
     data = run.policy.data
     session = onnxruntime.InferenceSession(export(run, "model.onnx", unity=True))
     spec, rows = data.spaces.action, demos.columns()
@@ -188,13 +188,20 @@ def test_a_player_that_fails_leaves_the_finished_episodes(gail, fault, cause):
 
 def test_a_player_that_crashes_in_training_leaves_a_checkpoint(demo):
     with pytest.raises(GailError, match=r"(?s)crashed.*checkpoint is kept"):
-        train(env=build("--fault", "crash", "--fault-at", 600), demos=demo, out="run", quiet=True)
+        train(
+            env=build("--fault", "crash", "--fault-at", 600),
+            demos=demo,
+            out="run",
+            clone_steps=0,
+            quiet=True,
+        )
     assert read_latest_checkpoint(Path("run/checkpoints")).steps > 0
 
 
 def test_ctrl_c_closes_even_players_that_hang(launch, demo):
     env = build("--fault", "hang", "--fault-at", 120)
-    flags = ["--workers", 2, "--steps", 99_999, "--eval-every", 0, "--eval-episodes", 1]
+    flags = ["--workers", 2, "--steps", 99_999, "--eval-every", 0, "--clone-steps", 0]
+    flags += ["--eval-episodes", 1]
     process = launch("train", "--env", env, "--demos", demo, "--out", "run", *flags)
     wait_for(lambda: len(notes("started")) == 3 and Path("run/policy.npz").exists())
     process.send_signal(signal.SIGINT)
@@ -224,7 +231,9 @@ def test_the_editor_is_connected_once_and_waited_for_while_paused(demo, caplog):
     editor = [sys.executable, "-m", "tests.envs.unity.player", "--mlagents-port", str(port)]
     with subprocess.Popen([*editor, "--fault", "pause", "--fault-at", "40"]) as process:
         kwargs = {"port": port, "timeout": 1}
-        run = train(env="unity:editor", env_kwargs=kwargs, demos=demo, steps=2000, quiet=True)
+        run = train(
+            env="unity:editor", env_kwargs=kwargs, demos=demo, steps=500, clone_steps=0, quiet=True
+        )
         assert process.wait(30) == 0
     assert run.summary["finished"]
     assert caplog.text.count("Press Play") == caplog.text.count("seems paused") == 1

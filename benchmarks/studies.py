@@ -1,0 +1,113 @@
+"""The suite's tasks under other settings: python -m benchmarks.studies DATA STUDY."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import tyro
+
+from benchmarks.common import publish, table
+from benchmarks.suite import tables
+from benchmarks.suite.__main__ import chosen
+from benchmarks.suite.runs import Results, Variant, copy_code, run_all
+from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
+
+DAC_STEPS = {
+    "CartPole-v1": 10_000,
+    "Acrobot-v1": 10_000,
+    "HalfCheetah-v5": 15_000,
+    "Hopper-v5": 50_000,
+    "LunarLanderContinuous-v3": 50_000,
+    "Walker2d-v5": 100_000,
+}
+ABLATIONS = {
+    "nothing": ("", ()),
+    "learning from play (`--algo bc`)": ("", ("--algo", "bc")),
+    "all cloning (`--bc-weight 0`)": ("", ("--bc-weight", "0")),
+    "inertia, and with it the flow head": ("MOST_INERTIA = 0", ()),
+    "the bumps": ("BUMP_BUDGET = 0", ()),
+    "the value of endings": ("MARGIN_LIMIT = 0", ()),
+}
+"""For each part that is left out: a line to add to the recipe, and flags."""
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Run a study, and write its table into the docs. A second call goes on."""
+
+    data: tyro.conf.Positional[Path]
+    """The folder that holds the suite's data."""
+    study: tyro.conf.Positional[Literal["longer", "ablations", "dac", "surpass", "others"]]
+    tasks: tuple[str, ...] = ()
+    """Only these tasks, or families of them."""
+    seeds: tuple[int, ...] = SEEDS
+    code: str | None = None
+    """A git revision to run, instead of the working tree."""
+
+    def run(
+        self, usual: tuple[str, ...], *flags: str, recipe: str = "", steps: dict | None = None
+    ) -> Results:
+        variant = Variant(copy_code(self.code, recipe), flags, steps or {})
+        return run_all(variant, self.chosen(usual), self.seeds)
+
+    def chosen(self, usual: tuple[str, ...]) -> dict[str, Task]:
+        return chosen(suite_tasks(self.data), self.tasks or usual)
+
+
+def longer(flags: Flags) -> None:
+    """Give each run three times the steps at which it stopped by itself."""
+    stopped = flags.run(FAMILIES)
+    steps = {
+        (name, seed): 3 * run["summary"]["steps"]
+        for name, runs in stopped.items()
+        for seed, run in runs.items()
+    }
+    results = flags.run(FAMILIES, steps=steps)
+    publish("longer", tables.comparison(results, stopped, "3x the steps", "the default"))
+
+
+def ablations(flags: Flags) -> None:
+    rows = []
+    for part, (recipe, own) in ABLATIONS.items():
+        results = flags.run(QUICK, *own, recipe=recipe)
+        scores = np.array([_each(runs) for runs in results.values()]).clip(0, 1).mean(axis=1)
+        rows.append([part, f"**{scores.mean():.2f}**", *(f"{x:.2f}" for x in scores)])
+    header = ["left out", "figure", *flags.chosen(QUICK)]
+    publish("ablations", table(header, rows), page_name="algorithm.md")
+
+
+def dac(flags: Flags) -> None:
+    steps = {(name, seed): count for name, count in DAC_STEPS.items() for seed in flags.seeds}
+    results = flags.run((*DAC_STEPS,), "--algo", "dac", steps=steps)
+    publish("dac", tables.scores_table(flags.chosen((*DAC_STEPS,)), results))
+
+
+def surpass(flags: Flags) -> None:
+    imitated = flags.run(FAMILIES)
+    rows = []
+    for name, runs in flags.run(FAMILIES, "--surpass").items():
+        scores = _each(runs)
+        row = [name, f"{np.mean(_each(imitated[name])):.2f}", f"**{np.mean(scores):.2f}**"]
+        row.append(", ".join(f"{x:.2f}" for x in scores))
+        row.append(f"{np.mean([run['returns'] for run in runs.values()]):.3g}")
+        steps = np.mean([run["summary"]["steps"] for run in runs.values()])
+        rows.append([*row, f"{round(steps, -3):,.0f}"])
+    header = ["task", "imitation", "`--surpass`", "each seed", "return", "steps"]
+    publish("surpass", table(header, rows))
+
+
+def others(flags: Flags) -> None:
+    """Run the tasks that are no part of the suite's figure."""
+    families = ("units", "beside")
+    publish("others", tables.scores_table(flags.chosen(families), flags.run(families)))
+
+
+def _each(runs: dict) -> list[float]:
+    return [run["score"] for run in runs.values()]
+
+
+if __name__ == "__main__":
+    given = tyro.cli(Flags)
+    studies = {x.__name__: x for x in (longer, ablations, dac, surpass, others)}
+    studies[given.study](given)
