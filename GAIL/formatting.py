@@ -1,4 +1,4 @@
-"""How returns are shown."""
+"""How figures are shown."""
 
 import html
 from typing import Any, SupportsFloat
@@ -7,6 +7,10 @@ from typing import Any, SupportsFloat
 def as_return(value: SupportsFloat) -> str:
     """Give small returns, which are usual in games, more decimals."""
     return f"{float(value):,.{1 if abs(float(value)) >= 10 else 2}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def as_html(rows: list[list[Any]]) -> str:

@@ -8,6 +8,7 @@ from GAIL.cli.flags import EnvFlags, parse
 from GAIL.config.reading import Reading
 from GAIL.data.record import describe_reading
 from GAIL.demonstrations.convert import Format, convert
+from GAIL.formatting import counted
 from GAIL.terminal import say
 
 
@@ -48,4 +49,5 @@ def run(arguments: list[str]) -> None:
     path, memory = convert(**vars(parse(Flags, "convert", arguments)))
     for line in describe_reading(memory.record.read_as):
         say(f"Read as {line}")
-    say(f"Wrote {len(memory.episode_slices()):,} episodes, {len(memory):,} steps, to {path}")
+    episodes = counted(len(memory.episode_slices()), "episode")
+    say(f"Wrote {episodes}, {len(memory):,} steps, to {path}")

@@ -12,7 +12,7 @@ from GAIL.config.reading import Reading
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.files import check_writable
 from GAIL.formats.loading import load_demos
-from GAIL.formatting import as_return
+from GAIL.formatting import as_return, counted
 from GAIL.reports.film import policy_clip
 from GAIL.reports.video import check_video_path, write_video
 from GAIL.reports.worst import Worst
@@ -111,6 +111,6 @@ def _film(flags: Flags, worst: Worst) -> None:
         seeds = range(flags.seed, flags.seed + min(flags.episodes, max(flags.video_episodes, 1)))
         clip = policy_clip(player, source, seeds, flags.max_steps)
         write_video(Path(flags.video), clip.frames, clip.fps)
-        say(f"Filmed {len(seeds)} episodes to {flags.video}")
+        say(f"Filmed {counted(len(seeds), 'episode')} to {flags.video}")
     for path, total in worst.film(source, Path(flags.worst)) if flags.worst else []:
         say(f"Filmed the episode with return {as_return(total)} to {path}")

@@ -11,7 +11,7 @@ from GAIL.collecting.run_env import env_of_run
 from GAIL.config.adapters import Adapters
 from GAIL.demonstrations.record import record
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
-from GAIL.formatting import as_return
+from GAIL.formatting import as_return, counted
 from GAIL.terminal import say
 
 
@@ -85,5 +85,6 @@ def run(arguments: list[str]) -> None:
         return
     returns = kept.episode_returns()
     who = "The policy played" if flags.policy else "Saved"
-    say(f"{who} {len(returns)} episodes with a mean return of {as_return(returns.mean())}. Next:")
+    played = counted(len(returns), "episode")
+    say(f"{who} {played} with a mean return of {as_return(returns.mean())}. Next:")
     say(f"  {training_command(kept.record, out, flags.policy)}")

@@ -7,6 +7,7 @@ from tyro.conf import Positional
 from GAIL.cli.flags import EnvFlags, parse
 from GAIL.config.reading import Reading
 from GAIL.demonstrations.replay import replay
+from GAIL.formatting import counted
 from GAIL.terminal import say
 
 
@@ -39,4 +40,4 @@ def run(arguments: list[str]) -> None:
     if flags.verify:
         say(f"Verified: all {len(episodes)} episodes run again exactly as recorded.")
     if flags.video:
-        say(f"Wrote {len(episodes)} episodes to {flags.video}")
+        say(f"Wrote {counted(len(episodes), 'episode')} to {flags.video}")

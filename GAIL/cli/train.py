@@ -108,7 +108,7 @@ def run(arguments: list[str]) -> None:
         return
     say(f"{result.conclusion}\nThe run is in {result.path}")
     say("\n  ".join(["\nNext:", *next_commands(result.summary, result.path)]))
-    if not (flags.resume or settings.keys() & {"env", "demos"}):
+    if not (flags.resume or settings.keys() & {"env", "demos", "init_from"}):
         say(
             "Then teach it something harder:\n"
             "  gail record --env Acrobot-v1 --expert scripted --out demos/acrobot\n"

@@ -41,6 +41,7 @@ class _Round(NamedTuple):
     absorbing_reward: Tensor
     rates: list[Tensor]
     statistics_rate: Tensor
+    exploration: Tensor
 
 
 class PPO:
@@ -81,6 +82,7 @@ class PPO:
             *padded(columns, config.round_steps),
             [single(0 if waits else rate * float(self._trust["share"])), single(2 * rate)],
             single(max(recipe.VALUE_STATISTICS_RATE, len(update.steps) / update.steps.stop)),
+            single(recipe.EXPLORATION * share),
         )
         scaling = update.policy.scaling
         state, metrics = self._update(self.state, scaling, played, cloned, order)
@@ -130,6 +132,8 @@ class PPO:
                 extra, cloning_metrics = cloning_loss(weights, i)
                 entropy = policy.entropy()
                 total += extra - config.entropy_weight * entropy
+                if config.surpass:  # A clone of a steady player would never try anything else.
+                    total += played.exploration * policy.exploration_loss()
                 x = damped(x, recipe.ENCODER_SHARE)
                 error = tf.reduce_mean(tf.square(self._values(critic, x) - targets))
                 metrics |= cloning_metrics | {"entropy": entropy, "value_loss": error}

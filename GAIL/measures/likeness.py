@@ -57,7 +57,7 @@ class Likeness:
         self._energy = max(2 * self._apart - self._among_experts - self._among_random, 1e-6)
         self._random_length = float(self._lengths(random).mean())
         self._length_gap = float(lengths.mean()) - self._random_length
-        self._length_weight: float = abs(self._length_gap) / max(
+        self._length_weight = abs(self._length_gap) / max(
             float(lengths.mean()), self._random_length
         )
 
@@ -105,7 +105,7 @@ class Likeness:
 
     def _standard(self, episode: EpisodeSummary) -> Array:
         z = ((episode.values - self._mean) * self._gain).clip(-FARTHEST, FARTHEST)
-        return np.asarray(z / max(np.count_nonzero(self._gain), 1) ** 0.5, np.float64)
+        return np.asarray(z / max(int(np.count_nonzero(self._gain)), 1) ** 0.5, np.float64)
 
     def _weights(self, episode: EpisodeSummary) -> Array:
         moving = min(episode.length / self._horizon, 1 / HORIZON)

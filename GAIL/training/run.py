@@ -18,6 +18,7 @@ from GAIL.envs.finding import EnvLike, short_name
 from GAIL.errors import InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
 from GAIL.formats.unity_demo import describe_pairing
+from GAIL.formatting import counted
 from GAIL.learning.schedule import Clock, Schedule
 from GAIL.measures.episodes import EpisodeSummary
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
@@ -222,7 +223,8 @@ def _introduction(run: RunFolder, job: Job, steps: int) -> str:
     data = "on the env's own reward"
     if job.demos and job.episodes:
         whole = job.demos.whole
-        data = f"from {len(whole.kept):,} rows of {len(whole.episodes.episode_slices())} episodes"
+        episodes = counted(len(whole.episodes.episode_slices()), "episode")
+        data = f"from {len(whole.kept):,} rows of {episodes}"
         if corrected := len(job.demos.kept) - len(whole.kept):
             data += f" and {corrected:,} rows of corrections"
     text = f"{verb} {config.env or 'a policy'} with {config.algo} {data}, into {run.path}"

@@ -55,8 +55,15 @@ def test_imitation_offers_it_and_it_goes_on_from_that_run(gail):
     demos = record(env, lambda seen: 1 + int(seen[0] > 1), episodes=3, out="demos")
     flags = ["--env", env, "--demos", "demos", "--algo", "bc", "--steps", 99, "--out", "clone"]
     assert 'gail train --init-from "clone" --surpass' in gail("train", *flags)[1].replace("'", '"')
-    run = train(init_from="clone", surpass=True, steps=256, **SMALL)
-    assert run.summary["expert_return"] == demos.episode_returns().mean()
+    said = gail("train", "--init-from", "clone", "--surpass", "--steps", 256, "--envs", 4)[1]
+    assert f"Theirs is {demos.episode_returns().mean():.2f}" in said
+    assert "Acrobot" not in said  # That is the next step after the built-in first run.
+
+
+def test_it_finds_a_door_that_a_steady_player_never_took():
+    demos = record(Doors, lambda _: 1, episodes=30)
+    run = train(env=Doors, demos=demos, surpass=True, steps=8192, eval_every=0, **SMALL)
+    assert doors(run) == [2] * 5
 
 
 def test_the_scale_of_the_rewards_changes_nothing():

@@ -101,6 +101,18 @@ class Distribution:
         tf = self._tf
         return -sum((tf.reduce_sum(tf.exp(x) * x, axis=1) for x in self._branches), tf.zeros(()))
 
+    def exploration_loss(self) -> Tensor:
+        """Return the mean negative log-likelihood of random allowed choices.
+
+        Unlike the entropy's, its gradient does not vanish where the policy is sure.
+        """
+        tf = self._tf
+        loss = tf.zeros(())
+        for logs in self._branches:
+            allowed = tf.cast(logs > MASKED_LOGIT / 2, tf.float32)
+            loss -= tf.reduce_mean(tf.reduce_sum(allowed * logs, 1) / tf.reduce_sum(allowed, 1))
+        return loss
+
     def _branch_log_probs(self, samples: Tensor) -> list[Tensor]:
         chosen = zip(one_hots(self._tf, self._spec, samples), self._branches, strict=True)
         return [self._tf.reduce_sum(one_hot * logs, axis=1) for one_hot, logs in chosen]
