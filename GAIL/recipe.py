@@ -90,7 +90,7 @@ ADVANTAGE_LIMIT = 3.0
 """In standard deviations. Without it, one fall drowns out the rest of its round."""
 IMPORTANCE_LIMIT = 2.0
 VALUE_STATISTICS_RATE = 0.05
-EXPLORATION = 0.02
+EXPLORATION = 0.1
 """Under --surpass, the weight of cloning random choices, beside that of cloning the player's."""
 
 # The planner's self-imitation.

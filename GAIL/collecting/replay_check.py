@@ -15,6 +15,7 @@ from GAIL.data.record import NO_SEED, End
 from GAIL.envs.gym.group import GymEnv
 from GAIL.envs.gym.set_state import state_setter
 from GAIL.envs.source import EnvSource
+from GAIL.errors import InputError
 from GAIL.spaces import Spaces
 
 TRIED_ROWS = 60
@@ -56,7 +57,11 @@ def check_by_replay(
     """Return None where the env cannot be made to repeat the recording. `memory` is fitted."""
     if not (source.in_step and memory.actions.size) or spaces.observation.images:
         return None
-    with closing(source.make()) as env, warnings.catch_warnings(action="ignore"):
+    try:
+        env = source.make()
+    except InputError:  # Not every kind of env has a Gymnasium form.
+        return None
+    with closing(env), warnings.catch_warnings(action="ignore"):
         with suppress(Exception):  # Anyone's env may fail when its state is set for it.
             env.reset(seed=0)
             if place := state_setter(env, spaces.observation.size):

@@ -193,3 +193,5 @@ def serve() -> None:
         except (GailError, KeyboardInterrupt) as error:
             with suppress(OSError):
                 os.write(answer.fileno(), (str(error) or "It was stopped.").encode())
+        finally:  # The parent closes the input as soon as it has the answer.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
