@@ -31,8 +31,8 @@ class _Own:
     max_length: int | None = None
     """Keep episodes with at most this many steps."""
     mend: bool = False
-    """Run the actions in --env, to correct states that were logged after their action, and to
-    drop rows past an episode's end."""
+    """Run the actions in --env, to correct states that were logged after their action, to mark
+    missing episode ends, and to drop rows past them."""
     trust_pickle: bool = False
     """Read pickled data. This runs any code in the file."""
 

@@ -35,7 +35,7 @@ class Main:
     minutes: float | None = _within(None, 0.01)
     """Finish within this time, even if there is more to learn."""
     algo: AlgorithmName = "ppo"
-    """ppo is fastest. dac needs far fewer env steps. bc only clones, and steps no env."""
+    """ppo is fastest. dac needs far fewer env steps. bc only clones, and needs no env."""
     seed: int = _within(0, 0, 2**63 - 1)
     """The same seed and settings give the same policy."""
     env_kwargs: dict[str, Any] = field(default_factory=dict)
@@ -164,7 +164,7 @@ class Workers:
     ray_address: str | None = None
     """Run the workers on Ray: a cluster's HOST:PORT, or local to start a private one."""
     take_turns: bool = False
-    """Let the envs wait for each update. On most tasks they play on, one round behind."""
+    """Let the envs wait for each update. Otherwise they play on, one round behind."""
     asynchronous: bool = False
     """Let the other workers stand in for one that is slow. Not exactly repeatable."""
     env_timeout: float = _within(120.0, 0)
