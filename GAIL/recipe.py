@@ -131,10 +131,8 @@ MIN_IMPROVEMENT = 0.03
 """A smaller gain in likeness is none."""
 GOOD = 0.9
 """From this likeness on, greedy play is kept without trying sampled play."""
-PATIENCE = 2.0
-"""A run waits for progress this many times the usual steps, times what is left to learn."""
-UNSEEN = 0.08
-MOST_LEFT = 0.35
-"""That is 1 - likeness, plus the first for what likeness cannot see, and at most the second."""
+PATIENCE = 0.7
+"""A run waits for progress this share of the usual steps, plus 1 - likeness. Play goes on
+improving after likeness has reached its top."""
 MOST_STEPS = 10
 """In usual steps."""

@@ -181,10 +181,8 @@ class Selection:
             return None
         usual = self._config.steps / policy.cost
         merit = state["recent"].mean()  # The best of many was lucky.
-        left = recipe.MOST_LEFT
-        if not self._evaluator.by_return:
-            left = min(1 - merit + recipe.UNSEEN, left)
-        if steps - state["record_step"] > recipe.PATIENCE * usual * left:
+        patience = 1 if self._evaluator.by_return else recipe.PATIENCE + 1 - merit
+        if steps - state["record_step"] > patience * usual:
             return "learned" if merit >= self._evaluator.enough else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
 
