@@ -48,8 +48,10 @@ def test_a_released_pack_opens_whole(path):
     for name in set(stored.files) - {"record"}:
         np.testing.assert_array_equal(found[name], stored[name], name)
     about = json.loads(str(stored["record"]))
-    assert found["episode_seeds"].tolist() == about["seeds"]
-    assert memory.record.spaces.to_json() == about["spaces"]
+    assert found["episode_seeds"].tolist() == [-1 if x is None else x for x in about["seeds"]]
+    spaces, names = memory.record.spaces, memory.record.state_names
+    assert (spaces and spaces.to_json()) == about["spaces"]
+    assert (names and list(names)) == about.get("state_names")
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parents[1].name}-{run.name}")
@@ -69,5 +71,9 @@ def test_a_released_run_acts_the_same_and_resumes(run):
     after = read_latest_checkpoint(copy / "checkpoints")
     counters = [name for name in before.state.keys() & after.state if name.endswith("/t")]
     assert counters
-    assert all(after.state[name] > before.state[name] for name in counters)
+    gains = {name: after.state[name] - before.state[name] for name in counters}
+    # These two learn only in a round where an episode ends.
+    idle = {name for name, gain in gains.items() if gain == 0}
+    assert {name.split("/")[0] for name in idle} <= {"endings", "planner"}, gains
+    assert min(gains.values()) >= 0
     assert after.steps == before.steps + 64
