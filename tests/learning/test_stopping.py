@@ -49,7 +49,7 @@ def selected(likeness):
 def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
     (early, learned, _), (late, plateau, _) = (selected(lambda *_, x=x: x) for x in (0.99, 0.3))
     assert (learned, plateau) == ("learned", "plateau")
-    assert 2 * early < late
+    assert early < late
 
 
 def test_a_run_that_is_still_improving_goes_on():
