@@ -1,6 +1,6 @@
 """The suite's tasks under other settings: python -m benchmarks.studies DATA STUDY."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +10,7 @@ import tyro
 from benchmarks.common import publish, table
 from benchmarks.suite import tables
 from benchmarks.suite.__main__ import chosen
-from benchmarks.suite.runs import Results, Variant, copy_code, run_all
+from benchmarks.suite.runs import Result, Results, Variant, copy_code, run_all
 from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
 
 DAC_STEPS = {
@@ -30,6 +30,9 @@ ABLATIONS = {
     "the value of endings": ("MARGIN_LIMIT = 0", ()),
 }
 """For each part that is left out: a line to add to the recipe, and flags."""
+LEVEL = 0.95
+"""The score that counts as the demonstrator's level."""
+PLAIN_STEPS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Flags:
 
     data: tyro.conf.Positional[Path]
     """The folder that holds the suite's data."""
-    study: tyro.conf.Positional[Literal["longer", "ablations", "dac", "surpass", "others"]]
+    study: tyro.conf.Positional[Literal["longer", "ablations", "dac", "surpass", "plain", "others"]]
     tasks: tuple[str, ...] = ()
     """Only these tasks, or families of them."""
     seeds: tuple[int, ...] = SEEDS
@@ -97,10 +100,32 @@ def surpass(flags: Flags) -> None:
     publish("surpass", table(header, rows))
 
 
+def plain(flags: Flags) -> None:
+    """Count the steps to the demonstrator's level, with `--surpass` and with no demonstrations."""
+    tasks = flags.chosen(("platformer", "Overcooked"))
+    alone = {name: replace(task, pack=None) for name, task in tasks.items()}
+    code, often = copy_code(flags.code), ("--eval-every", "20000")
+    ppo = ("--gail-weight", "0", "--env-weight", "1", "--steps", str(PLAIN_STEPS))
+    both = (
+        run_all(Variant(code, (*often, "--surpass")), tasks, flags.seeds),
+        run_all(Variant(code, (*often, *ppo)), alone, flags.seeds),
+    )
+    rows = [
+        [name, *(", ".join(_steps_to_level(task, run) for run in x[name].values()) for x in both)]
+        for name, task in tasks.items()
+    ]
+    publish("plain", table(["steps, for each seed", "`--surpass`", "plain PPO"], rows))
+
+
 def others(flags: Flags) -> None:
     """Run the tasks that are no part of the suite's figure."""
     families = ("units", "beside")
     publish("others", tables.scores_table(flags.chosen(families), flags.run(families)))
+
+
+def _steps_to_level(task: Task, run: Result) -> str:
+    there = (steps for steps, mean in run["evaluations"] if task.score(mean) >= LEVEL)
+    return next((f"{steps / 1000:.0f}k" for steps in there), "never")
 
 
 def _each(runs: dict) -> list[float]:
@@ -109,5 +134,5 @@ def _each(runs: dict) -> list[float]:
 
 if __name__ == "__main__":
     given = tyro.cli(Flags)
-    studies = {x.__name__: x for x in (longer, ablations, dac, surpass, others)}
+    studies = {x.__name__: x for x in (longer, ablations, dac, surpass, plain, others)}
     studies[given.study](given)

@@ -1,5 +1,6 @@
 """Trains and scores one task with a fixed copy of the code, on one core."""
 
+import csv
 import hashlib
 import io
 import json
@@ -126,7 +127,15 @@ def train_and_score(variant: Variant, task: Task, seed: int, folder: Path, core:
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "returns_to_horizon": to_horizon.tolist(),
         "summary": summary,
+        "evaluations": _evaluations(run),
     }
+
+
+def _evaluations(run: Path) -> list[tuple[int, float]]:
+    """Return the step and the mean return of each of the run's own evaluations."""
+    with (run / "metrics.csv").open(newline="") as metrics:
+        rows = [row for row in csv.DictReader(metrics) if row.get("eval_return")]
+    return [(int(row["steps"]), float(row["eval_return"])) for row in rows]
 
 
 def _digest(parts: Iterable[bytes]) -> str:

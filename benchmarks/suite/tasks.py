@@ -26,7 +26,7 @@ QUICK = ("platformer", "dodger", "CartPole", "MountainCar", "Acrobot-v1", "HalfC
 class Task:
     family: str
     env: str
-    pack: Path
+    pack: Path | None
     expert: float
     random: float
     steps: int | None = None
@@ -47,7 +47,9 @@ class Task:
 
     def flags(self) -> list[str]:
         """Return what `gail train` needs to find the env and the thinned demonstrations."""
-        flags = ["--env", self.env, "--demos", str(self.pack)]
+        flags = ["--env", self.env]
+        if self.pack:
+            flags += ["--demos", str(self.pack)]
         if self.env_kwargs:
             flags += ["--env-kwargs", json.dumps(self.env_kwargs)]
         if self.demo_episodes:
