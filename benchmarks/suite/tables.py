@@ -37,9 +37,10 @@ def headline(results: Results) -> str:
     worst = min(means, key=means.__getitem__)
     by_task = [[run["cpu_seconds"] for run in _finished({n: r})] for n, r in results.items()]
     seconds = [np.mean(values) for values in by_task if values] or [0]
+    seeds = [str(seed) for seed in next(iter(results.values()))]
     return (
-        f"The figure is **{figure(scores):.3f}**, over {len(results)} tasks and seeds "
-        f"{', '.join(map(str, next(iter(results.values()))))}. "
+        f"The figure is **{figure(scores):.3f}**, over {len(results)} tasks and "
+        f"{'seed' if len(seeds) == 1 else 'seeds'} {', '.join(seeds)}. "
         f"The worst task is {worst}, at {means[worst]:.2f}.\n"
         f"One seed of them all takes {sum(seconds) / 60:.0f} CPU minutes, "
         f"and the median task {np.median(seconds):.0f} seconds."
