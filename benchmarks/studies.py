@@ -119,8 +119,8 @@ def plain(flags: Flags) -> None:
 
 def others(flags: Flags) -> None:
     """Run the tasks that are no part of the suite's figure."""
-    families = ("units", "beside")
-    publish("others", tables.scores_table(flags.chosen(families), flags.run(families)))
+    results = replace(flags, seeds=flags.seeds[:1]).run(("beside",)) | flags.run(("units",))
+    publish("others", tables.scores_table(flags.chosen(("units", "beside")), results))
 
 
 def _steps_to_level(task: Task, run: Result) -> str:
