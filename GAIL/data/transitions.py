@@ -22,11 +22,6 @@ class Seen(NamedTuple):
     """For a head that plans ahead, the continuous values that it had in mind for this step."""
 
 
-def latest_frame(observations: Columns, frames: int) -> Columns:
-    """Undo the stacking of this many frames."""
-    return {name: x[:, -1] for name, x in observations.items()} if frames > 1 else observations
-
-
 class Outcomes(NamedTuple):
     """What the next steps after each row brought."""
 

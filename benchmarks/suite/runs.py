@@ -1,6 +1,5 @@
 """Trains and scores one task with a fixed copy of the code, on one core."""
 
-import csv
 import hashlib
 import io
 import json
@@ -18,6 +17,7 @@ import numpy as np
 
 from benchmarks.common import ROOT, WORK, remembered
 from benchmarks.suite.tasks import FIRST_SEED, Task
+from GAIL.runs.metrics import read_metrics, series
 from GAIL.training.seeds import on_cores
 
 Result = dict[str, Any]
@@ -121,21 +121,15 @@ def train_and_score(variant: Variant, task: Task, seed: int, folder: Path, core:
         printed = subprocess.check_output(play, cwd=folder, env=environment, stderr=log)
     returns, best_rewards, to_horizon = np.array(json.loads(printed.splitlines()[-1])).T
     measured = best_rewards if task.measure == "best_reward" else returns
+    evaluations = series(read_metrics(run / "metrics.csv"), "eval_return")
     return {
         "score": float(task.score(measured.mean())),
         "returns": returns.tolist(),
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "returns_to_horizon": to_horizon.tolist(),
         "summary": summary,
-        "evaluations": _evaluations(run),
+        "evaluations": np.column_stack(evaluations).tolist(),
     }
-
-
-def _evaluations(run: Path) -> list[tuple[int, float]]:
-    """Return the step and the mean return of each of the run's own evaluations."""
-    with (run / "metrics.csv").open(newline="") as metrics:
-        rows = [row for row in csv.DictReader(metrics) if row.get("eval_return")]
-    return [(int(row["steps"]), float(row["eval_return"])) for row in rows]
 
 
 def _digest(parts: Iterable[bytes]) -> str:
