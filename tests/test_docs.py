@@ -91,6 +91,7 @@ def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):
 
 def test_the_doom_example_records_trains_and_exports(monkeypatch):
     monkeypatch.setattr(recipe, "EVALUATION_EPISODES", (1, 1))
+    monkeypatch.setattr(recipe, "CLONING_UPDATES", 6)
     runpy.run_path(str(ROOT / "examples/doom.py"))["main"](episodes=4, steps=64, scored=1)
     demos = GAIL.load_demos("demos/doom")
     assert (demos.episode_returns() > 0).all()

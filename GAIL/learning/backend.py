@@ -38,16 +38,13 @@ def _quiet_import() -> Iterator[None]:
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    # The import makes a great many objects, all of which stay, so searching them is wasted time.
+    # Importing and tracing make a great many objects that stay, so searching them is wasted time.
     was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if was_on:
-            if not gc.get_freeze_count():  # This pair files them all as old, without a search.
-                gc.freeze()
-                gc.unfreeze()
             gc.enable()
 
 
@@ -57,6 +54,9 @@ with _quiet_import(), _no_garbage_collection():
     import tensorflow as tf
 
     HAS_GPU = bool(tf.config.list_physical_devices("GPU"))
+    if not gc.get_freeze_count():  # This pair files its objects as old, without a search.
+        gc.freeze()
+        gc.unfreeze()
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
 __all__ = ["OPS", "Metrics", "Tensor", "Tensors", "tf"]
@@ -146,7 +146,8 @@ def compiler_for(updates: float, convolves: bool) -> Compiler:
 
 def compiled(function: Callable[..., Any], xla: bool = False) -> Any:
     """Make a graph of a pure function of tensors."""
-    graph = tf.function(function, jit_compile=xla or None, autograph=False)
+    traced = _no_garbage_collection()(function)
+    graph = tf.function(traced, jit_compile=xla or None, autograph=False)
     device = DEVICE.get()
     # On a CPU, handing small operations between threads costs more than it gains.
     executor = "SINGLE_THREADED_EXECUTOR" if device == CPU and not xla else None
@@ -167,12 +168,13 @@ def repeat(
     def body(i: Tensor, state: Tree, totals: Tensor) -> tuple[Tensor, Tree, Tensor]:
         state, metrics = step(state, i)
         names[:] = metrics
-        spare = [0.0] * (_MOST_METRICS - len(names))  # The loop's shapes are fixed beforehand.
-        return i + 1, state, totals + tf.stack([*metrics.values(), *spare])
+        spare = _MOST_METRICS - len(names)  # The loop's shapes are fixed beforehand.
+        return i + 1, state, totals + tf.pad(tf.stack([*metrics.values()]), [[0, spare]])
 
     start = (tf.constant(0), state, tf.zeros(_MOST_METRICS))
     _, state, totals = tf.while_loop(lambda i, *_: i < count, body, start, parallel_iterations=1)
-    return state, dict(zip(names, tf.unstack(totals / tf.cast(count, tf.float32)), strict=False))
+    means = totals[: len(names)] / tf.cast(count, tf.float32)
+    return state, dict(zip(names, tf.unstack(means), strict=True))
 
 
 def each(function: Callable[[Any], Any], tree: Tree) -> Tree:

@@ -1,20 +1,31 @@
 """GAIL, with its defaults."""
 
+from pathlib import Path
+
 from stopwatch import Stopwatch
 
 from GAIL import evaluate, train
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData
+from GAIL.training import run_logger
 
 watch = Stopwatch()
 terms = watch.terms
+write_policy = run_logger.write_policy
 
 
-def check(metrics: dict[str, float], policy: PolicyData) -> None:
+def check(policy: PolicyData) -> None:
     options = {"episodes": terms["episodes"], "seed": terms["first_seed"]}
     watch.check(lambda: evaluate(Policy(policy), terms["env"], **options).mean_return)
 
 
+def write_and_check(path: Path, policy: PolicyData) -> None:
+    """The clone is handed over before the first round."""
+    write_policy(path, policy)
+    check(policy)
+
+
+run_logger.write_policy = write_and_check
 settings = {key: terms[key] for key in ("env", "demo_episodes", "subsample", "seed")}
-train(demos=terms["pack"], on_round=check, quiet=True, **settings)
+train(demos=terms["pack"], on_round=lambda _, policy: check(policy), quiet=True, **settings)
 watch.finish(reached=False)

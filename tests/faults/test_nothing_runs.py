@@ -35,7 +35,7 @@ def test_workers_import_nothing_from_the_working_folder(launch, cartpole_demos, 
     for name in ("signal", "pickle", "onnxruntime"):
         Path(f"{name}.py").write_text(TRAP)
     flags = ["--demos", cartpole_demos, "--workers", 1, "--steps", 512, "--eval-every", 0]
-    process = launch("train", *flags, *ray)
+    process = launch("train", *flags, "--clone-steps", 0, *ray)
     error = process.communicate()[1]
     assert not list(Path().glob("*.ran"))
     assert process.returncode == 0, error

@@ -62,7 +62,7 @@ def test_two_recorders_share_a_folder_but_no_seed(launch):
 )
 def test_an_env_that_hangs_or_raises_leaves_a_checkpoint(cartpole_demos, fault, cause):
     settings = {"envs": 4, "round_steps": 256, "workers": 0, "env_timeout": 1, "quiet": True}
-    settings |= {"steps": 9000, "eval_every": 0}
+    settings |= {"steps": 9000, "eval_every": 0, "clone_steps": 0}
     with pytest.raises(GailError, match=f"(?s){cause}.*checkpoint is kept"):
         train(env=partial(Faulty, fault, 400), demos=cartpole_demos, out="run", **settings)
     assert read_latest_checkpoint(Path("run/checkpoints")).steps == 1536

@@ -33,7 +33,8 @@ def test_a_run_stops_by_itself_says_why_and_goes_on(gail, cartpole_demos, monkey
 
 
 @pytest.mark.parametrize("algo", ["ppo", "bc"])
-def test_minutes_end_a_run_that_has_steps_left(gail, cartpole_demos, algo):
+def test_minutes_end_a_run_that_has_steps_left(gail, cartpole_demos, algo, monkeypatch):
+    monkeypatch.setattr(backend, "WORTH_XLA", np.inf)
     flags = ["--algo", algo, "--steps", 10**9, "--minutes", 0.02, "--eval-every", 0]
     code, out, _ = gail("train", "--demos", cartpole_demos, "--out", "run", *flags)
     assert code == 0
@@ -42,7 +43,7 @@ def test_minutes_end_a_run_that_has_steps_left(gail, cartpole_demos, algo):
 
 @pytest.mark.parametrize(("take_turns", "lags"), [(False, [0, 1, 1, 1]), (True, [0, 0, 0, 0])])
 def test_the_envs_play_exactly_one_round_behind(cartpole_demos, take_turns, lags):
-    run = train(demos=cartpole_demos, steps=512, take_turns=take_turns, **SMALL)
+    run = train(demos=cartpole_demos, steps=512, clone_steps=0, take_turns=take_turns, **SMALL)
     assert [row["policy_lag"] for row in read_metrics(run.path / "metrics.csv")] == lags
 
 

@@ -39,17 +39,8 @@ def test_a_users_module_reaches_two_nodes_and_a_run_outlives_one(launch, cartpol
     metrics = Path("run/metrics.csv")
     with two_nodes(cpus=2) as cluster:
         flags = ["--demos", cartpole_demos, "--ray-address", cluster.address, "--workers", 2]
-        flags += [
-            "--steps",
-            50_000,
-            "--clone-steps",
-            2048,
-            "--asynchronous",
-            "--eval-episodes",
-            1,
-            "--out",
-            "run",
-        ]
+        flags += ["--steps", 50_000, "--clone-steps", 2048, "--asynchronous"]
+        flags += ["--eval-episodes", 1, "--out", "run"]
         process = launch("train", "--env", "game/mine.py:make", *flags, env=cluster.variables)
         wait_for(lambda: process.poll() is not None or len(read_metrics(metrics)) > 5)
         assert process.poll() is None, process.communicate()[1]

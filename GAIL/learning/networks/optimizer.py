@@ -36,7 +36,7 @@ class Adam:
         library = np if isinstance(flat, np.ndarray) else tf
         cuts = np.cumsum(self._sizes)[:-1] if library is np else self._sizes
         named = zip(self._shapes.items(), library.split(flat, cuts), strict=True)
-        return {name: library.reshape(part, shape) for (name, shape), part in named}
+        return {k: x if len(shape) == 1 else library.reshape(x, shape) for (k, shape), x in named}
 
     def step(
         self,
