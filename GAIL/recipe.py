@@ -49,9 +49,10 @@ PREDICTABLE = 0.9
 DISCRIMINATOR_HIDDEN = (64, 64)
 DISCRIMINATOR_STEPS = 16
 DISCRIMINATOR_RATE = 1e-3
-GRADIENT_PENALTY = 1.0
 FEW_ROWS = 200
-"""The penalty keeps so few expert rows from being learned by heart. More rows get less of it."""
+MOST_PENALTY = 0.25
+"""The gradient penalty keeps few expert rows from being learned by heart. More rows get less of
+it. Above this limit, the reward is too smooth to tell a near miss from the expert's play."""
 ENDING_PENALTY = 0.1
 """The same for the classifier of endings, which must draw finer lines."""
 ENDINGS_KEPT = 256

@@ -109,8 +109,8 @@ class Discriminator:
     """Discriminator updates a round, or for dac before each batch of up to 256 of its own."""
     disc_learning_rate: float = _within(recipe.DISCRIMINATOR_RATE, 0)
     """For the discriminator. It falls to 30% over the run."""
-    gradient_penalty: float = _within(recipe.GRADIENT_PENALTY, 0)
-    """The weight of the penalty that keeps the discriminator smooth. It falls with more rows."""
+    gradient_penalty: float = _within(1.0, 0)
+    """A factor on the penalty that keeps the discriminator smooth, which falls with more rows."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,9 +31,9 @@ def imitation_rewards(logits: Array, margins: Array, form: str) -> Rewards:
     return Rewards(logits - logits.mean(), margins * logits.std())
 
 
-def scarcity(rows: int) -> float:
-    """Return the share of the gradient penalty that this many expert rows need."""
-    return float(min(recipe.FEW_ROWS / rows, 1) ** 0.75)
+def penalty_weight(rows: int) -> float:
+    """Return the weight of the gradient penalty that this many expert rows need."""
+    return float(min((recipe.FEW_ROWS / rows) ** 0.75, recipe.MOST_PENALTY))
 
 
 def discriminator_term(setup: Setup) -> Term | None:
@@ -61,7 +61,7 @@ class Discriminator(RewardSource):
         )
         rng = Stream.DISCRIMINATOR.of(config.seed)
         sizes = [size, *config.disc_hidden]
-        penalty = config.gradient_penalty * scarcity(len(experts.demos.kept))
+        penalty = config.gradient_penalty * penalty_weight(len(experts.demos.kept))
         self._classifier = Classifier(sizes, penalty, rng)
         initial = with_prefix("network/", self._classifier.initial)
         self._state = parts.keep("discriminator", initial, lends=("network/",))
