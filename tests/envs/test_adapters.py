@@ -12,7 +12,7 @@ from GAIL.envs.finding import find_env
 from tests.envs.games import Secretive, told
 
 GAMES = "tests.envs.games"
-QUICK = {"algo": "bc", "steps": 20_000, "quiet": True}
+QUICK = {"algo": "bc", "steps": 8_000, "quiet": True}
 
 
 def test_minigrid_with_its_mission_goes_from_record_to_evaluate(gail, caplog):

@@ -43,7 +43,7 @@ def test_an_unwritable_folder_is_refused_before_any_work(gail):
 
 
 def test_of_two_runs_given_one_folder_one_is_refused(launch, cartpole_demos):
-    flags = ["--demos", cartpole_demos, "--steps", 2048, "--out", "run"]
+    flags = ["--demos", cartpole_demos, "--steps", 2048, "--clone-steps", 0, "--out", "run"]
     processes = [launch("train", *flags) for _ in range(2)]
     errors = {process.wait(): process.stderr.read() for process in processes}
     assert errors.keys() == {0, 1}
