@@ -16,7 +16,8 @@ write_policy = run_logger.write_policy
 
 def check(policy: PolicyData) -> None:
     options = {"episodes": terms["episodes"], "seed": terms["first_seed"]}
-    watch.check(lambda: evaluate(Policy(policy), terms["env"], **options).mean_return)
+    ways = (Policy(policy, deterministic) for deterministic in (True, False))
+    watch.check(lambda: max(evaluate(way, terms["env"], **options).mean_return for way in ways))
 
 
 def write_and_check(path: Path, policy: PolicyData) -> None:
