@@ -16,9 +16,7 @@ from tests.conftest import ROOT
 
 
 def test_with_no_arguments_train_learns_cartpole_and_says_what_is_next(gail):
-    program = "import runpy, GAIL.recipe; GAIL.recipe.PPO['steps'] = 20_000\n"  # It stops sooner.
-    program += f"runpy.run_path({str(ROOT / 'train.py')!r}, run_name='__main__')"
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, ROOT / "train.py"], capture_output=True, text=True)
     assert done.returncode == 0
     assert 'gail evaluate "runs/CartPole-v1"' in done.stdout
     first, *progress = done.stderr.splitlines()
