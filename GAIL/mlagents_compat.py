@@ -8,6 +8,7 @@ import functools
 import importlib
 import importlib.util
 import io
+import os
 import queue
 import re
 import sys
@@ -49,6 +50,8 @@ def messages(name: str) -> Any:
 
 @functools.cache
 def _patch() -> None:
+    # While a server runs, gRPC's fork handlers crash some children before they exec, such as Ray's.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     package = require(_MESSAGES, "unity", "Working with Unity")
     for file in Path(package.__path__[0]).glob("*_pb2.py"):
         _rebuild(file)

@@ -2,6 +2,8 @@ import ipaddress
 import os
 import shutil
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -101,3 +103,25 @@ def test_a_private_ray_that_is_too_slow_to_start_is_started_again(launch, cartpo
     process = launch("train", *flags, "--ray-address", "local", env=variables)
     error = process.communicate()[1]
     assert (process.returncode, "Trying again" in error) == (0, True), error
+
+
+FORKS = """
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from GAIL import mlagents_compat
+
+mlagents_compat.module("environment")
+import grpc
+
+server = grpc.server(ThreadPoolExecutor(1))
+server.add_insecure_port("127.0.0.1:0")
+server.start()
+for _ in range(150):
+    subprocess.run(["true"], preexec_fn=dict, check=True)  # As Ray starts its processes.
+"""
+
+
+def test_processes_start_while_a_unity_connection_is_open():
+    clean = {k: v for k, v in os.environ.items() if k != "GRPC_ENABLE_FORK_SUPPORT"}
+    done = subprocess.run([sys.executable, "-c", FORKS], env=clean, capture_output=True, text=True)
+    assert (done.returncode, "fork" in done.stderr) == (0, False), done.stderr
