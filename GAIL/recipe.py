@@ -54,7 +54,7 @@ MOST_PENALTY = 0.25
 """The gradient penalty keeps few expert rows from being learned by heart. More rows get less of
 it. Above this limit, the reward is too smooth to tell a near miss from the expert's play."""
 ENDING_PENALTY = 0.1
-"""The same for the classifier of endings, which must draw finer lines."""
+"""The gradient penalty's weight for the classifier of endings, which must draw finer lines."""
 ENDINGS_KEPT = 256
 RARE_ENDING = 1e-4
 """Rates of ending well below this, for each step, count as alike."""

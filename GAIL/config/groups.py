@@ -110,7 +110,7 @@ class Discriminator:
     disc_learning_rate: float = _within(recipe.DISCRIMINATOR_RATE, 0)
     """For the discriminator. It falls to 30% over the run."""
     gradient_penalty: float = _within(1.0, 0)
-    """A factor on the penalty that keeps the discriminator smooth, which falls with more rows."""
+    """Multiplies the weight of the gradient penalty, which keeps the discriminator smooth."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """python -m benchmarks.race DATA --mlagents PYTHON --imitation PYTHON
 
 Each peer needs an environment of its own. The scripts in DATA/../peers say how to install them.
-ML-Agents' also needs pygame, and what DATA/games/requirements.txt lists.
+The one for ML-Agents also needs pygame, and what DATA/games/requirements.txt lists.
 """
 
 import json

@@ -15,7 +15,7 @@ SMALL = {
     "batch_size": 32,
     "steps": 512,
     "eval_every": 0,
-    "clone_steps": 0,
+    "clone_steps": 128,
 }
 
 
@@ -32,7 +32,7 @@ def interrupted_half_way(**settings):
 @pytest.mark.parametrize(
     ("env", "expert", "settings"),
     [
-        ("Pendulum-v1", "scripted", {"workers": 2, "clone_steps": 128}),
+        ("Pendulum-v1", "scripted", {"workers": 2}),
         ("Acrobot-v1", "scripted", {"algo": "dac", "prioritised": True, "buffer_size": 300}),
         (Recall, RecallExpert(), {"memory": 4, "frames": 2}),
     ],

@@ -16,7 +16,7 @@ def test_seeds_killed_half_way_resume_to_the_policies_of_single_runs(cartpole_de
     settings = {"steps": 4096, "round_steps": 512, "clone_steps": 256, "eval_episodes": 3}
     flags = [x for k, value in settings.items() for x in (f"--{k.replace('_', '-')}", value)]
     flags += ["--demos", cartpole_demos, "--checkpoint-seconds", 0]
-    parent = psutil.Process(launch("train", *flags, "--seeds", 0, 1, "--out", "all").pid)
+    parent = psutil.Process(launch("train", *flags, "--seeds", 0, 1, 2, "--out", "all").pid)
     metrics = Path("all/seed-0/metrics.csv")
     wait_for(lambda: metrics.exists() and len(metrics.read_text().splitlines()) > 3)
     for process in [*parent.children(recursive=True), parent]:
@@ -24,8 +24,8 @@ def test_seeds_killed_half_way_resume_to_the_policies_of_single_runs(cartpole_de
     assert not json.loads(Path("all/seed-0/summary.json").read_text())["finished"]
     code, printed, errors = gail("train", "--out", "all", "--resume")
     assert code == 0, errors
-    assert "Over 2 seeds, the mean score is" in printed
-    for seed in range(2):
+    assert "Over 3 seeds, the mean score is" in printed
+    for seed in range(3):
         single = train(demos=cartpole_demos, seed=seed, quiet=True, **settings)
         assert same_weights(single, f"all/seed-{seed}")
     assert len(read_metrics(metrics)) == 8
