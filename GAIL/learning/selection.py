@@ -198,7 +198,7 @@ class Selection:
         if "merit" not in state or state["step"] == steps or state.get("finished") == steps:
             return
         evaluator = self._evaluator
-        latest = dataclasses.replace(latest, sampled=bool(state["latest_sampled"]))
+        latest = self.as_last_played(latest)
         merit = float(state["recent"][-1])
         beaten = False
         if state["merit"] - merit > evaluator.least_gain(merit):
@@ -211,6 +211,11 @@ class Selection:
         if not beaten:
             self._keep(latest, merit, steps)
         state["finished"] = np.array(steps)
+
+    def as_last_played(self, policy: PolicyData) -> PolicyData:
+        """Return the policy, greedy or sampled as the latest evaluation chose."""
+        sampled = self._state.get("latest_sampled", policy.sampled)
+        return dataclasses.replace(policy, sampled=bool(sampled))
 
     def has_judged(self, steps: int) -> bool:
         return bool(self._state.get("latest_step") == steps)

@@ -113,7 +113,7 @@ class RunLogger:
             figures = {"loss": metrics.get("bc_loss")}
         self.display.show(steps, end, rate, recent, figures)
         if self._on_round:
-            self._on_round(row, self._algorithm.average())
+            self._on_round(row, self._selection.as_last_played(self._algorithm.average()))
 
     @contextmanager
     def saving_on_failure(self) -> Iterator[None]:

@@ -63,6 +63,18 @@ def test_a_clone_that_would_wait_for_ever_samples_everywhere():
     assert (without_env["sampled"], without_env["verdict"]) == (True, "unknown")
 
 
+def test_on_round_gets_the_way_of_playing_that_the_evaluation_chose(monkeypatch):
+    monkeypatch.setattr(recipe, "PREDICTABLE", 0)  # So the clone starts out greedy.
+    sampled = []
+    train(
+        env=Crossing,
+        demos=record(Crossing, dawdler(), episodes=20),
+        on_round=lambda _, policy: sampled.append(policy.sampled),
+        **QUICK | {"algo": "bc", "keep_pauses": True},
+    )
+    assert (sampled[0], sampled[-1]) == (False, True)
+
+
 def test_with_no_env_a_predictable_players_clone_is_greedy():
     run = train(demos=record(Cue, Cue().expert, episodes=4), algo="bc", quiet=True)
     assert run.policy.deterministic
