@@ -5,8 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from GAIL.envs.finding import find_env
 from GAIL.runs.metrics import read_metrics
 from GAIL.training.seeds import usable_cores
 
-STEPS = {"Hopper-v5": 100_000, "Breakout": 30_000}
+STEPS = {"Hopper-v5": 150_000, "Breakout": 60_000}
 MEMORY_TASK = "HalfCheetah-v5"
 
 
@@ -31,7 +32,7 @@ class Flags:
     data: tyro.conf.Positional[Path]
     """The folder that holds the suite's data."""
     repeats: int = 3
-    memory_steps: tuple[int, ...] = (100_000, 1_000_000)
+    memory_steps: tuple[int, ...] = (300_000, 3_000_000)
 
 
 def main(flags: Flags) -> None:
@@ -40,32 +41,52 @@ def main(flags: Flags) -> None:
     for name, steps in STEPS.items():
         task = tasks[name]
         sys.path.append(str(task.imports))
-        pairs = [(trained(task, steps)[0], limit(task.env)) for _ in range(flags.repeats)]
+        pairs = [(rate(task, steps), limit(task.env)) for _ in range(flags.repeats)]
         ours, most = np.median(pairs, axis=0)
         share = np.median([a / b for a, b in pairs])
         rows.append([name, f"{ours:,.0f}", f"{most:,.0f}", f"**{share:.0%}**"])
     publish("speed", table(["task", "steps a second", "the limit", "share"], rows))
-    peaks = [(steps, trained(tasks[MEMORY_TASK], steps)[1]) for steps in flags.memory_steps]
+    peaks = [(steps, peak_memory(tasks[MEMORY_TASK], steps)) for steps in flags.memory_steps]
     rows = [[f"{steps:,}", f"{peak / 2**20:,.0f} MB"] for steps, peak in peaks]
     publish("memory", table(["steps", "peak memory"], rows))
 
 
-def trained(task: Task, steps: int) -> tuple[float, int]:
-    """Return the steps a second once it has started, and the peak memory of all its processes."""
-    peak = 0
+@contextmanager
+def training(task: Task, *flags: str) -> Iterator[tuple[psutil.Popen, Path]]:
+    """Start a run, and yield its process and its file of metrics."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [*GAIL, "train", *task.flags(), "--steps", str(steps), "--out", folder, "--quiet"]
+        command = [*GAIL, "train", *task.flags(), *flags, "--out", folder, "--quiet"]
         environment = os.environ | {"PYTHONPATH": str(task.imports)}
-        process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+        with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+            yield process, Path(folder, "metrics.csv")
+
+
+def rate(task: Task, steps: int) -> float:
+    """Return the steps a second of a default run, from its first round to about this step."""
+    with training(task) as (process, metrics):
+        rows = []
+        while not (rows and rows[-1]["steps"] >= steps):
+            if process.poll() is not None:
+                raise SystemExit(f"The run on {task.env} ended before step {steps:,}.")
+            time.sleep(1)
+            rows = read_metrics(metrics)
+        process.terminate()
+    first, *_, last = rows
+    return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
+
+
+def peak_memory(task: Task, steps: int) -> int:
+    """Return the most resident bytes of all of a run's processes together."""
+    peak = 0
+    with training(task, "--steps", str(steps)) as (process, _):
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.5)
-        first, *_, last, _ = read_metrics(
-            Path(folder, "metrics.csv")
-        )  # None plays beside the last.
-    return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]), peak
+    if process.returncode:
+        raise SystemExit(f"The run on {task.env} failed.")
+    return peak
 
 
 def limit(env: str) -> float:
