@@ -59,14 +59,14 @@ class Flags:
 
 
 def longer(flags: Flags) -> None:
-    """Give each run three times the steps at which it stopped by itself."""
+    """Resume each run, to three times the steps at which it stopped by itself."""
     stopped = flags.run(FAMILIES)
     steps = {
         (name, seed): 3 * run["summary"]["steps"]
         for name, runs in stopped.items()
         for seed, run in runs.items()
     }
-    results = flags.run(FAMILIES, steps=steps)
+    results = flags.run(FAMILIES, "--resume", steps=steps)
     publish("longer", tables.comparison(results, stopped, "3x the steps", "the default"))
 
 

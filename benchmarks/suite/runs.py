@@ -99,9 +99,11 @@ def run_all(
 
 
 def train_and_score(variant: Variant, task: Task, seed: int, folder: Path, core: int) -> Result:
-    shutil.rmtree(folder, ignore_errors=True)  # A resumed run could not be timed.
+    shutil.rmtree(folder, ignore_errors=True)  # An interrupted run could not be timed.
     folder.mkdir(parents=True)
     run = folder / "run"
+    if "--resume" in variant.flags:  # Go on from a copy of the run that had no flags.
+        shutil.copytree(folder.parent.with_name(variant.code.name) / folder.name / "run", run)
     path = os.pathsep.join(str(entry) for entry in (variant.code, task.imports) if entry)
     environment = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
     python = ["taskset", "--cpu-list", str(core), sys.executable]
