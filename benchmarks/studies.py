@@ -25,7 +25,7 @@ ABLATIONS = {
     "nothing": ("", ()),
     "learning from play (`--algo bc`)": ("", ("--algo", "bc")),
     "all cloning (`--bc-weight 0`)": ("", ("--bc-weight", "0")),
-    "inertia, and with it the flow head": ("MOST_INERTIA = 0", ()),
+    "inertia": ("MOST_INERTIA = 0", ()),
     "the bumps": ("BUMP_BUDGET = 0", ()),
     "the value of endings": ("MARGIN_LIMIT = 0", ()),
 }
