@@ -133,7 +133,7 @@ MIN_IMPROVEMENT = 0.03
 GOOD = 0.9
 """From this likeness on, greedy play is kept without trying sampled play."""
 PATIENCE = 0.7
-"""A run waits for progress this share of the usual steps, plus 1 - likeness. Play goes on
-improving after likeness has reached its top."""
+"""A run stops after (this + 1 - likeness) * max(usual steps, step of its last progress) steps with
+no progress. It waits even at a likeness of 1, as play goes on improving there."""
 MOST_STEPS = 10
 """In usual steps."""

@@ -182,7 +182,8 @@ class Selection:
         usual = self._config.steps / policy.cost
         merit = state["recent"].mean()  # The best of many was lucky.
         patience = 1 if self._evaluator.by_return else recipe.PATIENCE + 1 - merit
-        if steps - state["record_step"] > patience * usual:
+        improved = int(state["record_step"])  # A slow climb has long level stretches.
+        if steps - improved > patience * max(usual, improved):
             return "learned" if merit >= self._evaluator.enough else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
 

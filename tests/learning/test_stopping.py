@@ -59,6 +59,14 @@ def test_a_run_that_is_still_improving_goes_on():
     assert selected(lambda step, *_: step / 6_000_000)[1] == "limit"
 
 
+def test_a_long_climb_outlasts_a_level_stretch_that_would_end_a_short_one():
+    def climbing(until):
+        return lambda step, *_: 0.9 if step > until + 900_000 else 0.5 * min(step / until, 1)
+
+    assert selected(climbing(until=800_000))[2].weights["step"] > 1_700_000
+    assert selected(climbing(until=100_000))[1] == "plateau"
+
+
 @pytest.mark.parametrize("better", [False, True])
 def test_the_better_way_of_playing_is_kept(better):
     assert selected(lambda step, sampled, _: 0.9 if sampled == better else 0.2)[2].sampled == better
