@@ -1,5 +1,7 @@
 """The benchmarks reach into the package, and run too seldom to notice when it changes."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -44,11 +46,17 @@ def test_a_difference_is_more_than_chance_about_one_time_in_twenty_where_there_i
     assert all(difference(a + 0.2, b).beyond_chance for a, b in pairs[:5])
 
 
-def test_the_suite_scores_a_run_and_does_not_repeat_it(tmp_path, monkeypatch):
+def test_the_suite_scores_a_run_resumes_it_and_does_not_repeat_it(tmp_path, monkeypatch):
     monkeypatch.setattr(runs, "WORK", tmp_path)
     variant = runs.Variant(runs.copy_code(), ("--algo", "bc", "--steps", "64"))
     results = runs.run_all(variant, {"pole": TASK}, [0])
     assert results["pole"][0]["score"] == TASK.score(np.mean(results["pole"][0]["returns"]))
     assert "agrees with the suite's episodes in" in tables.verdicts(results)
+
+    shutil.copytree(variant.folder("pole", 0), runs.Variant(variant.code).folder("pole", 0))
+    longer = runs.Variant(variant.code, ("--resume",), {("pole", 0): 192})
+    summary = runs.run_all(longer, {"pole": TASK}, [0])["pole"][0]["summary"]
+    assert (summary["algo"], summary["steps"]) == ("bc", 192)
+
     monkeypatch.setattr(runs, "train_and_score", None)
     assert runs.run_all(variant, {"pole": TASK}, [0]) == results

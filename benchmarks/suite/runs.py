@@ -80,8 +80,7 @@ def run_all(
         folder = variant.folder(name, seed)
 
         def measure() -> Result:
-            own = Variant(variant.code, variant.flags_for(name, seed))
-            result = train_and_score(own, tasks[name], seed, folder, core)
+            result = train_and_score(variant, name, tasks[name], seed, core)
             print(f"{name}, seed {seed}: {result['score']:.2f}", file=sys.stderr, flush=True)
             return result
 
@@ -98,16 +97,17 @@ def run_all(
     return results
 
 
-def train_and_score(variant: Variant, task: Task, seed: int, folder: Path, core: int) -> Result:
+def train_and_score(variant: Variant, name: str, task: Task, seed: int, core: int) -> Result:
+    folder = variant.folder(name, seed)
     shutil.rmtree(folder, ignore_errors=True)  # An interrupted run could not be timed.
     folder.mkdir(parents=True)
     run = folder / "run"
     if "--resume" in variant.flags:  # Go on from a copy of the run that had no flags.
-        shutil.copytree(folder.parent.with_name(variant.code.name) / folder.name / "run", run)
+        shutil.copytree(Variant(variant.code).folder(name, seed) / "run", run)
     path = os.pathsep.join(str(entry) for entry in (variant.code, task.imports) if entry)
     environment = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
     python = ["taskset", "--cpu-list", str(core), sys.executable]
-    train = [*python, "-m", "GAIL", "train", *task.flags(), *variant.flags]
+    train = [*python, "-m", "GAIL", "train", *task.flags(), *variant.flags_for(name, seed)]
     train += ["--seed", str(seed), "--out", str(run), "--quiet"]
     seeds = list(range(FIRST_SEED, FIRST_SEED + task.episodes))
     request = {"run": str(run), "env": task.env, "env_kwargs": task.env_kwargs, "seeds": seeds}
