@@ -76,7 +76,7 @@ def ablations(flags: Flags) -> None:
         results = flags.run(QUICK, *own, recipe=recipe)
         scores = np.array([_each(runs) for runs in results.values()]).clip(0, 1).mean(axis=1)
         rows.append([part, f"**{scores.mean():.2f}**", *(f"{x:.2f}" for x in scores)])
-    header = ["left out", "figure", *flags.chosen(QUICK)]
+    header = ["left out", "mean", *flags.chosen(QUICK)]
     publish("ablations", table(header, rows), page_name="algorithm.md")
 
 

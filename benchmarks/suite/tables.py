@@ -39,7 +39,7 @@ def headline(results: Results) -> str:
     seconds = [np.mean(values) for values in by_task if values] or [0]
     seeds = [str(seed) for seed in next(iter(results.values()))]
     return (
-        f"The figure is **{figure(scores):.3f}**, over {len(results)} tasks and "
+        f"The suite score is **{figure(scores):.3f}**, over {len(results)} tasks and "
         f"{'seed' if len(seeds) == 1 else 'seeds'} {', '.join(seeds)}. "
         f"The worst task is {worst}, at {means[worst]:.2f}.\n"
         f"One seed of them all takes {sum(seconds) / 60:.0f} CPU minutes, "
@@ -55,7 +55,7 @@ def verdicts(results: Results) -> str:
     poor = [run["summary"]["verdict"] for run in runs if run["score"] < POOR]
     return (
         f"Of {len(poor)} runs that score under {POOR}, {poor.count('below')} say `below`. "
-        f"The verdict's 95% interval agrees with the suite's episodes in "
+        f"The score here is within sampling error (95%) of the verdict's in "
         f"{sum(_agrees(run) for run in judged)} of {len(judged)} runs."
     )
 
@@ -74,7 +74,7 @@ def comparison(results: Results, baseline: Results, *names: str) -> str:
     )
     return (
         f"{table(['task', *(names or ('score', 'baseline')), 'gain'], rows)}\n\n"
-        f"The baseline's figure is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
+        f"The baseline's suite score is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
         f"which is {chance}, at {ours_cpu / max(theirs_cpu, 1):.2f} times its CPU time."
     )
 
