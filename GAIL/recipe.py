@@ -93,6 +93,9 @@ IMPORTANCE_LIMIT = 2.0
 VALUE_STATISTICS_RATE = 0.05
 EXPLORATION = 0.1
 """Under --surpass, the weight of cloning random choices, beside that of cloning the player's."""
+LEAST_SPREAD = 0.2
+"""Under --surpass, episodes are ranked as if their returns' std were at least this share of their
+mean. Otherwise a steady expert's luckiest episode would crowd out the rest."""
 
 # The planner's self-imitation.
 IMITATED_ROWS = 20_000

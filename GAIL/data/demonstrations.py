@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from GAIL import recipe
 from GAIL.arrays import Array
 from GAIL.data import idle_frames
 from GAIL.data.corrections import corrected_rows, correction_weights, taken_actions
@@ -54,11 +55,17 @@ class Demonstrations:
         return cls(blanked, np.concatenate(parts), paused)
 
     def ranked(self, returns: Array) -> "Demonstrations":
-        """Let each episode count e times as much for each standard deviation of its return."""
+        """Let each episode count e times as much for each standard deviation of its return.
+
+        The return of one that was cut short says little, and so do small differences.
+        """
         known = np.isfinite(returns) & ~corrected_rows(self.episodes)[self.episodes.dones]
+        known &= self.episodes.endings()["ends"] != End.CUT
         if not known.any() or not np.ptp(returns[known]):
             return self
-        z = np.where(known, (returns - returns[known].mean()) / returns[known].std(), 0)
+        mean = returns[known].mean()
+        unit = max(returns[known].std(), recipe.LEAST_SPREAD * abs(mean))
+        z = np.where(known, (returns - mean) / unit, 0)
         return dataclasses.replace(self, worth=np.exp(z.clip(-2, 2)).astype(np.float32))
 
     @cached_property

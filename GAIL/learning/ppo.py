@@ -95,7 +95,8 @@ class PPO:
             ceiling = np.interp(update.progress, (0, 1), recipe.LOG_STD)
             np.minimum(log_std, np.float32(ceiling), out=log_std)
         if self._planner and batch.rollout:
-            metrics |= self._planner.update(batch.rollout, absorbing, update)
+            endings = np.broadcast_to(rewards.expert_endings, count)
+            metrics |= self._planner.update(batch.rollout, endings, update)
         return dict(metrics)
 
     def _adapt_rate(self, kl: float, progress: float) -> None:

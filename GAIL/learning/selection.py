@@ -98,6 +98,9 @@ class Evaluator:
             (random,) = self._played([None], steps, "verdict", limit)
         likeness = self.likeness.of(played) if self.likeness and played else None
         entries = verdict_on(played, random, demos, likeness, self._config.eval_max_steps)
+        paid = entries.get("eval_return") or entries.get("random_return")
+        if self.by_return and paid and entries["score"] is None:
+            entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
         return entries | {"eval_steps": self._steps_played}
 
     def _played(

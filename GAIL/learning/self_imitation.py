@@ -56,7 +56,7 @@ class SelfImitation:
         return with_prefix("plan/", self._adam.weights(self._state["weights"]))
 
     def update(self, rollout: GAILMem, absorbing: Array, update: Update) -> dict[str, float]:
-        """`absorbing` is, for each row that ends an episode, the reward of what follows."""
+        """`absorbing` is positive for each row that ends an episode as the expert does."""
         if not (new := [self._in_chunks(x) for x in self._successes(rollout, absorbing)]):
             return {}
         kept = concatenate([dict(self._kept), *new] if self._kept else new)

@@ -65,3 +65,5 @@ class Rewards(NamedTuple):
     absorbing: Array | float
     imitation: float = 1.0
     """The share of their weight that the demonstrations still have."""
+    expert_endings: Array | float = 0.0
+    """The discriminator's part of `absorbing`: positive where a row ends as the expert's do."""

@@ -77,7 +77,8 @@ def _promise(evaluator: Evaluator, clone: Evaluated) -> float:
     merit = clone.merit
     if not clone.policy.head.steps_ahead:
         return merit.mean
-    if merit.mean + min(merit.error, abs(merit.mean)) >= evaluator.enough:
+    # By return, `enough` is 0 where the demonstrations have no rewards.
+    if merit.mean + min(merit.error, abs(merit.mean)) >= evaluator.enough > 0:
         return np.inf
     return merit.mean - 2 * evaluator.least_gain(merit.mean)
 

@@ -38,6 +38,7 @@ class RunLogger:
         self._saved = self._saving_took = 0.0
         self._evaluated: dict[str, float] = {}
         self._validation = run.read_summary().get("study")
+        self._paid = bool(run.read_summary().get("paid"))
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
@@ -86,6 +87,7 @@ class RunLogger:
             self.env_states.follow(play.rows, play.carried)
         if self._rollouts:
             self._rollouts.add(play.rows)
+        self._paid |= bool(play.rows.rewards.any())
         self._recent_returns.extend(episode.total_reward for episode in play.episodes)
         behind = self.steps - play.rows.columns()["policy_versions"].mean()
         metrics = {
@@ -142,6 +144,7 @@ class RunLogger:
             "env": job.config.env,
             "algo": job.config.algo,
             "by_return": bool(job.config.env_share),
+            "paid": self._paid,
             "finished": ending is not None,
             "stopped_by": None,
             **UNKNOWN,

@@ -1,11 +1,18 @@
 from functools import partial
+from types import SimpleNamespace as Bag
 
 import numpy as np
 import pytest
 from gymnasium import Env, spaces
 
-from GAIL import GailError, GAILMem, record, train
+from GAIL import Config, GailError, GAILMem, record, train
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.pack import Pack
+from GAIL.data.record import End
+from GAIL.learning.rewards.mixture import Mixture
+from GAIL.learning.rewards.source import RewardSource, Term
+from GAIL.learning.updates import Rewards
+from GAIL.runs.checkpoints import Parts
 
 SMALL = {"envs": 4, "round_steps": 256, "batch_size": 64, "workers": 0, "quiet": True}
 
@@ -48,6 +55,7 @@ def test_it_finds_the_door_that_the_player_seldom_took_though_every_reward_is_ne
     env = partial(Doors, shift=-9)
     run = trained(env, surpass=True, algo=algo, steps=steps, eval_every=0)
     assert doors(run) == [2] * 5
+    assert "paid nothing" not in run.conclusion
 
 
 def test_imitation_offers_it_and_it_goes_on_from_that_run(gail):
@@ -74,11 +82,22 @@ def test_the_scale_of_the_rewards_changes_nothing():
             np.testing.assert_allclose(run.policy.data.weights[name], weight, atol=1e-3)
 
 
-def test_an_env_that_pays_nothing_is_named_and_the_player_is_still_imitated():
+@pytest.mark.parametrize("settings", [{}, {"eval_every": 0}])
+def test_an_env_that_pays_nothing_is_named_and_the_player_is_still_imitated(settings):
     env = partial(Doors, 0)
-    run = train(env=env, demos=record(env, lambda _: 1), surpass=True, steps=1024, **SMALL)
+    demos = record(env, lambda _: 1)
+    run = train(env=env, demos=demos, surpass=True, steps=1024, **SMALL | settings)
     assert run.conclusion.startswith("The env paid nothing")
     assert doors(run) == [1] * 5
+
+
+def test_beating_a_player_whose_rewards_are_unknown_is_not_called_worse():
+    played = record(Doors, lambda _: 1, episodes=30)
+    arrays = {"states": played.states, "actions": played.actions, "dones": played.dones}
+    np.savez("unpaid.npz", **arrays)
+    run = train(env=Doors, demos="unpaid.npz", surpass=True, steps=8192, **SMALL)
+    assert (run.summary["verdict"], run.summary["score"]) == ("unknown", None)
+    assert "episodes is 10" in run.conclusion
 
 
 def test_better_episodes_count_for_more_whatever_the_unit():
@@ -86,8 +105,57 @@ def test_better_episodes_count_for_more_whatever_the_unit():
     demos = Demonstrations.of(episodes)
     worst, best, middling = demos.ranked(episodes.episode_returns()).weights[::5]
     assert worst < middling == 1 < best
-    assert demos.ranked(7 - np.array([10, 0, 5]) / 99).weights[5] == pytest.approx(best)
+    assert demos.ranked(-np.array([10, 0, 5]) / 99).weights[5] == pytest.approx(best)
     assert (demos.ranked(np.full(3, np.nan)).weights == 1).all()
+
+
+def test_a_steady_experts_luckiest_episode_does_not_crowd_out_the_rest():
+    demos = Demonstrations.of(record(Doors, lambda _: 1, episodes=4))
+    weights = demos.ranked(np.array([4178.0, 4141, 4141, 4154])).weights
+    assert weights.max() < 1.1 * weights.min()
+
+
+def test_an_episode_that_was_cut_short_does_not_win_by_saving_step_costs():
+    rows, endings, about = record(Doors, lambda _: 1, episodes=3).pack()
+    endings["ends"][-1] = End.CUT
+    demos = Demonstrations.of(GAILMem.from_pack(Pack(rows, endings, about)))
+    worse, better, cut = demos.ranked(np.array([-200.0, -100, -5])).weights[::5]
+    assert worse < cut == 1 < better
+
+
+class Fixed(RewardSource):
+    def __init__(self, rows, absorbing):
+        self.rewards = Rewards(np.float32(rows), absorbing)
+
+    def label(self, batch, update):
+        return self.rewards
+
+
+def mixture(env_rewards):
+    """Of three rows, the last two end: the first as the expert does, and the second in a crash."""
+    terms = [Term(1, Fixed([1, 0, -1], np.float32([0, 1, -1])), imitates=True)]
+    terms.append(Term(1, Fixed(env_rewards, 0.0)))
+    mixed = Mixture(terms, Bag(config=Config(surpass=True), parts=Parts()))
+    batch = Bag(rows=Bag(outcomes=Bag(discounts=np.array([1, 0, 0]))))
+    return lambda progress, cost=1: mixed.label(
+        batch, Bag(progress=progress, policy=Bag(cost=cost))
+    )
+
+
+@pytest.mark.parametrize("env_rewards", [[5, 6, 5], [-5, -6, -5]])
+def test_the_sign_of_the_envs_reward_does_not_decide_what_the_planner_imitates(env_rewards):
+    assert (mixture(env_rewards)(0.9).expert_endings > 0).tolist() == [False, True, False]
+
+
+def test_imitation_fades_sooner_for_a_network_that_stops_sooner_and_never_returns():
+    def at(steps, usual=300_000):
+        return steps / (steps + usual)
+
+    label = mixture([0, 1, 0])
+    early, late = label(at(30_000)).imitation, label(at(300_000)).imitation
+    assert late < early < 1
+    assert label(at(30_000)).imitation == late
+    assert mixture([0, 1, 0])(at(30_000), cost=10).imitation == pytest.approx(late)
 
 
 def test_cloning_alone_cannot_surpass():

@@ -31,18 +31,29 @@ class Mixture(RewardSource):
     def label(self, batch: Batch, update: Update) -> Rewards:
         terms = self._terms
         labels = [term.source.label(batch, update) for term in terms]
+        endings = labels[0].absorbing if terms[0].imitates else 0.0
         if not (terms[0].imitates and len(terms) == 1):  # Alone, logits have a scale of their own.
             labels = [self._standardised(str(i), x, batch) for i, x in enumerate(labels)]
-        # To surpass them, the demonstrations only get the agent going, until it is paid.
         paid = any(self._moments[str(i)][2] for i, term in enumerate(terms) if not term.imitates)
-        imitation = (1 - update.progress) ** 2 if self._config.surpass and paid else 1.0
+        imitation = self._fade(update) if self._config.surpass and paid else 1.0
         weights = [term.weight * (imitation if term.imitates else 1) for term in terms]
         weighted = list(zip(weights, labels, strict=True))
         rows = np.asarray(sum(weight * x.rows for weight, x in weighted), np.float32)
-        return Rewards(rows, sum(weight * x.absorbing for weight, x in weighted), imitation)
+        absorbing = sum(weight * x.absorbing for weight, x in weighted)
+        return Rewards(rows, absorbing, imitation, endings)
 
     def metrics(self) -> dict[str, float]:
         return {k: value for term in self._terms for k, value in term.source.metrics().items()}
+
+    def _fade(self, update: Update) -> float:
+        """To surpass them, the demonstrations only get the agent going.
+
+        A large network stops sooner, so it fades sooner. A resume with more steps undoes no fading.
+        """
+        left = 1 - update.progress
+        left /= left + update.policy.cost * update.progress
+        self._moments["imitation"] = np.array(min(left**2, self._moments.get("imitation", 1.0)))
+        return float(self._moments["imitation"])
 
     def _standardised(self, name: str, rewards: Rewards, batch: Batch) -> Rewards:
         """The unit is the TD error of a critic that knows only the mean reward.
