@@ -1,5 +1,6 @@
 """The suite's tasks under other settings: python -m benchmarks.studies DATA STUDY."""
 
+import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from benchmarks.suite import tables
 from benchmarks.suite.__main__ import chosen
 from benchmarks.suite.runs import Result, Results, Variant, copy_code, run_all
 from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
+from GAIL.measures.significance import Estimate
 
 DAC_STEPS = {
     "CartPole-v1": 10_000,
@@ -52,7 +54,7 @@ class Flags:
         self, usual: tuple[str, ...], *flags: str, recipe: str = "", steps: dict | None = None
     ) -> Results:
         variant = Variant(copy_code(self.code, recipe), flags, steps or {})
-        return run_all(variant, self.chosen(usual), self.seeds)
+        return _whole(run_all(variant, self.chosen(usual), self.seeds))
 
     def chosen(self, usual: tuple[str, ...]) -> dict[str, Task]:
         return chosen(suite_tasks(self.data), self.tasks or usual)
@@ -88,27 +90,34 @@ def dac(flags: Flags) -> None:
 
 def surpass(flags: Flags) -> None:
     imitated = flags.run(FAMILIES)
-    rows = []
-    for name, runs in flags.run(FAMILIES, "--surpass").items():
+    results = flags.run(FAMILIES, "--surpass")
+    rows, worse = [], []
+    for name, runs in results.items():
         scores = _each(runs)
+        if Estimate.of(np.subtract(scores, _each(imitated[name]))).interval[1] < 0:
+            worse.append(name)
         row = [name, f"{np.mean(_each(imitated[name])):.2f}", f"**{np.mean(scores):.2f}**"]
         row.append(", ".join(f"{x:.2f}" for x in scores))
-        row.append(f"{np.mean([run['returns'] for run in runs.values()]):.3g}")
+        row.append(f"{np.mean([run['returns'] for run in runs.values()]):,.2f}")
         steps = np.mean([run["summary"]["steps"] for run in runs.values()])
         rows.append([*row, f"{round(steps, -3):,.0f}"])
     header = ["task", "imitation", "`--surpass`", "each seed", "return", "steps"]
-    publish("surpass", table(header, rows))
+    tasks = flags.chosen(FAMILIES)
+    games = [_each(runs) for name, runs in results.items() if tasks[name].family == "games"]
+    mean = f"The games average **{np.mean(games):.2f}**. " if games else ""
+    lost = f"Below imitation by more than chance, over the seeds: {', '.join(worse) or 'none'}."
+    publish("surpass", f"{mean}{lost}\n\n{table(header, rows)}")
 
 
 def plain(flags: Flags) -> None:
     """Count the steps to the demonstrator's level, with `--surpass` and with no demonstrations."""
     tasks = flags.chosen(("platformer", "Overcooked"))
     alone = {name: replace(task, pack=None) for name, task in tasks.items()}
-    code, often = copy_code(flags.code), ("--eval-every", "20000")
+    code, often = copy_code(flags.code), ("--eval-every", "20000", "--eval-episodes", "32")
     ppo = ("--gail-weight", "0", "--env-weight", "1", "--steps", str(PLAIN_STEPS))
     both = (
-        run_all(Variant(code, (*often, "--surpass")), tasks, flags.seeds),
-        run_all(Variant(code, (*often, *ppo)), alone, flags.seeds),
+        _whole(run_all(Variant(code, (*often, "--surpass")), tasks, flags.seeds)),
+        _whole(run_all(Variant(code, (*often, *ppo)), alone, flags.seeds)),
     )
     rows = [
         [name, *(", ".join(_steps_to_level(task, run) for run in x[name].values()) for x in both)]
@@ -124,8 +133,16 @@ def others(flags: Flags) -> None:
 
 
 def _steps_to_level(task: Task, run: Result) -> str:
-    there = (steps for steps, mean in run["evaluations"] if task.score(mean) >= LEVEL)
+    """One evaluation may pass by luck, so the next must pass too."""
+    pairs = itertools.pairwise(run["evaluations"])
+    there = (steps for (steps, mean), (_, then) in pairs if task.score(min(mean, then)) >= LEVEL)
     return next((f"{steps / 1000:.0f}k" for steps in there), "never")
+
+
+def _whole(results: Results) -> Results:
+    if any(run.get("failed") for runs in results.values() for run in runs.values()):
+        raise SystemExit("Some runs failed. Call this again to retry those, and keep the others.")
+    return results
 
 
 def _each(runs: dict) -> list[float]:

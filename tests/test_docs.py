@@ -1,3 +1,4 @@
+import inspect
 import re
 import runpy
 import shlex
@@ -11,6 +12,7 @@ import GAIL
 from GAIL import export, recipe
 from GAIL.cli.main import COMMANDS
 from GAIL.envs.finding import find_env
+from GAIL.policy.acting import Policy
 from GAIL.window.controls import read_controls
 from tests.conftest import ROOT
 
@@ -103,3 +105,13 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_documented_arguments_come_in_their_real_order():
+    page = (ROOT / "docs/python.md").read_text()
+    calls = re.findall(r"`(policy\.)?(\w+)\((\w+(?:, \w+=None)+)[,)]", page)
+    assert {"act_batch", "load_demos", "load_policy"} <= {name for _, name, _ in calls}
+    for method, name, arguments in calls:
+        real = inspect.signature(getattr(Policy if method else GAIL, name)).parameters
+        shown = arguments.replace("=None", "").split(", ")
+        assert [x for x in real if x != "self"][: len(shown)] == shown

@@ -44,7 +44,7 @@ class Flags(EnvFlags, Reading, _Own):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "compare", arguments)
-    demos = load_demos(flags.demos, flags.action_offset, flags.columns) if flags.demos else None
+    demos = load_demos(flags.demos, flags.columns, flags.action_offset) if flags.demos else None
     with only_json(flags.json):
         found = compare(
             *flags.runs,

@@ -70,7 +70,7 @@ def run(arguments: list[str]) -> None:
             max_steps=flags.max_steps,
             env_kwargs=flags.env_kwargs,
             success_above=flags.success_above,
-            demos=load_demos(flags.demos, flags.action_offset, flags.columns)
+            demos=load_demos(flags.demos, flags.columns, flags.action_offset)
             if flags.demos
             else None,
             on_play=worst.add if flags.worst else None,

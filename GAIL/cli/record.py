@@ -7,7 +7,7 @@ from typing import Any
 from GAIL.cli.flags import parse
 from GAIL.cli.next_steps import training_command
 from GAIL.collecting.collector import Episode
-from GAIL.collecting.run_env import env_of_run
+from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config.adapters import Adapters
 from GAIL.demonstrations.record import record
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
@@ -19,7 +19,7 @@ from GAIL.terminal import say
 class _Own:
     env: str | None = None
     """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. By default, that
-    of --policy, or else CartPole-v1."""
+    of the run given as --policy or --expert, or else CartPole-v1."""
     expert: str = "scripted"
     """human, scripted, random, a run folder, an .onnx file, module:function or file.py:function."""
     policy: str | None = None
@@ -54,8 +54,9 @@ class Flags(Adapters, _Own):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "record", arguments)
-    env = flags.env or (None if flags.policy else "CartPole-v1")
-    name = short_name(env or env_of_run(flags.policy, None, {}, flags.adapters()).name or "")
+    lender = flags.policy or (flags.expert if folder_of(flags.expert) else None)
+    env = flags.env or (None if lender else "CartPole-v1")
+    name = short_name(env or env_of_run(lender, None, {}, flags.adapters()).name or "")
     out = Path(flags.out or Path("demos", f"{name}-corrections" if flags.policy else name))
     saved: list[Episode] = []
 

@@ -25,6 +25,11 @@ def warnings_about(
     found = find_faults(memory, spaces, step_limit)
     if not memory.actions.size:
         found["no_actions"] = "There are no actions, so training would match the states alone."
+    if source and source.name and memory.record.env not in (None, source.name):
+        found["other_env"] = (
+            f"Wrong env? These were recorded in {memory.record.env}, not {source}. The shapes "
+            "fit, but what worked there may not work here."
+        )
     home_made = memory.record.expert is None
     if not (source and spaces and home_made):
         return list(found.values())
@@ -93,7 +98,7 @@ def _with_true_ends(memory: GAILMem, check: ReplayCheck, unmarked: Array) -> GAI
     endings = take(old, episode[dones])
     moved = ~memory.dones[lasts]
     endings["ends"][moved] = check.ends[lasts[moved]]
-    endings["returns"][:] = np.nan
+    endings["returns"][np.isin(episode[dones], episode[dones][moved])] = np.nan
     endings["seeds"][1:][np.diff(episode[dones]) == 0] = NO_SEED
     endings["final_known"][moved] = check.spare[lasts[moved] + 1]
     for name, column in memory.observations().items():
@@ -107,6 +112,6 @@ def _shifted(memory: GAILMem) -> GAILMem:
     rows = take(rows, kept) | take(memory.observations(), kept - 1)
     endings = unknown_endings(rows, int(rows["dones"].sum()))
     endings |= with_prefix("final_", take(memory.observations(), kept[rows["dones"]]))
-    endings["ends"] = old["ends"][memory.episode_lengths() > 1]
+    endings |= {name: old[name][memory.episode_lengths() > 1] for name in ("ends", "returns")}
     endings["final_known"][:] = True
     return GAILMem.from_pack(Pack(rows, endings, record))

@@ -46,7 +46,8 @@ def record(
     `policy`, that plays, and the expert's choices are stored as corrections.
     """
     check_episodes(episodes, seed, max_steps)
-    source = env_of_run(policy, env, env_kwargs, adapters)
+    lender = expert if policy is None and env is None else policy
+    source = env_of_run(lender, env, env_kwargs, adapters)
     with ExitStack() as stack:
         opened = source.open(seed=launch_seed(out, seed), max_steps=max_steps, repeatable=True)
         stack.callback(opened.close)

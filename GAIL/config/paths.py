@@ -47,4 +47,9 @@ def _changed(settings: dict[str, Any], change: Callable[[Path], str]) -> dict[st
             return value
         return f"{found[1] or ''}{change(Path(found[2]))}{found[3] or ''}"
 
-    return {key: each(value) if key in _KEYS else value for key, value in settings.items()}
+    changed = {key: each(value) if key in _KEYS else value for key, value in settings.items()}
+    kwargs = settings.get("env_kwargs") or {}
+    if str(settings.get("env")).startswith("unity:") and isinstance(kwargs.get("others"), dict):
+        others = {behavior: each(run) for behavior, run in kwargs["others"].items()}
+        changed["env_kwargs"] = kwargs | {"others": others}
+    return changed

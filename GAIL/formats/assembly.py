@@ -104,7 +104,8 @@ def find_ends(source: str, found: dict[str, list[Array]], steps: int) -> tuple[A
         if role in found
     }
     cut = flags.pop("cut", None)
-    if not flags and cut is None and "step" in found and found["step"][0].size == steps:
+    unmarked = not flags and (cut is None or "env" in found)  # A cut between envs marks no episode.
+    if unmarked and "step" in found and found["step"][0].size == steps:
         count = found["step"][0].ravel()
         again = (count[1:] < count[:-1]) & (count[1:] <= count[0])
         flags = {"step": np.append(again, True)} if again.any() else {}

@@ -29,14 +29,14 @@ _NOTES = (".md", ".txt", ".toml", ".yaml", ".html", ".py", ".meta", ".png", ".mp
 
 def load_demos(
     paths: PathLike | Sequence[PathLike],
-    action_offset: int | None = None,
     columns: ColumnRoles | None = None,
+    action_offset: int | None = None,
 ) -> GAILMem:
     """Load files, or folders of them, into one GAILMem. Nothing is unpickled.
 
     Args:
-        action_offset: 0 or 1, to overrule how a Unity .demo's actions are paired with observations.
         columns: which columns or arrays are what, as in {"state": ["x", "vx"], "action": "a"}.
+        action_offset: 0 or 1, to overrule how a Unity .demo's actions are paired with observations.
     """
     return load_with_formats(paths, False, action_offset, columns)[0]
 

@@ -72,6 +72,9 @@ def read_minari(folder: Path) -> GAILMem:
     record.env = spec.get("id")
     record.env_kwargs = spec.get("kwargs") or {}
     record.env_kwargs.pop("render_mode", None)
+    if "true_returns" in metadata:  # The rewards are placeholders.
+        record.rewards_known = False
+        memory.endings()["returns"][:] = np.array(metadata["true_returns"], float)
     if "column_names" in metadata:  # The spaces were guessed, and the names say more.
         names = Record.from_json(metadata["column_names"])
         record.spaces = None

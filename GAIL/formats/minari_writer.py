@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from GAIL.arrays import Columns, concatenate, take, under_prefix
 from GAIL.data.fitting import fit, guess_spaces
@@ -75,6 +76,8 @@ def _content(memory: GAILMem, dataset_id: str) -> tuple[Any, ...]:
         names = {"state_names": record.state_names, "action_names": record.action_names}
         metadata["column_names"] = names
     endings = memory.endings()
+    if not record.rewards_known:  # Minari needs rewards, so it gets placeholders.
+        metadata["true_returns"] = [None if np.isnan(x) else x for x in endings["returns"].tolist()]
     episodes = [
         minari.data_collector.EpisodeBuffer(
             **_buffer(memory, spaces, rows, take(endings, slice(i, i + 1)))

@@ -169,6 +169,8 @@ def _named(source: object, pattern: str, names: Sequence[str]) -> list[Part]:
         return parts(names[names.index(first) : names.index(last) + 1])
     like = [name for name in names if fnmatchcase(name, wanted) or name.startswith(f"{wanted}.")]
     if like:
+        if len({re.sub(r"\d+", "#", name) for name in like}) == 1:  # Only their numbers differ.
+            like.sort(key=lambda name: [int(x) for x in re.findall(r"\d{1,18}", name)])
         return parts(like)
     raise NoStatesError(
         f"--columns names {pattern!r}, which {source} does not have.{did_you_mean(pattern, names)} "

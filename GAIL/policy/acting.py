@@ -62,9 +62,9 @@ class Policy:
     def act_batch(
         self,
         observations: Any,
-        deterministic: bool | None = None,
         action_masks: Any = None,
         starts: Any = None,
+        deterministic: bool | None = None,
     ) -> Any:
         """Return an action for each of many envs, stacked as a vector env takes them.
 

@@ -153,6 +153,7 @@ def compare(
             "rules, give one --wrapper for all."
         )
     options: dict[str, Any] = {"episodes": episodes, "seed": seed, "max_steps": max_steps}
+    options["wrapper"] = "none"  # A source that has no wrappers must not get the run's back.
     options |= {"deterministic": deterministic, "success_above": success_above, "demos": demos}
     by_seed = [
         [

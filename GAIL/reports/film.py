@@ -9,9 +9,9 @@ import numpy as np
 from GAIL.arrays import Array, Columns
 from GAIL.collecting.action_replay import ActionReplay
 from GAIL.collecting.collector import Collector
+from GAIL.collecting.experts import find_expert
 from GAIL.data.memory import GAILMem
-from GAIL.envs.interface import env_access_of
-from GAIL.envs.players import PlayerLike, find_player
+from GAIL.envs.players import PlayerLike
 from GAIL.envs.source import EnvSource
 from GAIL.errors import GailError
 from GAIL.policy.acting import Policy
@@ -78,7 +78,7 @@ def policy_clip(player: PlayerLike, source: EnvSource, seeds: range, max_steps: 
     """Film the policy as it plays one episode for each seed."""
     company = Policy(player.data) if isinstance(player, Policy) else None
     game = source.open(seed=seeds.start, max_steps=max_steps, watched=True, company=company)
-    policy = find_player(player, game.spaces, source, env_access_of(game), seeds.start)[0]
+    policy = find_expert(player, source, game, seeds.start)[0]
     taken: list[Array | None] = []
 
     class Filming:

@@ -75,6 +75,8 @@ def examined(
         stored, formats = load_with_formats(data, False, action_offset, columns)
         if not stored.memNum:
             raise InputError("The store is empty, so there is nothing to inspect.")
+        if env is None and (env_kwargs or any(adapters.values())):
+            raise InputError("--env-kwargs, --wrapper and the like need an env. Add --env.")
         source = None if env is None else named_env(env, env_kwargs, stored.record, adapters)
         memory, spaces, limit, source = _against_env(stored, source)
         warnings += warnings_about(memory, spaces, limit, source)
@@ -120,13 +122,6 @@ def _against_env(
         except InputError as error:
             log.warning("Wrong env, or wrong columns. %s", error)
             return memory, record.spaces, None, None
-        if record.env and source.name and record.env != source.name:
-            log.warning(
-                "Wrong env? These were recorded in %s, not %s. The shapes fit, but what worked "
-                "there may not work here.",
-                record.env,
-                source,
-            )
         return fitted, opened.spaces, opened.step_limit, source.knowing(opened)
 
 

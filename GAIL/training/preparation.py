@@ -271,7 +271,7 @@ def _chosen_episodes(
     config: Config, memory: GAILMem | None, label: str, starter: bool
 ) -> GAILMem | None:
     if memory is None and config.demos:
-        memory = load_demos(config.demos, config.action_offset, config.columns)
+        memory = load_demos(config.demos, config.columns, config.action_offset)
     if memory is None and starter:
         memory = record(STARTER_ENV, episodes=5)
     if not (memory and config.demo_episodes):

@@ -17,8 +17,10 @@ class Devices:
         self._held: dict[str, float] = {}
         self._since_last: dict[str, float] = {}
 
-    def handle(self, event: Any) -> None:
+    def handle(self, event: Any) -> list[str]:
+        """Follow an event. Return the buttons that it pressed, on the mouse or a gamepad."""
         kind = event.type
+        before = set(self._held)
         if kind in (pygame.KEYDOWN, pygame.KEYUP):
             self._set(pygame.key.name(event.key), kind == pygame.KEYDOWN)
         elif kind in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
@@ -42,6 +44,8 @@ class Devices:
         elif kind == pygame.JOYDEVICEREMOVED:
             self.gamepads.pop(event.instance_id, None)
             self._held.clear()
+        buttons = (pygame.MOUSEBUTTONDOWN, pygame.JOYBUTTONDOWN, pygame.JOYHATMOTION)
+        return [name for name in self._held if name not in before and kind in buttons]
 
     def levels(self) -> dict[str, float]:
         """Return the inputs that are active, oldest first. Mouse motion is in pixels."""

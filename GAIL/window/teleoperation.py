@@ -127,13 +127,12 @@ class Teleoperation:
         self, playing: bool, banner: str = "", hint: str = "", redraw: bool = True
     ) -> None:
         while event := pygame.event.poll():  # One at a time, so that a Command loses none.
-            self.devices.handle(event)
+            for button in self.devices.handle(event):
+                self._activity.on_key(button)
             if event.type == pygame.QUIT:
                 raise Command("finish")
             if event.type == pygame.KEYDOWN:
                 self._on_key(pygame.key.name(event.key))
-            elif event.type == pygame.JOYBUTTONDOWN:
-                self._activity.on_key(f"button_{event.button}")
         aims = self.controls.uses("mouse_x") or self.controls.uses("mouse_y")
         if self._grabbed != (aims and playing and not self.paused):  # It must not meet an edge.
             self._grabbed = not self._grabbed

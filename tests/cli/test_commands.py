@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from GAIL import Config, GailError
+from GAIL import Config, GailError, compare, load_demos, train
 from GAIL.cli.main import COMMANDS
 from GAIL.config import read_settings
 from GAIL.runs.folder import RunFolder
@@ -133,3 +133,37 @@ def test_mistakes_get_a_short_message_before_tensorflow_loads_and_leave_nothing(
     for cause, message in zip(cases.values(), done.stderr.split("=====\n"), strict=False):
         assert re.search(cause, message, re.DOTALL), message
     assert sorted(os.listdir()) == ["broken.toml", "empty.npz", "typo.toml"]
+
+
+def test_a_run_given_as_the_expert_supplies_its_env(gail):
+    gail("record", "--env", "Acrobot-v1", "--episodes", 1, "--out", "demos")
+    gail(
+        "train", "--demos", "demos", "--algo", "bc", "--steps", 64, "--eval-every", 0, "--out", "a"
+    )
+    assert gail("record", "--expert", "a", "--episodes", 1)[0] == 0
+    assert load_demos("demos/Acrobot-v1").record.env == "Acrobot-v1"
+
+
+def test_training_warns_of_another_env_with_the_same_shapes(gail, cartpole_demos, caplog):
+    flags = ["--env", "CartPole-v0", "--algo", "bc", "--steps", 64, "--eval-every", 0]
+    gail("train", "--demos", cartpole_demos, *flags)
+    assert "recorded in CartPole-v1, not" in caplog.text
+
+
+def test_inspect_refuses_a_wrapper_with_no_env_to_wrap(gail, cartpole_demos):
+    assert "Add --env" in gail("inspect", cartpole_demos, "--wrapper", "FlattenObservation")[2]
+
+
+def test_a_scripted_expert_can_be_filmed(gail):
+    flags = ["--env", "CartPole-v1", "--episodes", 1, "--max-steps", 5, "--video", "a.mp4"]
+    assert gail("evaluate", "scripted", *flags)[0] == 0
+    assert Path("a.mp4").stat().st_size
+
+
+def test_compare_can_drop_the_stored_wrappers(cartpole_demos):
+    clip = "ClipReward(max_reward=0.5)"
+    settings = {"algo": "bc", "steps": 64, "eval_every": 0, "quiet": True}
+    run = train(demos=cartpole_demos, wrapper=clip, **settings).path
+    for wrapper, each_step in (({}, 0.5), ({"wrapper": "none"}, 1)):
+        played = compare(run, "random", episodes=2, max_steps=5, **wrapper).evaluations[0]
+        assert list(played.returns) == [5 * each_step] * 2

@@ -105,3 +105,26 @@ def test_other_arguments_make_another_game(caplog):
         record("Pendulum-v1", episodes=1, out="earth")
     assert len(load_demos(["earth", "moon"])) == 600
     assert "different games" in caplog.text
+
+
+def test_a_step_count_parts_the_episodes_of_envs_logged_side_by_side():
+    steps = zip([0, 1, 2, 0, 1, 2], [0, 1, 0, 1, 2, 3], strict=True)
+    rows = [f"{env},{step},{env + step / 9},1" for both in steps for env, step in enumerate(both)]
+    Path("log.csv").write_text("\n".join(["env_id,step,state,action", *rows]))
+    assert load_demos("log.csv").episode_lengths().tolist() == [3, 3, 2, 4]
+
+
+@pytest.mark.parametrize("name", ["obs_", "x"])
+def test_a_pattern_takes_numbered_columns_in_the_order_of_their_numbers(name):
+    numbers = sorted(map(str, range(12)))
+    header = ",".join(name + x for x in numbers)
+    Path("log.csv").write_text(f"{header},action\n" + f"{','.join(numbers)},1\n" * 3)
+    assert load_demos("log.csv", {"state": f"{name}*"}).states[0].tolist() == list(range(12))
+
+
+def test_a_wide_table_is_not_taken_for_notes():
+    Path("demos").mkdir()
+    header = " ".join(f"obs_{i}" for i in range(700))
+    Path("demos/play.txt").write_text(f"{header} action\n" + f"{'0.125 ' * 700}1\n" * 3)
+    Path("demos/notes.txt").write_text("The state and action of each step.\n")
+    assert load_demos("demos").states.shape == (3, 700)

@@ -47,3 +47,13 @@ def test_what_is_written_is_read_back(format, examples):
             np.testing.assert_array_equal(again.endings()[name], memory.endings()[name], name)
 
     check()
+
+
+@pytest.mark.parametrize("returns", [[np.nan, np.nan], [-120.0, np.nan]])
+def test_minari_does_not_turn_placeholders_into_rewards(returns):
+    memory = stored([([[0], [1]], [[0]]), ([[2], [3]], [[1]])])
+    memory.record.rewards_known = False
+    memory.endings()["returns"][:] = returns
+    read = load_demos(convert(memory, "play-v0", format="minari")[0])
+    assert not read.record.rewards_known
+    np.testing.assert_array_equal(read.episode_returns(), returns)

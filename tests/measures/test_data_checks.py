@@ -113,3 +113,15 @@ def test_ends_that_were_never_marked_are_found_and_lose_no_row(env, late):
     assert "past an episode's end" not in warnings(memory, env)
     mended = convert(memory, "out", mend=True, env=env)[1]
     assert mended.episode_lengths().tolist() == (right.episode_lengths() - late).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*calling 'step")
+@pytest.mark.parametrize(("env", "late"), [("Acrobot-v1", True), ("CartPole-v1", False)])
+def test_mending_keeps_the_stated_returns_of_the_episodes_that_it_leaves_whole(env, late):
+    memory = held_keys(env, late)
+    memory.record.rewards_known = False
+    memory.endings()["returns"][:] = 7
+    joined = GAILMem.join([memory, held_keys(env, late, 4)])
+    mended = convert(joined, "out", mend=True, env=env)[1]
+    assert len(mended) < len(joined)
+    assert mended.endings()["returns"][:3].tolist() == [7] * 3

@@ -59,3 +59,12 @@ def test_only_paths_are_stored_differently(name, stored):
     written = stored_paths(settings, Path("out"))
     assert written == {"env": stored, "adapters": {"others": [stored]}}
     assert found_paths(written, Path("out")) == settings
+
+
+def test_the_runs_that_play_unitys_other_behaviors_move_too(tmp_path):
+    def settings(home):
+        others = {"Goalie": str(tmp_path / home / "runs/goalie")}
+        return {"env": "unity:editor", "env_kwargs": {"others": others, "name": "/left alone"}}
+
+    stored = stored_paths(settings("first"), tmp_path / "first/runs/striker")
+    assert found_paths(stored, tmp_path / "second/runs/striker") == settings("second")

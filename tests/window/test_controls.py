@@ -118,3 +118,16 @@ def test_a_guess_is_written_to_a_file_that_is_then_used():
     assert read_controls(file, HYBRID).controls == guess.controls
     file.write_text(file.read_text().replace("space = 1", "return = 1"))
     assert controls_for(env, Path("demos")).action({"return": 1})[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "pressed"),
+    [
+        (pygame.MOUSEBUTTONDOWN, {"button": 1}, ["mouse_left"]),
+        (pygame.JOYBUTTONDOWN, {"button": 2}, ["button_2"]),
+        (pygame.JOYHATMOTION, {"value": (1, 0)}, ["hat_right"]),
+        (pygame.JOYAXISMOTION, {"axis": 0, "value": 0.5}, []),
+    ],
+)
+def test_any_button_can_take_over_but_a_drifting_stick_cannot(kind, fields, pressed):
+    assert Devices().handle(pygame.event.Event(kind, fields)) == pressed

@@ -36,7 +36,10 @@ def find(file: Candidate) -> Found | None:
         return None
     if file.suffix == ".txt" and not file.expected:
         lines = sample(file.opening.replace("\r", "\n"), None)[1]
-        if 2 * sum(map(is_data, lines)) <= len(lines):
+        # A wide table's header may fill the opening.
+        names = re.split(r"[\s,;]+", file.opening.partition("\n")[0].strip())
+        has_header = len(names) > 2 and 2 * sum(bool(role_of(x)) for x in names) > len(names)
+        if not has_header and 2 * sum(map(is_data, lines)) <= len(lines):
             return None
     group = group_of(file)
 
