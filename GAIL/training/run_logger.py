@@ -37,8 +37,9 @@ class RunLogger:
         self._began = time.monotonic() - start.seconds
         self._saved = self._saving_took = 0.0
         self._evaluated: dict[str, float] = {}
-        self._validation = run.read_summary().get("study")
-        self._paid = bool(run.read_summary().get("paid"))
+        earlier = run.read_summary()
+        self._validation = earlier.get("study")
+        self._paid = bool(earlier.get("paid"))
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
