@@ -56,7 +56,8 @@ def read_minari(folder: Path) -> GAILMem:
     data = storage.read(folder)
     spaces = Spaces.of(data.observation_space, data.action_space)
     numbers = range(data.total_episodes)
-    pairs = zip(data.get_episodes(numbers), data.get_episode_metadata(numbers), strict=True)
+    notes = list(data.get_episode_metadata(numbers))
+    pairs = zip(data.get_episodes(numbers), notes, strict=True)
     memory = from_episodes(folder, (_episode(spaces, *pair) for pair in pairs))
     spec = json.loads(metadata.get("env_spec") or "{}")
     record = memory.record
@@ -72,9 +73,10 @@ def read_minari(folder: Path) -> GAILMem:
     record.env = spec.get("id")
     record.env_kwargs = spec.get("kwargs") or {}
     record.env_kwargs.pop("render_mode", None)
-    if "true_returns" in metadata:  # The rewards are placeholders.
+    if any("true_return" in note for note in notes):  # Those episodes' rewards are placeholders.
+        sums = zip(notes, memory.episode_returns(), strict=True)
+        memory.endings()["returns"][:] = [note.get("true_return", own) for note, own in sums]
         record.rewards_known = False
-        memory.endings()["returns"][:] = np.array(metadata["true_returns"], float)
     if "column_names" in metadata:  # The spaces were guessed, and the names say more.
         names = Record.from_json(metadata["column_names"])
         record.spaces = None

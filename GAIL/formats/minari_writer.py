@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from GAIL.arrays import Columns, concatenate, take, under_prefix
 from GAIL.data.fitting import fit, guess_spaces
@@ -26,10 +25,11 @@ from GAIL.spaces import Spaces
 _WRITER = """
 import pickle, sys
 from minari.dataset.minari_storage import MinariStorage
-folder, spaces, spec, metadata, episodes = pickle.load(sys.stdin.buffer)
+folder, spaces, spec, metadata, episodes, notes = pickle.load(sys.stdin.buffer)
 storage = MinariStorage.new(folder, *spaces, spec, jpeg_encoding=False)
 storage.update_metadata(metadata)
 storage.update_episodes(episodes)
+storage.update_episode_metadata(notes)
 """
 
 
@@ -76,15 +76,15 @@ def _content(memory: GAILMem, dataset_id: str) -> tuple[Any, ...]:
         names = {"state_names": record.state_names, "action_names": record.action_names}
         metadata["column_names"] = names
     endings = memory.endings()
-    if not record.rewards_known:  # Minari needs rewards, so it gets placeholders.
-        metadata["true_returns"] = [None if np.isnan(x) else x for x in endings["returns"].tolist()]
+    # Minari needs rewards, so it gets placeholders where they are unknown.
+    notes = [{} if record.rewards_known else {"true_return": x} for x in endings["returns"]]
     episodes = [
         minari.data_collector.EpisodeBuffer(
             **_buffer(memory, spaces, rows, take(endings, slice(i, i + 1)))
         )
         for i, rows in enumerate(memory.episode_slices())
     ]
-    return (spaces.observation.space, spaces.action.space), spec, metadata, episodes
+    return (spaces.observation.space, spaces.action.space), spec, metadata, episodes, notes
 
 
 def _buffer(memory: GAILMem, spaces: Spaces, rows: slice, ending: Columns) -> dict[str, Any]:

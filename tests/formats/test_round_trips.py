@@ -1,6 +1,7 @@
 import tempfile
 from pathlib import Path
 
+import minari
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -57,3 +58,15 @@ def test_minari_does_not_turn_placeholders_into_rewards(returns):
     read = load_demos(convert(memory, "play-v0", format="minari")[0])
     assert not read.record.rewards_known
     np.testing.assert_array_equal(read.episode_returns(), returns)
+
+
+def test_episodes_that_minari_adds_later_keep_their_own_returns():
+    unknown, paid = stored([([[0], [1]], [[0]])]), stored([([[2], [3]], [[0]])])
+    unknown.record.rewards_known = False
+    paid.rewards[:] = 7
+    first, added = (
+        minari.MinariDataset(convert(memory, name, format="minari")[0].resolve() / "data")
+        for memory, name in ((unknown, "first-v0"), (paid, "added-v0"))
+    )
+    first.storage.update_from_storage(added.storage)
+    np.testing.assert_array_equal(load_demos("first-v0").episode_returns(), [np.nan, 7])
