@@ -7,7 +7,8 @@ from typing import Any
 from GAIL.cli.flags import parse
 from GAIL.cli.next_steps import training_command
 from GAIL.collecting.collector import Episode
-from GAIL.collecting.run_env import env_of_run, folder_of
+from GAIL.collecting.recording import env_to_record
+from GAIL.collecting.run_env import folder_of
 from GAIL.config.adapters import Adapters
 from GAIL.demonstrations.record import record
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
@@ -54,9 +55,9 @@ class Flags(Adapters, _Own):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "record", arguments)
-    lender = flags.policy or (flags.expert if folder_of(flags.expert) else None)
-    env = flags.env or (None if lender else "CartPole-v1")
-    name = short_name(env or env_of_run(lender, None, {}, flags.adapters()).name or "")
+    env = flags.env or (None if flags.policy or folder_of(flags.expert) else "CartPole-v1")
+    named = env or env_to_record(None, flags.expert, flags.policy, {}, flags.adapters()).name
+    name = short_name(named or "")
     out = Path(flags.out or Path("demos", f"{name}-corrections" if flags.policy else name))
     saved: list[Episode] = []
 

@@ -1,7 +1,7 @@
 """Records an expert's episodes as packs."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -46,8 +46,7 @@ def record(
     `policy`, that plays, and the expert's choices are stored as corrections.
     """
     check_episodes(episodes, seed, max_steps)
-    lender = expert if policy is None and env is None else policy
-    source = env_of_run(lender, env, env_kwargs, adapters)
+    source = env_to_record(env, expert, policy, env_kwargs, adapters)
     with ExitStack() as stack:
         opened = source.open(seed=launch_seed(out, seed), max_steps=max_steps, repeatable=True)
         stack.callback(opened.close)
@@ -64,6 +63,18 @@ def record(
             if on_episode:
                 on_episode(episode, path)
     return GAILMem.join(parts)
+
+
+def env_to_record(
+    env: EnvLike | None,
+    expert: PlayerLike,
+    policy: PlayerLike | None,
+    kwargs: dict[str, Any] | None,
+    adapters: Mapping[str, Any],
+) -> EnvSource:
+    """The run that plays lends its env. An expert's run does so only where none is named."""
+    lender = expert if policy is None and env is None else policy
+    return env_of_run(lender, env, kwargs, adapters)
 
 
 def tell_notices(source: EnvSource, opened: Env) -> None:
