@@ -152,10 +152,17 @@ def test_imitation_fades_sooner_for_a_network_that_stops_sooner_and_never_return
         return steps / (steps + usual)
 
     label = mixture([0, 1, 0])
-    early, late = label(at(30_000)).imitation, label(at(300_000)).imitation
-    assert late < early < 1
+    early, late = label(at(30_000)).imitation, label(at(150_000)).imitation
+    assert 0 < late < early < 1
     assert label(at(30_000)).imitation == late
-    assert mixture([0, 1, 0])(at(30_000), cost=10).imitation == pytest.approx(late)
+    assert mixture([0, 1, 0])(at(30_000), cost=5).imitation == pytest.approx(late)
+
+
+@pytest.mark.parametrize("progress", [0.5, 0.9])
+def test_from_halfway_only_the_envs_reward_is_left(progress):
+    rewards = mixture([0, 0, 1])(progress)
+    assert rewards.imitation == 0
+    assert rewards.rows[0] == rewards.rows[1] < rewards.rows[2]
 
 
 def test_cloning_alone_cannot_surpass():

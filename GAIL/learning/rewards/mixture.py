@@ -46,13 +46,14 @@ class Mixture(RewardSource):
         return {k: value for term in self._terms for k, value in term.source.metrics().items()}
 
     def _fade(self, update: Update) -> float:
-        """To surpass them, the demonstrations only get the agent going.
+        """Imitation is gone halfway, as even a little of it drowns out a sparse reward.
 
         A large network stops sooner, so it fades sooner. A resume with more steps undoes no fading.
         """
         left = 1 - update.progress
         left /= left + update.policy.cost * update.progress
-        self._moments["imitation"] = np.array(min(left**2, self._moments.get("imitation", 1.0)))
+        weight = max(2 * left - 1, 0) ** 2
+        self._moments["imitation"] = np.array(min(weight, self._moments.get("imitation", 1.0)))
         return float(self._moments["imitation"])
 
     def _standardised(self, name: str, rewards: Rewards, batch: Batch) -> Rewards:
