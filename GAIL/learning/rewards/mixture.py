@@ -46,7 +46,7 @@ class Mixture(RewardSource):
         return {k: value for term in self._terms for k, value in term.source.metrics().items()}
 
     def _fade(self, update: Update) -> float:
-        """Imitation is gone halfway, as even a little of it drowns out a sparse reward.
+        """Return the weight of imitation. It falls to 0, as a little can drown out a sparse reward.
 
         A large network stops sooner, so it fades sooner. A resume with more steps undoes no fading.
         """
