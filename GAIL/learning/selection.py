@@ -195,24 +195,15 @@ class Selection:
         self._state |= {"since": np.array(steps), "record_step": np.array(steps)}
 
     def finish(self, latest: PolicyData, steps: int) -> None:
-        """The best of many was lucky, so an earlier policy must beat the latest again, clearly."""
+        """The best of many was lucky, so an earlier policy must win against the latest again."""
         state = self._state
         if not self.has_judged(steps):  # It was interrupted there.
             self.evaluate(latest, steps)
         if "merit" not in state or state["step"] == steps or state.get("finished") == steps:
             return
-        evaluator = self._evaluator
         latest = self.as_last_played(latest)
         merit = float(state["recent"][-1])
-        beaten = False
-        if state["merit"] - merit > evaluator.least_gain(merit):
-            ours, best = (evaluator.play(x, steps, "final") for x in (latest, self.result(latest)))
-            if ours and best:
-                chance = np.hypot(best.merit.error, ours.merit.error)
-                beaten = best.merit.mean - ours.merit.mean > max(
-                    chance, evaluator.least_gain(merit)
-                )
-        if not beaten:
+        if not self._earlier_wins(latest, merit, steps):
             self._keep(latest, merit, steps)
         state["finished"] = np.array(steps)
 
@@ -240,6 +231,20 @@ class Selection:
     def policy_steps(self) -> int | None:
         """How long the best policy was trained for."""
         return int(self._state["step"]) if "step" in self._state else None
+
+    def _earlier_wins(self, latest: PolicyData, merit: float, steps: int) -> bool:
+        """By likeness it must lead clearly, as play improves in ways that likeness misses."""
+        evaluator = self._evaluator
+        margin = evaluator.least_gain(merit)
+        if not evaluator.by_return and self._state["merit"] - merit <= margin:
+            return False
+        ours, best = (evaluator.play(x, steps, "final") for x in (latest, self.result(latest)))
+        if not (ours and best):
+            return False
+        lead = best.merit.mean - ours.merit.mean
+        if evaluator.by_return:
+            return lead >= 0
+        return bool(lead > max(np.hypot(best.merit.error, ours.merit.error), margin))
 
     def _is_progress(self, merit: float) -> bool:
         record = float(self._state.get("record", np.nan))

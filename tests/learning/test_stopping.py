@@ -26,16 +26,17 @@ def policy_of(step):
     return dataclasses.replace(POLICY, weights=POLICY.weights | {"step": np.array(step)})
 
 
-def selected(likeness):
+def selected(likeness, **settings):
     """Run a selection, given the likeness for a step, a way of playing and a purpose."""
 
     def play(policy, steps, purpose=""):
         merit = likeness(int(policy.weights["step"]), policy.sampled, purpose)
         return Evaluated(policy, Estimate(merit, 0.01, 9), [EPISODE])
 
-    evaluator = Evaluator(Config(), None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
+    config = Config(**settings)
+    evaluator = Evaluator(config, None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
     evaluator.play = play
-    selection = Selection(Config(), evaluator, {})
+    selection = Selection(config, evaluator, {})
     step = 0
     selection.evaluate(policy_of(0), 0)
     while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):
@@ -82,6 +83,12 @@ def test_an_earlier_policy_is_kept_only_if_it_wins_again():
     assert lucky[2].weights["step"] == lucky[0]
     level = selected(lambda step, *_: 0.99 if step else 1.0)
     assert level[2].weights["step"] == level[0]
+
+
+def test_by_the_return_a_small_lead_is_enough_if_it_is_repeated():
+    assert selected(lambda step, *_: 0.99 if step else 1.0, surpass=True)[2].weights["step"] == 0
+    lucky = selected(lambda step, _, again: 0.99 if step else 0.98 if again else 1, surpass=True)
+    assert lucky[2].weights["step"] == lucky[0]
 
 
 @pytest.mark.parametrize("settings", [{}, {"steps": 10**7}])
