@@ -91,11 +91,14 @@ def dac(flags: Flags) -> None:
 def surpass(flags: Flags) -> None:
     imitated = flags.run(FAMILIES)
     results = flags.run(FAMILIES, "--surpass")
-    rows, worse = [], []
+    rows, worse, always = [], [], []
     for name, runs in results.items():
         scores = _each(runs)
-        if Estimate.of(np.subtract(scores, _each(imitated[name]))).interval[1] < 0:
+        gains = np.subtract(scores, _each(imitated[name]))
+        if Estimate.of(gains).interval[1] < 0:
             worse.append(name)
+        if gains.max() < 0:  # Few seeds make a wide interval, which can hide a real loss.
+            always.append(name)
         row = [name, f"{np.mean(_each(imitated[name])):.2f}", f"**{np.mean(scores):.2f}**"]
         row.append(", ".join(f"{x:.2f}" for x in scores))
         row.append(f"{np.mean([run['returns'] for run in runs.values()]):,.2f}")
@@ -105,7 +108,8 @@ def surpass(flags: Flags) -> None:
     tasks = flags.chosen(FAMILIES)
     games = [_each(runs) for name, runs in results.items() if tasks[name].family == "games"]
     mean = f"The games average **{np.mean(games):.2f}**. " if games else ""
-    lost = f"Below imitation by more than chance, over the seeds: {', '.join(worse) or 'none'}."
+    lost = f"Below imitation on every seed: {', '.join(always) or 'none'}.\n"
+    lost += f"Below it by a paired t interval of 95%: {', '.join(worse) or 'none'}."
     publish("surpass", f"{mean}{lost}\n\n{table(header, rows)}")
 
 
