@@ -109,7 +109,7 @@ def surpass(flags: Flags) -> None:
     games = [_each(runs) for name, runs in results.items() if tasks[name].family == "games"]
     mean = f"The games average **{np.mean(games):.2f}**. " if games else ""
     lost = f"Below imitation on every seed: {', '.join(always) or 'none'}.\n"
-    lost += f"Below it by a paired t interval of 95%: {', '.join(worse) or 'none'}."
+    lost += f"Significantly below it (paired t-test, p < 0.05): {', '.join(worse) or 'none'}."
     publish("surpass", f"{mean}{lost}\n\n{table(header, rows)}")
 
 
