@@ -5,9 +5,9 @@ None depends on the task. A change to one is judged on the whole suite.
 
 # The network.
 HIDDEN = (128, 128)
-MOST_BUMPS = 16
-"""For each observed value. They let the first layer draw a sharp line in a raw number."""
-BUMP_BUDGET = 512
+MOST_RBFS = 16
+"""Radial basis functions for each observed value, so that one layer can learn a sharp threshold."""
+RBF_BUDGET = 512
 """For all values together, so that a wide observation costs no more than a narrow one."""
 OUTLIER = 5.0
 """No demonstrated value is more standard deviations than this from its mean."""
@@ -33,8 +33,8 @@ CLONING_UPDATES = 5_000
 """The most that validation makes. The clone gets twice as many as did best there."""
 MOST_INERTIA = 0.9
 """Nearer to 1, the policy would be fitted to a shaking hand, many times enlarged."""
-BUMP_DECAY = 40_000
-"""Over the number of rows, it is the weight decay of the bumps."""
+RBF_DECAY = 40_000
+"""Over the number of rows, it is the weight decay of the RBFs."""
 PLANNER_UPDATES = (4_000, 30_000)
 """Within these, one and a half for each row. A flow's loss says little about when to stop."""
 FLOW_INERTIA = 0.25
@@ -82,7 +82,7 @@ PPO = {
     "gamma": 0.99,
     "bc_weight": 0.3,
 }
-"""`steps` is the usual length of a run, to which its schedule is scaled."""
+"""`steps` is the nominal length of a run, to which its schedule is scaled."""
 EPOCHS = 5
 GAE_LAMBDA = 0.95
 CLIP = 0.2
@@ -92,7 +92,7 @@ ADVANTAGE_LIMIT = 3.0
 IMPORTANCE_LIMIT = 2.0
 VALUE_STATISTICS_RATE = 0.05
 EXPLORATION = 0.1
-"""Under --surpass, the weight of cloning random choices, beside that of cloning the player's."""
+"""Under --surpass, the weight of the cross-entropy towards uniform discrete actions."""
 LEAST_SPREAD = 0.2
 """Under --surpass, episodes are ranked as if their returns' std were at least this share of their
 mean. Otherwise a steady expert's luckiest episode would crowd out the rest."""
@@ -123,7 +123,7 @@ ENCODER_SHARE = 0.1
 
 # Evaluating and stopping.
 EVALUATION_GAP = (1 / 6, 0.4)
-"""Steps between evaluations: the greater of these shares, of the usual steps and of the run."""
+"""Steps between evaluations: the greater of these shares, of the nominal steps and of the run."""
 EVALUATION_SHARE = 0.025
 """Of the run's steps, for one evaluation. The verdict gets twice as many."""
 EVALUATION_COST = 0.15
@@ -136,7 +136,7 @@ MIN_IMPROVEMENT = 0.03
 GOOD = 0.9
 """From this likeness on, greedy play is kept without trying sampled play."""
 PATIENCE = 0.7
-"""A run stops after (this + 1 - likeness) * max(usual steps, step of its last progress) steps with
-no progress. It waits even at a likeness of 1, as play goes on improving there."""
+"""A run stops after (this + 1 - likeness) * max(nominal steps, step of its last progress) steps
+with no progress. It waits even at a likeness of 1, as play goes on improving there."""
 MOST_STEPS = 10
-"""In usual steps."""
+"""In nominal steps."""

@@ -1,4 +1,4 @@
-"""Another library's PPO, paid by a run's learned reward alone: python -m benchmarks.reward.
+"""Another library's PPO, trained on a run's learned reward alone: python -m benchmarks.reward.
 
 It needs Stable-Baselines3 beside GAIL: pip install stable-baselines3
 """

@@ -28,7 +28,7 @@ ABLATIONS = {
     "learning from play (`--algo bc`)": ("", ("--algo", "bc")),
     "all cloning (`--bc-weight 0`)": ("", ("--bc-weight", "0")),
     "inertia": ("MOST_INERTIA = 0", ()),
-    "the bumps": ("BUMP_BUDGET = 0", ()),
+    "the RBFs": ("RBF_BUDGET = 0", ()),
     "the value of endings": ("MARGIN_LIMIT = 0", ()),
 }
 """For each part that is left out: a line to add to the recipe, and flags."""
@@ -107,7 +107,7 @@ def surpass(flags: Flags) -> None:
     header = ["task", "imitation", "`--surpass`", "each seed", "return", "steps"]
     tasks = flags.chosen(FAMILIES)
     games = [_each(runs) for name, runs in results.items() if tasks[name].family == "games"]
-    mean = f"The games average **{np.mean(games):.2f}**. " if games else ""
+    mean = f"The `games` family averages **{np.mean(games):.2f}**. " if games else ""
     lost = f"Below imitation on every seed: {', '.join(always) or 'none'}.\n"
     lost += f"Significantly below it (paired t-test, p < 0.05): {', '.join(worse) or 'none'}."
     publish("surpass", f"{mean}{lost}\n\n{table(header, rows)}")

@@ -51,7 +51,7 @@ def test_the_suite_scores_a_run_resumes_it_and_does_not_repeat_it(tmp_path, monk
     variant = runs.Variant(runs.copy_code(), ("--algo", "bc", "--steps", "64"))
     results = runs.run_all(variant, {"pole": TASK}, [0])
     assert results["pole"][0]["score"] == TASK.score(np.mean(results["pole"][0]["returns"]))
-    assert "within sampling error (95%) of the verdict's in" in tables.verdicts(results)
+    assert "of 1 runs, this score and the run's own agree" in tables.verdicts(results)
 
     shutil.copytree(variant.folder("pole", 0), runs.Variant(variant.code).folder("pole", 0))
     longer = runs.Variant(variant.code, ("--resume",), {("pole", 0): 192})

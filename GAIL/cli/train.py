@@ -42,7 +42,7 @@ class Flags(Config, _Commands):
     """
 
 
-def _parsed(arguments: list[str]) -> Flags:
+def parse_flags(arguments: list[str]) -> Flags:
     """The help shows the main flags, and then a box for each group. No flag has a prefix."""
     *groups, main = Config.__bases__
     defaults = Flags()
@@ -80,7 +80,7 @@ def _without_nones(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 def run(arguments: list[str]) -> None:
     arguments, lifted = _without_nones(arguments)
-    flags = _parsed(arguments)
+    flags = parse_flags(arguments)
 
     from GAIL.runs.advice import next_commands
     from GAIL.runs.folder import RunFolder

@@ -122,7 +122,7 @@ class Config(
 
     @property
     def open_ended(self) -> bool:
-        """The run stops by itself. `steps` is then only the algorithm's usual number."""
+        """The run stops by itself. `steps` is then only the algorithm's nominal number."""
         return self.needs.env and "steps" not in vars(self)["_given"]
 
     @property

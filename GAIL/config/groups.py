@@ -164,7 +164,7 @@ class Workers:
     ray_address: str | None = None
     """Run the workers on Ray: a cluster's HOST:PORT, or local to start a private one."""
     take_turns: bool = False
-    """Let the envs wait for each update. Otherwise they play on, one round behind."""
+    """Let the envs wait for each update. Otherwise they play on, with a policy lag of one round."""
     asynchronous: bool = False
     """Let the other workers stand in for one that is slow. Not exactly repeatable."""
     env_timeout: float = _within(120.0, 0)

@@ -193,15 +193,15 @@ def _steps_of(source: str, role: str, x: Array, whole: int, steps: int) -> Array
 
 
 def _unpadded(episode: dict[str, list[Array]], whole: int) -> int:
-    """Padding is NaN, unpaid zeros, or all that is still marked done after the first such row."""
+    """Padding is NaN, zeros with no reward, or all still marked done after the first such row."""
     if not episode["state"][0].ndim or len(episode["state"][0]) < whole:
         return whole
     states, *actions = (
         x[:whole].reshape(whole, -1) for x in episode["state"][:1] + episode.get("action", [])[:1]
     )
     blank = np.logical_and.reduce([~np.nan_to_num(x).any(axis=1) for x in (states, *actions)])
-    for paid in (x for x in episode.get("reward", []) if x.size == whole):
-        blank &= ~np.nan_to_num(paid.ravel()).astype(bool)
+    for rewards in (x for x in episode.get("reward", []) if x.size == whole):
+        blank &= ~np.nan_to_num(rewards.ravel()).astype(bool)
     steps = whole - int(np.cumprod(blank[::-1]).sum())
     if steps == whole - 1 and not np.isnan(states[-1]).all():  # One such row may be chance.
         steps = whole

@@ -60,7 +60,7 @@ class SAC:
         self._actor = actor = setup.actor
         self._cloning = CloningTerm(config, actor, setup.experts)
         # Normalised layers keep Q bounded for actions that were never tried. With so few steps,
-        # bumps would only slow it down.
+        # RBFs would only slow it down.
         self._critic = GaussianHead()
         sizes = [
             actor.encoder.size + actor.spec.continuous,
@@ -108,15 +108,15 @@ class SAC:
         """Its `samples` are the env's actions, until they are `_prepared`."""
         assert batch.rows.outcomes
         following, valid, discounts, _ = batch.rows.outcomes
-        paid = np.zeros_like(valid)
-        paid[valid > 0] = rewards.rows
+        step_rewards = np.zeros_like(valid)
+        step_rewards[valid > 0] = rewards.rows
         noise = rng.standard_normal((2, len(valid), self._actor.spec.continuous), np.float32)
         seen, following = (
             shifted(self._actor.encoder.images, seen, self._config.image_shift, rng)
             for seen in (batch.rows.seen, following)
         )
         absorbing = np.zeros_like(discounts) + np.float32(rewards.absorbing)
-        outcomes = paid, valid, discounts, absorbing
+        outcomes = step_rewards, valid, discounts, absorbing
         return _Rows(seen, following, batch.rows.actions, *outcomes, batch.weights, *noise)
 
     def _update_graph(
@@ -199,7 +199,7 @@ class SAC:
         x = actor.features(weights, scaling, rows.following)
         policy = actor.distribution(weights, x, rows.following)
         values = self._expected(state["targets"], policy, x, rows.next_noise, self._bounds(scaling))
-        # Entropy counts from its target, or it would pay for merely staying alive. That leaves out
+        # Entropy counts from its target, or it would reward merely staying alive. That leaves out
         # the continuous part, which is the same in every state.
         surplus = policy.discrete_entropy() - target_entropy(actor.spec, rows.following.masks)
         values += tf.exp(state["log_temperatures"][0]) * surplus
@@ -224,7 +224,7 @@ class SAC:
     ) -> Tensor:
         """Return the lower twin's Q under the policy."""
         continuous = tf.clip_by_value(policy.values(noise), *bounds)
-        twins = self._q(self._critics.weights(flat), x, continuous, policy.chances())
+        twins = self._q(self._critics.weights(flat), x, continuous, policy.probabilities())
         return tf.minimum(*tf.unstack(twins))
 
 

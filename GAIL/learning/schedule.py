@@ -1,7 +1,7 @@
 """How far through a run each round is, and where the run ends.
 
 Learning rates and exploration fall as `progress` goes from 0 to 1. In a run whose end is not known,
-it is a half after the algorithm's usual steps, and never reaches 1.
+it is a half after the algorithm's nominal steps, and never reaches 1.
 """
 
 import math

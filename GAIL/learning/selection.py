@@ -23,7 +23,7 @@ from GAIL.workers.worker import EVALUATION_SEEDS, EvaluationRequest
 
 PlayEpisodes = Callable[[list[EvaluationRequest]], list[list[EpisodeSummary]]]
 _NOTHING = 1e-30
-"""Less than any return. Where nothing is paid, likeness decides in this unit."""
+"""Less than any return. Where there is no reward, likeness decides in this unit."""
 
 
 class Evaluated(NamedTuple):
@@ -58,8 +58,8 @@ class Evaluator:
         self.enough = recipe.LEARNED
         """The merit of a policy that has learned."""
         if self.by_return:
-            self._chance = float(np.mean([x.rewards.sum() for x in self.random] or 0))
-            self.enough *= 0 if expert_return is None else expert_return - self._chance
+            self._random_return = float(np.mean([x.rewards.sum() for x in self.random] or 0))
+            self.enough *= 0 if expert_return is None else expert_return - self._random_return
 
     def least_gain(self, merit: float) -> float:
         """Return the smallest gain over a merit that counts as progress."""
@@ -98,8 +98,8 @@ class Evaluator:
             (random,) = self._played([None], steps, "verdict", limit)
         likeness = self.likeness.of(played) if self.likeness and played else None
         entries = verdict_on(played, random, demos, likeness, self._config.eval_max_steps)
-        paid = entries.get("eval_return") or entries.get("random_return")
-        if self.by_return and paid and entries["score"] is None:
+        rewarded = entries.get("eval_return") or entries.get("random_return")
+        if self.by_return and rewarded and entries["score"] is None:
             entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
         return entries | {"eval_steps": self._steps_played}
 
@@ -122,7 +122,9 @@ class Evaluator:
     def _merit(self, episodes: list[EpisodeSummary]) -> Estimate:
         """Return the likeness, or the return beyond random play's."""
         if self.by_return and any(x.rewards.any() for x in episodes + self.random):
-            return Estimate.of([episode.rewards.sum() - self._chance for episode in episodes])
+            return Estimate.of(
+                [episode.rewards.sum() - self._random_return for episode in episodes]
+            )
         likeness = self.likeness.of(episodes) if self.likeness else Estimate(0, 0, 0)
         unit = _NOTHING if self.by_return else 1
         return Estimate(unit * likeness.mean, unit * likeness.error, likeness.count)
@@ -141,8 +143,8 @@ class Selection:
         last = int(self._state.get("latest_step", 0))
         if config.eval_every:
             return steps // config.eval_every > last // config.eval_every
-        usual, so_far = recipe.EVALUATION_GAP
-        gap = max(usual * config.needs.defaults["steps"] / policy.cost, so_far * last)
+        share, so_far = recipe.EVALUATION_GAP
+        gap = max(share * config.needs.defaults["steps"] / policy.cost, so_far * last)
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 
@@ -182,13 +184,13 @@ class Selection:
         state = self._state
         if not (self._config.open_ended and "merit" in state):
             return None
-        usual = self._config.steps / policy.cost
+        nominal = self._config.steps / policy.cost
         merit = state["recent"].mean()  # The best of many was lucky.
         patience = 1 if self._evaluator.by_return else recipe.PATIENCE + 1 - merit
         improved = int(state["record_step"])  # A slow climb has long level stretches.
-        if steps - improved > patience * max(usual, improved):
+        if steps - improved > patience * max(nominal, improved):
             return "learned" if merit >= self._evaluator.enough else "plateau"
-        return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * usual else None
+        return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * nominal else None
 
     def go_on(self, steps: int) -> None:
         """Let a run that has stopped by itself wait for progress again."""

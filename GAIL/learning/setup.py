@@ -70,19 +70,19 @@ def new_policy(
     return calibrated(policy, ExpertRows(demos, Features(spaces, encoding), config), first=True)
 
 
-def bumps_for(spaces: Spaces, encoding: Encoding, demos: Demonstrations | None) -> dict[str, Any]:
-    """Return a head's fields that give bumps to the latest frame's numbers, but for flags."""
+def rbfs_for(spaces: Spaces, encoding: Encoding, demos: Demonstrations | None) -> dict[str, Any]:
+    """Return a head's fields that give RBFs to the latest frame's non-binary values."""
     numeric = spaces.observation.feature_plan()[0]
-    bumped = []
+    inputs = []
     first = 0
     for at in encoding.plain_columns(spaces):
         first += (encoding.frames - 1) * (at.stop - at.start)
         for i, column in enumerate(numeric[at], first):
             if not demos or len(np.unique(demos.episodes.states[demos.kept, column])) > 2:
-                bumped.append(i)
+                inputs.append(i)
         first += at.stop - at.start
-    count = min(recipe.BUMP_BUDGET // max(len(bumped), 1), recipe.MOST_BUMPS)
-    return {"bumps": count, "bumped": tuple(bumped)} if count > 1 else {}
+    count = min(recipe.RBF_BUDGET // max(len(inputs), 1), recipe.MOST_RBFS)
+    return {"rbfs": count, "rbf_inputs": tuple(inputs)} if count > 1 else {}
 
 
 def calibrated(policy: PolicyData, experts: ExpertRows, first: bool) -> PolicyData:

@@ -47,8 +47,8 @@ class LatestRound:
         rows = self._encoder.reader.read(linked, slots, follows, steps=1)
         steps = Transitions(rows.seen._replace(follows=None), rows.actions)
         picks = np.arange(len(slots))
-        paid = {name: x for name, x in rollout.columns().items() if name.endswith("rewards")}
-        self._batch = Batch(rows, steps, paid, picks, rollout.dones, rollout=rollout)
+        rewards = {name: x for name, x in rollout.columns().items() if name.endswith("rewards")}
+        self._batch = Batch(rows, steps, rewards, picks, rollout.dones, rollout=rollout)
 
     def updates(
         self, steps: range, progress: float, policy: Callable[[], PolicyData]
@@ -77,12 +77,12 @@ class Replay:
         per_round = math.ceil(config.updates_per_step * config.round_steps)
         self._per_update = math.ceil(per_round / math.ceil(per_round / max(most, 1)))
         self._minibatches = self._per_update
-        self._paid = ["rewards"]
+        self._reward_names = ["rewards"]
 
     def add(self, rollout: GAILMem) -> None:
         rows, endings, record = shrunk(self._encoder.images, rollout).pack()
         rows = {name: column for name, column in rows.items() if name not in ("features", "drafts")}
-        self._paid = [name for name in rows if name.endswith("rewards")]
+        self._reward_names = [name for name in rows if name.endswith("rewards")]
         self.buffer.add(GAILMem.from_pack(Pack(rows, endings, record)))
 
     def updates(
@@ -99,10 +99,10 @@ class Replay:
         rows = self._read(drawn.slots, drawn.follows, self._config.n_step)
         assert rows.outcomes
         slots, picks = np.unique(rows.outcomes.slots[rows.outcomes.valid > 0], return_inverse=True)
-        paid = self.buffer.rows(slots, names=self._paid)
+        rewards = self.buffer.rows(slots, names=self._reward_names)
         report = partial(self._prioritise, drawn.slots) if self._config.prioritised else None
         steps = self._read(slots)
-        return Batch(rows, steps, paid, picks, None, drawn.weights, self._minibatches, report)
+        return Batch(rows, steps, rewards, picks, None, drawn.weights, self._minibatches, report)
 
     def sample(self, count: int, update: Update) -> Transitions:
         """Memory is computed anew, or its staleness would tell these rows from the expert's."""

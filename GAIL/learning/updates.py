@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
     rows: Transitions
     steps: Transitions
-    paid: Columns
+    rewards: Columns
     """Each step that the rows' outcomes cover, once, and the rewards stored with it."""
     picks: Array
     """For each valid outcome, its place among the `steps`."""

@@ -1,4 +1,4 @@
-"""How far a mean, or a difference of means, may owe to the episodes that happened to be played."""
+"""Confidence intervals and significance tests for means over episodes or seeds."""
 
 import statistics
 from collections.abc import Sequence
@@ -44,23 +44,23 @@ def interval(values: Sequence[float]) -> tuple[float, float] | None:
     return Estimate.of(values).interval if len(values) > 1 else None
 
 
-def by_chance(differences: Sequence[float]) -> float:
-    """Say how often a mean this far from 0 would come if each pair could as well be swapped."""
+def permutation_test(differences: Sequence[float]) -> float:
+    """Return the two-sided p-value of paired differences, by flipping their signs at random."""
     rng = np.random.default_rng(0)
     values = np.asarray(differences, float)
     sums = np.array([abs(rng.choice([-1, 1], len(values)) @ values) for _ in range(_SHUFFLES)])
     return float((1 + np.sum(sums >= abs(values.sum()) * (1 - 1e-9))) / (1 + _SHUFFLES))
 
 
-def for_all_tries(chances: Sequence[float]) -> list[float]:
-    """Apply Holm's correction: among many comparisons, one is always lucky."""
-    order = np.argsort(chances)
-    raised = np.maximum.accumulate(np.take(chances, order) * np.arange(len(order), 0, -1))
+def holm_correction(p_values: Sequence[float]) -> list[float]:
+    """Return the p-values, adjusted for multiple comparisons."""
+    order = np.argsort(p_values)
+    raised = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return list(np.minimum(raised, 1)[np.argsort(order)].tolist())
 
 
-def unpaired(a: Estimate, b: Estimate) -> float:
-    """Say how often two means would differ this much by chance, by Welch's test."""
+def welch_test(a: Estimate, b: Estimate) -> float:
+    """Return the two-sided p-value for the difference of two independent means."""
     variance = a.error**2 + b.error**2
     if not 0 < variance < np.inf:
         return float(variance > 0 or a.mean == b.mean)

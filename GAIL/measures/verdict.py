@@ -41,12 +41,12 @@ def verdict_on(
     """Return the summary's entries about fresh episodes, which end by the `horizon`."""
     if min(len(played), len(random)) < FEWEST_EPISODES:
         return dict(UNKNOWN)
-    returns, chance = (np.array([x.rewards.sum() for x in side]) for side in (played, random))
+    returns, baseline = (np.array([x.rewards.sum() for x in side]) for side in (played, random))
     entries = UNKNOWN | {
         "episodes": len(played),
         "eval_return": float(returns.mean()),
         "eval_length": float(np.mean([episode.length for episode in played])),
-        "random_return": float(chance.mean()),
+        "random_return": float(baseline.mean()),
         "horizon": horizon(demos) if demos else None,
     }
     if likeness:
@@ -58,22 +58,22 @@ def verdict_on(
         expert = float(np.mean([demos.rewards[at][: int(max_steps)].sum() for at in whole]))
         entries |= {"expert_return": expert, "horizon": int(max_steps)}
     # Demonstrations that earn no more than random play give the score no scale.
-    if expert is not None and expert > Estimate.of(chance).interval[1]:
-        score = scored(returns, chance, expert)
+    if expert is not None and expert > Estimate.of(baseline).interval[1]:
+        score = scored(returns, baseline, expert)
         entries |= {"score": score.mean, "score_interval": list(score.interval)}
         return entries | {"verdict": _by_score(score)}
     return entries | {"verdict": _by_likeness(likeness) if likeness else "unknown"}
 
 
-def scored(returns: Array, chance: Array, expert: float) -> Estimate:
+def scored(returns: Array, baseline: Array, expert: float) -> Estimate:
     """Return (return - random) / (expert - random), with the error of both measured means."""
-    span = expert - chance.mean()
-    scores = (returns - chance.mean()) / span
+    span = expert - baseline.mean()
+    scores = (returns - baseline.mean()) / span
     mean = float(scores.mean())
     count = len(scores)
     # Episodes that all went alike do not show that the next will, so a failure is imagined.
     variance = (np.square(scores - mean).sum() + 1) / (count - 1)
-    of_random = (1 - mean) * Estimate.of(chance).error / span
+    of_random = (1 - mean) * Estimate.of(baseline).error / span
     return Estimate(mean, float(np.hypot((variance / count) ** 0.5, of_random)), count)
 
 

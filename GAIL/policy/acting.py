@@ -127,8 +127,8 @@ class Policy:
                 [self.carried.get(a, self._blank) for a in decisions.agents]
             )
         columns = dict(zip(self._outputs, self._run(feed), strict=True))
-        chances = np.exp(columns["log_probs"]) / self._units
-        columns["actorProbs"] = np.ones_like(chances) if greedy else chances
+        probs = np.exp(columns["log_probs"]) / self._units
+        columns["actorProbs"] = np.ones_like(probs) if greedy else probs
         if self._blank.size:
             carried = columns.pop("memory_out")
             self.carried.update(zip(decisions.agents, carried, strict=True))

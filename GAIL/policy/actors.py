@@ -108,7 +108,7 @@ class RandomActor:
         scores = (1 + self._rng.random(allowed.shape)) * allowed
         branches = spec.branch_columns()
         choices = [scores[:, at].argmax(1) + s for at, s in zip(branches, spec.starts, strict=True)]
-        chances = [1 / allowed[:, at].sum(1) for at in branches]
+        probs = [1 / allowed[:, at].sum(1) for at in branches]
         bounded = spec.bounded
         low = np.where(bounded, spec.low, 0)
         high = np.where(bounded, spec.high, 1)
@@ -118,7 +118,7 @@ class RandomActor:
         densities = np.where(bounded, 1 / np.where(high > low, high - low, 1), bell)
         return {
             "actions": spec.clip(np.column_stack([*choices, values])),
-            "actorProbs": np.column_stack([*chances, densities]).astype(np.float32),
+            "actorProbs": np.column_stack([*probs, densities]).astype(np.float32),
         }
 
     def reset(self, agents: list[int]) -> None:

@@ -111,7 +111,7 @@ class OnnxActor:
         if "state_ins" in self._inputs:
             rows = self._from_godot(rows)
         if rows.shape[1] == spec.choices + spec.continuous != spec.size:
-            scores = np.where(masks, rows[:, : spec.choices], -np.inf)  # Logits, chances or values.
+            scores = np.where(masks, rows[:, : spec.choices], -np.inf)  # Logits, probs or values.
             choices = [scores[:, at].argmax(axis=1) for at in spec.branch_columns()]
             rows = np.column_stack([*choices, rows[:, spec.choices :]]).astype(np.float32)
         if rows.shape[1] != spec.size:

@@ -8,8 +8,8 @@ import numpy as np
 from GAIL.arrays import Array, Columns, Tensor, Tensors
 from GAIL.policy.ops import Ops
 
-BUMP_REACH = 2.5
-"""The outermost bumps lie this many standard deviations from the mean."""
+RBF_REACH = 2.5
+"""The outermost basis functions lie this many standard deviations from the mean."""
 
 
 def initial_layers(sizes: list[int], last_gain: float, rng: np.random.Generator) -> Columns:
@@ -55,9 +55,9 @@ def magnitude(ops: Ops, x: Tensor, width: int) -> Tensor:
     return 1.25 * ops.mean(ops.abs(x), width) + 0.01
 
 
-def bumps(ops: Ops, x: Tensor, width: int, count: int) -> Tensor:
-    """Return `count` overlapping bumps for each standardised value (Gorishniy et al., 2022)."""
-    centres = np.linspace(-BUMP_REACH, BUMP_REACH, count, dtype=np.float32)
+def radial_basis(ops: Ops, x: Tensor, width: int, count: int) -> Tensor:
+    """Return `count` overlapping RBFs of each standardised value (Gorishniy et al., 2022)."""
+    centres = np.linspace(-RBF_REACH, RBF_REACH, count, dtype=np.float32)
     radius = 1.5 * (centres[1] - centres[0])
     spread = np.full((1, count), 1 / radius, np.float32)
     gaps = ops.dense(ops.reshape(x, 1), spread, -centres / radius)

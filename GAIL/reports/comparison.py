@@ -167,8 +167,8 @@ def compare(
         ]
         for group, source in zip(groups, sources, strict=True)
     ]
-    chances = significance.for_all_tries([_by_chance(by_seed[0], x) for x in by_seed[1:]])
-    found = Comparison(names, by_seed, chances, _differing(groups))
+    p_values = significance.holm_correction([_p_value(by_seed[0], x) for x in by_seed[1:]])
+    found = Comparison(names, by_seed, p_values, _differing(groups))
     if out:
         replace_file(Path(out), _page(found, players).html())
     return found
@@ -185,13 +185,15 @@ def _samples(seeds: list[Evaluation]) -> list[float]:
     return [x.mean_return for x in seeds] if seeds[1:] else list(seeds[0].by_game().values())
 
 
-def _by_chance(first: list[Evaluation], other: list[Evaluation]) -> float:
+def _p_value(first: list[Evaluation], other: list[Evaluation]) -> float:
     if first[1:] or other[1:]:
-        return significance.unpaired(
+        return significance.welch_test(
             *(significance.Estimate.of(_samples(x)) for x in (first, other))
         )
     ours, theirs = first[0].by_game(), other[0].by_game()
-    return significance.by_chance([theirs[game] - ours[game] for game in theirs if game in ours])
+    return significance.permutation_test(
+        [theirs[game] - ours[game] for game in theirs if game in ours]
+    )
 
 
 def _cast(source: EnvSource) -> dict[str, list[str]]:

@@ -27,8 +27,8 @@ def conclusion(summary: dict[str, Any], run: Path) -> list[str]:
     if not summary.get("finished"):
         return [f"This run is not finished. Go on with: gail train --out {quoted(run)} --resume"]
     lines = [_verdict(summary)]
-    if summary.get("by_return") and not _paid(summary):
-        lines.insert(0, "The env paid nothing, so this run could only imitate.")
+    if summary.get("by_return") and not _env_rewarded(summary):
+        lines.insert(0, "The env gave no reward, so this run could only imitate.")
         lines.append("Try: check that its step() returns a reward.")
     elif summary.get("verdict") == "below":
         cause, remedy = _diagnosis(summary, quoted(run))
@@ -43,14 +43,14 @@ def next_commands(summary: dict[str, Any], run: Path) -> list[str]:
         unity = " --unity" if (summary["env"] or "").startswith("unity:") else ""
         export = f"gail export {folder} --onnx policy.onnx{unity}"
         commands = [f"gail evaluate {folder}", *commands, export]
-    if summary["verdict"] == "matches" and _paid(summary) and not summary["by_return"]:
+    if summary["verdict"] == "matches" and _env_rewarded(summary) and not summary["by_return"]:
         commands.append(f"gail train --init-from {folder} --surpass")
     return [*commands, f"tensorboard --logdir {folder}"]
 
 
-def _paid(summary: dict[str, Any]) -> bool:
+def _env_rewarded(summary: dict[str, Any]) -> bool:
     """Tell whether the env gave any reward, in training or in the verdict's episodes."""
-    return any(summary.get(name) for name in ("paid", "eval_return", "random_return"))
+    return any(summary.get(name) for name in ("env_rewarded", "eval_return", "random_return"))
 
 
 def _verdict(summary: dict[str, Any]) -> str:
@@ -66,7 +66,7 @@ def _verdict(summary: dict[str, Any]) -> str:
             f"are 1. {earned}. Theirs is {as_return(summary['expert_return'])}, and random "
             f"play's {as_return(summary['random_return'])}."
         )
-    if "likeness_interval" not in summary or (summary.get("by_return") and _paid(summary)):
+    if "likeness_interval" not in summary or (summary.get("by_return") and _env_rewarded(summary)):
         return f"{earned}, and random play's {as_return(summary['random_return'])}."
     return (
         f"{verdict}: over {episodes} new episodes, its likeness to them is "

@@ -27,7 +27,7 @@ NEAR = 0.3
 """A continuous action this far from the policy's, in the network's units, costs log 2."""
 ENDING_GAIN = 4.0
 ENDINGS = (-4.0, 1.0)
-"""Each step after a termination pays its margin times the gain, within these: less than poor play,
+"""Each step after a termination earns its margin times the gain, within these: less than poor play,
 or more than the expert's rows."""
 
 
@@ -144,10 +144,10 @@ class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         before, mask = self._before
         reward = self._reward(before, action, mask)
-        observation, paid, terminated, truncated, info = self.env.step(action)
+        observation, env_reward, terminated, truncated, info = self.env.step(action)
         self._note(observation, info)
         reward += self._reward.ending(observation) if terminated else 0
-        return observation, reward, terminated, truncated, info | {"env_reward": paid}
+        return observation, reward, terminated, truncated, info | {"env_reward": env_reward}
 
     def _note(self, observation: Any, info: dict[str, Any]) -> None:
         mask = info.get("action_mask")

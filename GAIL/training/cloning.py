@@ -15,7 +15,7 @@ from GAIL.learning.bc import Cloning
 from GAIL.learning.objects import find_objects
 from GAIL.learning.scaling import widened
 from GAIL.learning.schedule import Clock, Schedule
-from GAIL.learning.setup import bumps_for, new_policy, set_up
+from GAIL.learning.setup import new_policy, rbfs_for, set_up
 from GAIL.learning.validation import Validation, steady_steps, validate
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
@@ -116,7 +116,7 @@ def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]
 def _untrained(job: Job, encoding: Encoding, name: str | None = None, **fields: Any) -> PolicyData:
     config = job.config
     kind = HEADS[name or (config.head if config.head not in ("auto", "flow") else "gaussian")]
-    head = kind(**bumps_for(job.spaces, encoding, job.demos), **fields)
+    head = kind(**rbfs_for(job.spaces, encoding, job.demos), **fields)
     return new_policy(config, job.spaces, job.demos, encoding, head)
 
 

@@ -39,7 +39,7 @@ class RunLogger:
         self._evaluated: dict[str, float] = {}
         earlier = run.read_summary()
         self._validation = earlier.get("study")
-        self._paid = bool(earlier.get("paid"))
+        self._env_rewarded = bool(earlier.get("env_rewarded"))
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
@@ -88,7 +88,7 @@ class RunLogger:
             self.env_states.follow(play.rows, play.carried)
         if self._rollouts:
             self._rollouts.add(play.rows)
-        self._paid |= bool(play.rows.rewards.any())
+        self._env_rewarded |= bool(play.rows.rewards.any())
         self._recent_returns.extend(episode.total_reward for episode in play.episodes)
         behind = self.steps - play.rows.columns()["policy_versions"].mean()
         metrics = {
@@ -145,7 +145,7 @@ class RunLogger:
             "env": job.config.env,
             "algo": job.config.algo,
             "by_return": bool(job.config.env_share),
-            "paid": self._paid,
+            "env_rewarded": self._env_rewarded,
             "finished": ending is not None,
             "stopped_by": None,
             **UNKNOWN,

@@ -42,7 +42,7 @@ def headline(results: Results) -> str:
         f"The suite score is **{figure(scores):.3f}**, over {len(results)} tasks and "
         f"{'seed' if len(seeds) == 1 else 'seeds'} {', '.join(seeds)}. "
         f"The worst task is {worst}, at {means[worst]:.2f}.\n"
-        f"One seed of them all takes {sum(seconds) / 60:.0f} CPU minutes, "
+        f"Running every task once takes {sum(seconds) / 60:.0f} CPU minutes, "
         f"and the median task {np.median(seconds):.0f} seconds."
     )
 
@@ -55,8 +55,8 @@ def verdicts(results: Results) -> str:
     poor = [run["summary"]["verdict"] for run in runs if run["score"] < POOR]
     return (
         f"Of {len(poor)} runs that score under {POOR}, {poor.count('below')} say `below`. "
-        f"The score here is within sampling error (95%) of the verdict's in "
-        f"{sum(_agrees(run) for run in judged)} of {len(judged)} runs."
+        f"In {sum(_agrees(run) for run in judged)} of {len(judged)} runs, "
+        "this score and the run's own agree within sampling error (95%)."
     )
 
 

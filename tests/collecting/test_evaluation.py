@@ -26,9 +26,9 @@ def test_the_interval_is_students(count):
 
 
 def test_chance_is_that_of_swapping_pairs_and_allows_for_several_tries():
-    assert significance.by_chance([1, 2, 3, 4]) == pytest.approx(2 / 16, abs=0.01)
-    assert significance.by_chance([0, 0]) == 1
-    assert significance.for_all_tries([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    assert significance.permutation_test([1, 2, 3, 4]) == pytest.approx(2 / 16, abs=0.01)
+    assert significance.permutation_test([0, 0]) == 1
+    assert significance.holm_correction([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
 
 
 def test_success_comes_from_the_envs_flag_or_from_the_return():

@@ -24,7 +24,7 @@ def random_policy(spaces, hidden=8, **encoding):
     rng, action = np.random.default_rng(0), spaces.action
     encoder = Features(spaces, Encoding(**encoding))
     sizes = [encoder.size, hidden, hidden, action.choices + action.continuous]
-    head = GaussianHead(bumps=5, bumped=tuple(range(0, encoder.plain_size, 2)))
+    head = GaussianHead(rbfs=5, rbf_inputs=tuple(range(0, encoder.plain_size, 2)))
     weights = head.initial_network(sizes, 2.0, rng) | {"log_std": np.zeros(action.continuous)}
     weights |= encoder.initial(rng)
     weights = {k: (w + rng.normal(0, 0.2, w.shape)).astype("f4") for k, w in weights.items()}

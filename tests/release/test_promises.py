@@ -26,7 +26,11 @@ def test_a_releases_examples_still_work(page, gail):
     commands = blocks(page, "sh")
     for line in "".join(commands).splitlines():
         _, command, *flags = shlex.split(line, comments=True)
-        parse(importlib.import_module(f"GAIL.cli.{command}").Flags, command, flags)
+        module = importlib.import_module(f"GAIL.cli.{command}")
+        if command == "train":
+            module.parse_flags(flags)
+        else:
+            parse(module.Flags, command, flags)
     if commands[0] not in blocks("../README.md", "sh"):
         run_commands(gail, commands[0], "scripted", 256)
         assert Path("lander.onnx").exists()

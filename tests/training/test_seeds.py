@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from GAIL import GailError, compare, train
-from GAIL.measures.significance import Estimate, unpaired
+from GAIL.measures.significance import Estimate, welch_test
 from GAIL.runs.metrics import read_metrics
 from tests.toys import always_left, same_weights, wait_for
 
@@ -50,4 +50,4 @@ def test_bad_seeds_are_refused_before_anything_is_written(cartpole_demos, seeds)
 def test_the_test_across_seeds_is_welchs():
     a, b = [1.0, 1.4, 0.7], [2.0, 3.1, 2.2, 2.9]
     expected = stats.ttest_ind(a, b, equal_var=False).pvalue
-    assert unpaired(Estimate.of(a), Estimate.of(b)) == pytest.approx(expected, rel=0.01)
+    assert welch_test(Estimate.of(a), Estimate.of(b)) == pytest.approx(expected, rel=0.01)

@@ -55,7 +55,7 @@ def test_it_finds_the_door_that_the_player_seldom_took_though_every_reward_is_ne
     env = partial(Doors, shift=-9)
     run = trained(env, surpass=True, algo=algo, steps=steps, eval_every=0)
     assert doors(run) == [2] * 5
-    assert "paid nothing" not in run.conclusion
+    assert "gave no reward" not in run.conclusion
 
 
 def test_imitation_offers_it_and_it_goes_on_from_that_run(gail):
@@ -87,15 +87,15 @@ def test_an_env_that_pays_nothing_is_named_and_the_player_is_still_imitated(sett
     env = partial(Doors, 0)
     demos = record(env, lambda _: 1)
     run = train(env=env, demos=demos, surpass=True, steps=1024, **SMALL | settings)
-    assert run.conclusion.startswith("The env paid nothing")
+    assert run.conclusion.startswith("The env gave no reward")
     assert doors(run) == [1] * 5
 
 
 def test_beating_a_player_whose_rewards_are_unknown_is_not_called_worse():
     played = record(Doors, lambda _: 1, episodes=30)
     arrays = {"states": played.states, "actions": played.actions, "dones": played.dones}
-    np.savez("unpaid.npz", **arrays)
-    run = train(env=Doors, demos="unpaid.npz", surpass=True, steps=8192, **SMALL)
+    np.savez("no_rewards.npz", **arrays)
+    run = train(env=Doors, demos="no_rewards.npz", surpass=True, steps=8192, **SMALL)
     assert (run.summary["verdict"], run.summary["score"]) == ("unknown", None)
     assert "episodes is 10" in run.conclusion
 

@@ -119,9 +119,9 @@ class ZooScene(AgentIds, ABC):
 
     def _ask(self, names: list[Any], rewards: list[float], endings: list[Ending]) -> Step:
         if any(map(self._is_due, names)):
-            paid = self._waiting() | dict(zip(names, rewards, strict=True))
+            earned = self._waiting() | dict(zip(names, rewards, strict=True))
             for name in list(self._playing):
-                endings += self._over(name, paid.get(name, 0.0), True)
+                endings += self._over(name, earned.get(name, 0.0), True)
             self._new_game()
             return self._go_on(endings)
         self._deciding = names

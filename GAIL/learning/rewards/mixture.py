@@ -34,8 +34,8 @@ class Mixture(RewardSource):
         endings = labels[0].absorbing if terms[0].imitates else 0.0
         if not (terms[0].imitates and len(terms) == 1):  # Alone, logits have a scale of their own.
             labels = [self._standardised(str(i), x, batch) for i, x in enumerate(labels)]
-        paid = any(self._moments[str(i)][2] for i, term in enumerate(terms) if not term.imitates)
-        imitation = self._fade(update) if self._config.surpass and paid else 1.0
+        rewarded = any(self._moments[str(i)][2] for i, x in enumerate(terms) if not x.imitates)
+        imitation = self._fade(update) if self._config.surpass and rewarded else 1.0
         weights = [term.weight * (imitation if term.imitates else 1) for term in terms]
         weighted = list(zip(weights, labels, strict=True))
         rows = np.asarray(sum(weight * x.rows for weight, x in weighted), np.float32)

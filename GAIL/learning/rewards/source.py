@@ -40,7 +40,7 @@ class Term(NamedTuple):
 
 class EnvReward(RewardSource):
     def label(self, batch: Batch, update: Update) -> Rewards:
-        return Rewards(batch.paid["rewards"][batch.picks], 0.0)
+        return Rewards(batch.rewards["rewards"][batch.picks], 0.0)
 
 
 class ExtraReward(RewardSource):
@@ -69,7 +69,7 @@ class ExtraReward(RewardSource):
         return {"extra_rewards": rewards}
 
     def label(self, batch: Batch, update: Update) -> Rewards:
-        return Rewards(batch.paid["extra_rewards"][batch.picks], 0.0)
+        return Rewards(batch.rewards["extra_rewards"][batch.picks], 0.0)
 
 
 def env_term(setup: Setup) -> Term | None:

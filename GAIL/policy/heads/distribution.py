@@ -84,7 +84,7 @@ class Distribution:
         """Return the continuous values that standard normal noise draws."""
         return self.mean + self._tf.exp(self._log_std) * noise
 
-    def chances(self) -> Tensor:
+    def probabilities(self) -> Tensor:
         """Return each discrete choice's probability, or None where there are no branches."""
         return self._tf.exp(self._tf.concat(self._branches, 1)) if self._branches else None
 

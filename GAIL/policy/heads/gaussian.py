@@ -10,7 +10,7 @@ from GAIL import recipe
 from GAIL.arrays import Array, Columns, Tensor, Tensors
 from GAIL.data.transitions import Seen, Transitions
 from GAIL.policy.heads.distribution import MASKED_LOGIT, Distribution
-from GAIL.policy.layers import bumps, initial_layers, mlp, normalised_mlp
+from GAIL.policy.layers import initial_layers, mlp, normalised_mlp, radial_basis
 from GAIL.policy.onnx_builder import Carried, Graph, Node
 from GAIL.policy.ops import Ops
 from GAIL.policy.samplers import Sampler
@@ -68,23 +68,23 @@ class GaussianHead:
 
     name: ClassVar[str] = "gaussian"
     activation: str = "relu"
-    bumps: int = 0
-    bumped: tuple[int, ...] = ()
-    """The features that are also given as that many bumps."""
+    rbfs: int = 0
+    rbf_inputs: tuple[int, ...] = ()
+    """The features that are also expanded into that many radial basis functions."""
     inertia: float = 0.0
     """The share of the player's action that cloning puts down to their last one."""
 
     def initial_network(self, sizes: list[int], gain: float, rng: np.random.Generator) -> Columns:
-        """Return weights for `network`. Those of the bumps start at 0, so it starts out smooth."""
+        """Return weights for `network`. Those of the RBFs start at 0, so it starts out smooth."""
         weights = initial_layers(sizes, gain, rng)
-        weights["w0"] = np.pad(weights["w0"], [(0, self.bumps * len(self.bumped)), (0, 0)])
+        weights["w0"] = np.pad(weights["w0"], [(0, self.rbfs * len(self.rbf_inputs)), (0, 0)])
         return weights
 
     def network(self, ops: Ops, weights: Tensors, x: Tensor) -> Tensor:
         """Apply the network that the actor has, and each critic."""
-        if self.bumped:
-            values = ops.pick(x, np.array(self.bumped))
-            x = ops.join([x, bumps(ops, values, len(self.bumped), self.bumps)])
+        if self.rbf_inputs:
+            values = ops.pick(x, np.array(self.rbf_inputs))
+            x = ops.join([x, radial_basis(ops, values, len(self.rbf_inputs), self.rbfs)])
         if self.activation == "tanh":
             return mlp(ops, weights, x, ops.tanh)
         return normalised_mlp(ops, weights, x)
@@ -113,9 +113,9 @@ class GaussianHead:
         return weights
 
     def decay(self, weights: Columns, rows: int) -> Columns:
-        """Return the weight decay for cloning so many rows, whose noise the bumps would learn."""
-        of_bumps = np.arange(len(weights["w0"]))[::-1, None] < self.bumps * len(self.bumped)
-        return {"w0": of_bumps * recipe.BUMP_DECAY / max(rows, recipe.FEW_ROWS)}
+        """Return the weight decay for cloning so many rows, whose noise the RBFs would learn."""
+        of_rbfs = np.arange(len(weights["w0"]))[::-1, None] < self.rbfs * len(self.rbf_inputs)
+        return {"w0": of_rbfs * recipe.RBF_DECAY / max(rows, recipe.FEW_ROWS)}
 
     def cloning_loss(
         self, ops: Any, spec: ActionSpec, weights: Tensors, x: Tensor, rows: Transitions, noise: Any
