@@ -90,7 +90,7 @@ def run(arguments: list[str]) -> None:
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
     settings = {}
     if flags.config and (run := RunFolder(Path(flags.config).parent)).holds_config(flags.config):
-        settings = run.read_config().replace(out=None).chosen()
+        settings = run.config_to_train().replace(out=None).chosen()
     elif flags.config:
         settings = read_settings(Path(flags.config))
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}

@@ -41,12 +41,12 @@ def summarised(
         chosen = take(observations, np.append(own[places.astype(int)], at.stop - 1))
         last = take(chosen, np.array([-1]))
         rewards = episodes.rewards[at].copy()
-        values = _values(chosen, spaces)
+        values = feature_values(chosen, spaces)
         played.append(EpisodeSummary(len(rewards), end == End.TERMINATED, rewards, values, last))
     return played
 
 
-def _values(observations: Columns, spaces: Spaces) -> Array:
+def feature_values(observations: Columns, spaces: Spaces) -> Array:
     """Return the numbers, then the categories as one-hots, and then the images' pixels."""
     numeric, columns, categories = spaces.observation.feature_plan()
     parts = []

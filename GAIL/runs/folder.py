@@ -1,7 +1,7 @@
 """The run folder. docs/training.md lists what it holds."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from GAIL.config import Config, read_settings
+from GAIL.config import Config, read_settings, read_toml
 from GAIL.config.paths import found_paths, stored_paths
 from GAIL.errors import InputError, describe
 from GAIL.files import as_path, check_writable, replace_file, which_run
-from GAIL.runs.migration import migrated_settings
+from GAIL.runs.migration import migrated_settings, old_defaults
 
 FORMAT_VERSION = 3
 _LOCK = ".lock"
@@ -95,6 +95,12 @@ class RunFolder:
         self.read_summary()  # Checks the format version.
         settings = read_settings(self.path / "config.toml", migrated_settings)
         return Config(**found_paths(settings, self.path)).replace(out=self.path)
+
+    def config_to_train(self, kept: Collection[str] = ()) -> Config:
+        """Return the settings with today's defaults for an earlier recipe's, unless `kept`."""
+        stored = self.read_config().chosen()
+        dropped = {*old_defaults(read_toml(self.path / "config.toml"))} - {*kept}
+        return Config.of({name: value for name, value in stored.items() if name not in dropped})
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         text = json.dumps(

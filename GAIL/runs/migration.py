@@ -25,7 +25,6 @@ _REMOVED = (
 _OLD_RECIPE = {
     "epochs": (4, 10),
     "gae_lambda": (0.75, 0.95),
-    "gamma": (0.95,),
     "bc_weight": (1.0,),
     "learning_rate": (5e-4,),
     "eval_episodes": (4,),
@@ -35,14 +34,23 @@ _OLD_RECIPE = {
 
 
 def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """Version 0.2 always stored `bc_half_life`, and 0.1 never stored `head`."""
-    if "head" in settings and "bc_half_life" not in settings:
+    """Return the settings that a run was trained with, apart from those that no longer exist."""
+    if not _is_old(settings):
         return settings
-    return _IMPLIED_IN_0_1 | {
-        name: value
-        for name, value in settings.items()
-        if name not in _REMOVED and value not in _OLD_RECIPE.get(name, ())
-    }
+    return _IMPLIED_IN_0_1 | {k: value for k, value in settings.items() if k not in _REMOVED}
+
+
+def old_defaults(settings: dict[str, Any]) -> list[str]:
+    """Return the names of the stored settings whose values an earlier recipe may have filled in."""
+    if not _is_old(settings):
+        return []
+    filled = _OLD_RECIPE | ({"gamma": (0.95,)} if settings.get("bc_weight") == 0 else {})
+    return [name for name, values in filled.items() if settings.get(name) in values]
+
+
+def _is_old(settings: dict[str, Any]) -> bool:
+    """Version 0.2 always stored `bc_half_life`, and 0.1 never stored `head`."""
+    return "head" not in settings or "bc_half_life" in settings
 
 
 def old_architecture(config: Config, policy: Path) -> dict[str, Any]:

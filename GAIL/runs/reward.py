@@ -11,7 +11,6 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns, under_prefix
 from GAIL.data.memory import GAILMem
-from GAIL.data.record import End
 from GAIL.errors import InputError
 from GAIL.files import PathLike
 from GAIL.policy.acting import Policy, load_policy, onnx_session
@@ -19,6 +18,7 @@ from GAIL.policy.graph import features_graph
 from GAIL.policy.layers import classifier_logits
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
+from GAIL.runs.old_endings import NearestEnding
 from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Decisions
 from GAIL.spaces.fitting import check_policy_fits
@@ -48,15 +48,15 @@ class Reward:
         self._blank = np.zeros(seeing.encoding.carried_size(seeing.spaces), np.float32)
         self._weights = _layers(state["discriminator/network/weights"], config.disc_hidden)
         self._sees_actions = len(self._weights["w0"]) > seeing.encoder.size
+        self._nearest = None
         if "endings/weights" in state:
             self._endings = _layers(state["endings/weights"], config.disc_hidden)
             self._endings["w0"] *= state["endings/t"] > 0  # Untrained, it has no opinion.
             self._log_ratio = float(state["endings/log_ratio"])
-        else:  # A checkpoint of format version 1 has only its discriminator to judge by.
-            shown = GAILMem()
-            shown.loadMemFile(folder.demos)
-            self._endings = self._weights
-            self._log_ratio = 0.0 if End.TERMINATED in shown.endings()["ends"] else -np.inf
+        else:
+            demos = GAILMem()
+            demos.loadMemFile(folder.demos)
+            self._nearest = NearestEnding(demos, policy.spaces)
         self.carried: dict[int, Array] = {}
 
     def __call__(self, observation: Any, action: Any, action_mask: Any = None) -> float:
@@ -77,6 +77,9 @@ class Reward:
         """Return what to add where an episode terminates. A time-out earns nothing."""
         spaces = self._policy.spaces
         decisions = Decisions([0], spaces.observation.encode(last_observation), [0.0])
+        if self._nearest:
+            nearness = self._nearest.nearness(decisions.observations)
+            return float(np.interp(nearness, (0, 1), ENDINGS)) / (1 - self._gamma)
         x = self._inputs(decisions, spaces.action.encode(self._policy.act(last_observation))[None])
         margin = (
             classifier_logits(self._endings, x[:, : len(self._endings["w0"])])[0] + self._log_ratio

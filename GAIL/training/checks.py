@@ -43,14 +43,19 @@ def check_footprint(config: Config, spaces: Spaces) -> None:
         check_fits(what, working + slots * slot, f"Lower --buffer-size{smaller}.")
 
 
-def check_categories(spaces: Spaces) -> None:
-    count = sum(n for leaf in spaces.observation.leaves for _, n in leaf.choices())
-    if count > MOST_CATEGORIES:
+def check_categories(spaces: Spaces, start: PolicyData | None) -> None:
+    """Refuse to design a network for too many. One that exists already may go on."""
+    count = _categories(spaces)
+    if count > max(MOST_CATEGORIES, _categories(start.spaces) if start else 0):
         raise InputError(
             f"The observation {spaces.observation} has {count:,} discrete values, and each would "
             f"be an input of the networks. The limit is {MOST_CATEGORIES:,}. Split it into its "
             "parts, such as a row and a column, as a MultiDiscrete or a Box."
         )
+
+
+def _categories(spaces: Spaces) -> int:
+    return sum(n for leaf in spaces.observation.leaves for _, n in leaf.choices())
 
 
 def with_checked_head(

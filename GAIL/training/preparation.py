@@ -113,7 +113,8 @@ def prepare(
         source, probe = opened
         cleanup.callback(probe.close)
         spaces = probe.spaces
-        check_categories(spaces)
+        if not resuming:
+            check_categories(spaces, start)
         step_limit = probe.step_limit
         tell_notices(source, probe)
         episodes = (
@@ -135,7 +136,8 @@ def prepare(
             config = config.replace(**about.adapters | config.adapters())
         if ignore := [key for key in config.ignore if key not in about.adapters.get("ignore", [])]:
             spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
-        check_categories(spaces)
+        if not resuming:
+            check_categories(spaces, start)
         episodes = fit(memory, spaces, None, label, "its spaces")
     else:
         raise InputError(

@@ -9,7 +9,9 @@ from GAIL.envs import trust
 from GAIL.envs.finding import absolute, absolute_adapters
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
-from GAIL.terminal import flag_of, quoted
+from GAIL.terminal import flag_of, logger, quoted
+
+log = logger(__name__)
 
 MAY_CHANGE = (
     "steps",
@@ -32,7 +34,8 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
     """Return the stored settings, with those of the `given` ones that may change."""
     if not wanted.out:
         raise InputError("--resume needs the run's folder. Give it with --out.")
-    stored = RunFolder(Path(wanted.out)).read_config()
+    run = RunFolder(Path(wanted.out))
+    stored = run.read_config()
     changes: dict[str, Any] = {}
     unset = wanted.needs.defaults.keys() - wanted.chosen()  # They were given as None.
     if "steps" in given and "steps" in unset and stored.needs.env:
@@ -51,7 +54,19 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
             )
     if "ray_address" not in given:
         trust.check_cluster(wanted.out, stored.ray_address)
-    return stored.replace(**changes)
+    config = run.config_to_train(kept=[x for x in given if not wanted.leaves_open(x)])
+    replaced = [
+        f"{flag_of(name)} {value}"
+        for name, value in stored.settings().items()
+        if value != getattr(config, name) and name not in changes
+    ]
+    if replaced:
+        log.warning(
+            "An earlier GAIL trained %s. It goes on with today's defaults in place of %s.",
+            wanted.out,
+            ", ".join(replaced),
+        )
+    return config.replace(**changes)
 
 
 def _as_stored(name: str, value: Any, old: Any) -> Any:

@@ -13,6 +13,7 @@ import GAIL
 from GAIL import GAILMem, export, load_policy, train
 from GAIL.cli.flags import parse
 from GAIL.runs.checkpoints import read_latest_checkpoint
+from GAIL.runs.folder import RunFolder
 from tests.test_docs import blocks, run_commands
 
 HERE = Path(__file__).parent
@@ -81,3 +82,27 @@ def test_a_released_run_acts_the_same_and_resumes(run):
     assert {name.split("/")[0] for name in idle} <= {"endings", "planner"}, gains
     assert min(gains.values()) >= 0
     assert after.steps == before.steps + 64
+
+
+def test_an_old_runs_reward_values_endings_as_its_release_did():
+    """0.2 gave 100 at the flag, -399 at the start, and -400 where no demonstration terminates."""
+    run = HERE / "0.2.0/runs/ppo"
+    reward, demos = GAIL.load_reward(run), GAIL.load_demos(run / "demos")
+    assert reward.ending(demos.endings()["final_states"][0]) == pytest.approx(100, abs=2)
+    assert reward.ending(demos.states[0]) == pytest.approx(-399, abs=2)
+    assert GAIL.load_reward(HERE / "0.2.0/runs/open").ending(np.zeros(4)) == pytest.approx(-400)
+
+
+def test_an_old_run_keeps_its_users_settings_and_says_which_it_replaces(caplog):
+    run = Path(shutil.copytree(HERE / "0.2.0/runs/open", "run"))
+    config = run / "config.toml"
+    config.write_text(config.read_text().replace("gamma = 0.99", "gamma = 0.95"))
+    settings = GAIL.compare(run, HERE / "0.2.0/runs/open", episodes=2).settings
+    assert settings["gamma"] == [0.95, 0.99]
+
+    steps = read_latest_checkpoint(run / "checkpoints").steps + 64
+    train(out=run, resume=True, steps=steps, epochs=10, quiet=True)
+    resumed = RunFolder(run).read_config()
+    assert (resumed.gamma, resumed.epochs, resumed.bc_weight) == (0.95, 10, 0.3)
+    assert "in place of --bc-weight 1.0, --learning-rate 0.0005" in caplog.text
+    assert "--epochs" not in caplog.text

@@ -139,3 +139,16 @@ def test_a_discrete_observation_with_too_many_values_is_refused():
 
     with pytest.raises(GailError, match=r"100,000 discrete values.*MultiDiscrete"):
         train(env=Vast, demos=record(Vast, "random", episodes=1))
+
+
+def test_a_run_from_before_that_limit_goes_on(monkeypatch):
+    def env():
+        return Cue("discrete")
+
+    options = {"env": env, "envs": 2, "round_steps": 32, "eval_every": 0, "quiet": True}
+    run = train(demos=record(env, "random", episodes=2), steps=32, clone_steps=0, **options)
+    monkeypatch.setattr("GAIL.training.checks.MOST_CATEGORIES", 1)
+    assert train(out=run.path, resume=True, steps=64, **options).summary["steps"] == 64
+    assert train(init_from=run.path, steps=32, **options).summary["steps"] == 32
+    with pytest.raises(GailError, match="The limit is 1"):
+        train(demos=run.path / "demos", **options)
