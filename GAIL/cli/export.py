@@ -8,7 +8,10 @@ from GAIL.cli.flags import PlayFlags, parse
 from GAIL.policy.acting import load_policy
 from GAIL.policy.export import export
 from GAIL.policy.godot import action_keys
-from GAIL.terminal import say
+from GAIL.spaces import Spaces
+from GAIL.spaces.column_names import leaves_by_role
+from GAIL.spaces.tree import column_names
+from GAIL.terminal import listed, say
 
 
 @dataclass(frozen=True)
@@ -58,3 +61,13 @@ def run(arguments: list[str]) -> None:
         say(f"get_action_space() must be {keys}. If it is not, list its keys with --godot-actions.")
     elif policy.spaces.sensors is not None:
         say("Unity cannot run this plain file. For one that it can, add --unity.")
+    else:
+        _say_columns(policy.spaces)
+
+
+def _say_columns(spaces: Spaces) -> None:
+    """The order is easily got wrong, as Gymnasium sorts a Dict's keys."""
+    for role, leaves in leaves_by_role(spaces).items():
+        names = spaces.names.get(role) or (column_names(leaves, role) if leaves[1:] else [])
+        if names:
+            say(f"The columns of its {role}s are {listed(names, 40)}.")

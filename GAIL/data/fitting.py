@@ -106,6 +106,11 @@ def guess_spaces(memory: GAILMem) -> Spaces:
     """Return the recorded spaces, or else the simplest that hold the rows."""
     if memory.record.spaces:
         return memory.record.spaces
+    names = {"state": memory.record.state_names, "action": memory.record.action_names}
+    return dataclasses.replace(_simplest(memory), names={k: x for k, x in names.items() if x})
+
+
+def _simplest(memory: GAILMem) -> Spaces:
     parts: dict[str, Space] = {
         name: gym_spaces.Box(0, 255, column.shape[1:], np.uint8)
         if is_image(column.shape[1:], column.dtype)

@@ -63,8 +63,12 @@ def _check_alike(first: Pack, first_name: object, other: Pack, other_name: objec
         (first.record.state_names, other.record.state_names),
         (first.record.action_names, other.record.action_names),
     ):
-        if ours == theirs and all(names):
-            ours, theirs = names
+        if ours == theirs and all(names) and names[0] != names[1]:
+            raise InputError(
+                f"{first_name} has {names[0]}, but {other_name} has {names[1]}. If they are of one "
+                "task, give the columns the same names. Otherwise keep each task's demonstrations "
+                "in a folder of their own."
+            )
     if ours != theirs:
         raise InputError(
             f"{first_name} has {ours}, but {other_name} has {theirs}. "

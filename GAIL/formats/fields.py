@@ -63,13 +63,12 @@ def as_values(source: object, name: str, value: Any) -> Values:
 
 
 def flattened(source: object, tree: Mapping[Any, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Yield what is in nested dicts, under names such as `obs.joints`."""
+    """Yield what is in nested dicts, in their order, under names such as `obs.joints`."""
     if depth > MAX_DEPTH:
         raise InputError(f"{source} is nested over the limit of {MAX_DEPTH} levels.")
     for key, value in tree.items():
         if isinstance(value, Mapping):
-            inner = sorted(flattened(source, value, depth + 1), key=lambda pair: pair[0])
-            yield from ((f"{key}.{name}", x) for name, x in inner)
+            yield from ((f"{key}.{name}", x) for name, x in flattened(source, value, depth + 1))
         else:
             yield str(key), value
 

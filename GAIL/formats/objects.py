@@ -160,7 +160,7 @@ def _split(source: object, name: str, value: Any) -> list[tuple[str, Any]]:
         parts = {key: Episodes(x) for key, x in by_episode.items()}
     else:
         return [(name, value)]
-    return [(f"{name}.{key}", parts[key]) for key in sorted(parts)]
+    return [(f"{name}.{key}", part) for key, part in parts.items()]
 
 
 def _are_episodes(columns: dict[str, list[Any]]) -> bool:

@@ -137,11 +137,16 @@ def suggestion(free: list[str], roles: dict[str, list[Part]]) -> str:
     flags = []
     if "action" not in roles and len(free) > 1:
         action = next((x for x in free if re.search(r"^[au]$|act|key|move", x.lower())), free[-1])
-        free.remove(action)
-        flags.append(f"action={action}")
-    # A comma would end the name, and a ? stands for any character.
-    states = ",".join(name.replace(",", "?") for name in free)
-    return as_columns_flag(f"state={states or 'NAMES'}", *(x.replace(",", "?") for x in flags))
+        alike = [x for x in free if words_of(x)[:1] == words_of(action)[:1]]  # move_x and move_y
+        actions = alike if len(alike) < len(free) else [action]
+        free = [x for x in free if x not in actions]
+        flags.append(f"action={_joined(actions)}")
+    return as_columns_flag(f"state={_joined(free) or 'NAMES'}", *flags)
+
+
+def _joined(names: list[str]) -> str:
+    """A comma would end a name, and a ? stands for any character."""
+    return ",".join(name.replace(",", "?") for name in names)
 
 
 def as_columns_flag(*words: str) -> str:

@@ -52,7 +52,8 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
     labels = [x.ravel() for x in found.get("episode", []) if x.size == rows]
     for part, column in zip(roles.get("episode", []), labels, strict=False):
         stretches = 1 + np.count_nonzero(column[1:] != column[:-1])
-        if stretches > len(np.unique(column)) and 2 * stretches > len(column):
+        recur = stretches > len(np.unique(column))
+        if recur and (2 * stretches > len(column) or _are_split(column, found.get("step", []))):
             raise InputError(
                 f"{source}: the episodes are mixed up. Sort the rows by episode and step, or if "
                 f"they ran side by side, give {as_columns_flag(f'env={part.name}')}"
@@ -61,6 +62,16 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
             raise InputError(
                 f"{source}: its parts differ in their episodes. Sort the rows by episode and step."
             )
+
+
+def _are_split(episodes: Array, counts: list[Array]) -> bool:
+    """A label may be used again, as in a log that was appended to. Its steps then repeat too."""
+    for count in (x.ravel() for x in counts if x.size == len(episodes) and x.dtype.kind in "iuf"):
+        order = np.lexsort((count, episodes))
+        gaps = np.diff(count[order])[episodes[order][1:] == episodes[order][:-1]]
+        if gaps.min() > 0 and np.allclose(gaps, gaps[0]):
+            return True
+    return False
 
 
 def warn_of_steps_back(source: str, found: Found, dones: Array) -> None:

@@ -13,7 +13,7 @@ from GAIL.policy.file import PolicyData
 from GAIL.policy.godot import action_keys, godot_graph
 from GAIL.policy.graph import Inputs, add_policy, encode, in_env_units, temperature_of
 from GAIL.policy.heads.gaussian import GraphContext
-from GAIL.policy.onnx_builder import INT64, Carried, Graph
+from GAIL.policy.onnx_builder import INT64, Carried, Graph, with_column_names
 from GAIL.policy.samplers import Hashing, Sampler, Sampling
 
 UNITY_MODEL_VERSION = 3
@@ -49,6 +49,8 @@ def export(
         model = godot_graph(g, policy, _own_play(g, policy), keys)
     else:
         model = unity_graph(policy) if unity else plain_graph(policy, masks)
+    if names := policy.spaces.names:
+        model = with_column_names(model, names)
     replace_file(path, lambda file: file.write(model))
     return path
 

@@ -11,6 +11,7 @@ from GAIL.policy.foreign_model import MisfitError, Model
 from GAIL.policy.godot import action_keys
 from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Decisions
+from GAIL.spaces.fitting import check_column_order
 from GAIL.terminal import logger
 
 log = logger(__name__)
@@ -31,6 +32,7 @@ class OnnxActor:
         self._path = path
         self._spaces = spaces
         self._model = model = Model(path)
+        check_column_order(model.column_names, spaces, path)
         self._inputs = model.inputs
         self._memory = next((name for name in _MEMORIES if name in self._inputs), None)
         self._carried: dict[int, Array] = {}
@@ -110,15 +112,14 @@ class OnnxActor:
         rows = np.hstack([np.reshape(x, (count, -1)) for x in parts]).astype(np.float32)
         if "state_ins" in self._inputs:
             rows = self._from_godot(rows)
-        if rows.shape[1] == spec.choices + spec.continuous != spec.size:
+        if scored := rows.shape[1] == spec.choices + spec.continuous != spec.size:
             scores = np.where(masks, rows[:, : spec.choices], -np.inf)  # Logits, probs or values.
             choices = [scores[:, at].argmax(axis=1) for at in spec.branch_columns()]
             rows = np.column_stack([*choices, rows[:, spec.choices :]]).astype(np.float32)
         if rows.shape[1] != spec.size:
             raise self._misfit(f"it gives {rows.shape[1]} values, and an action has {spec.size}")
-        if not ours and not (
-            "state_ins" in self._inputs and self._model.plays_as_judged
-        ):  # Others count each branch from 0.
+        godot_values = "state_ins" in self._inputs and self._model.plays_as_judged and not scored
+        if not (ours or godot_values):  # Others count each branch from 0.
             rows[:, : len(spec.branches)] += spec.starts
         return spec.low + (rows + 1) / 2 * (spec.high - spec.low) if self._stretches else rows
 

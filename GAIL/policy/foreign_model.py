@@ -1,5 +1,6 @@
 """Opens another tool's ONNX file, and finds out how it takes its observations."""
 
+import json
 import math
 import re
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from GAIL.data.npz import check_size
 from GAIL.errors import InputError, MissingFileError, describe
 from GAIL.files import check_not_pointer
 from GAIL.policy.acting import onnx_session
-from GAIL.policy.onnx_builder import PRODUCER
+from GAIL.policy.onnx_builder import COLUMN_NAMES, PRODUCER
 from GAIL.spaces import ObservationSpec
 from GAIL.terminal import logger
 
@@ -43,6 +44,9 @@ class Model:
             known = {*self._makers, *(x.name for x in (*graph.initializer, *graph.input))}
             for unmade in [x for x in graph.output if x.name not in known]:  # ML-Agents has some.
                 graph.output.remove(unmade)
+            notes = {entry.key: entry.value for entry in model.metadata_props}
+            names = json.loads(notes.get(COLUMN_NAMES, "{}"))
+            self.column_names = {role: list(map(str, x)) for role, x in names.items()}
             self.session = onnx_session(model.SerializeToString())
         except Exception as error:
             raise InputError(

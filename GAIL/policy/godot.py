@@ -59,7 +59,8 @@ def godot_graph(g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key]) ->
         values = g.columns(row, slice(first, first + (1 if discrete else size)))
         if discrete:
             # The plugin looks for a value above 0, or above the last key's where that lingers.
-            choice = g.clip(g.floor(values + 0.5), 0, size - 1)
+            start = float(spec.starts[first]) if first < len(spec.branches) else 0.0
+            choice = g.clip(g.floor(values + (0.5 - start)), 0, size - 1)
             parts.append(number * one_hot(g, choice, np.arange(size)))
         else:  # Beside discrete keys, it skips a log std for each value.
             parts += [values, values * 0] if hybrid else [values]
@@ -84,6 +85,12 @@ def _declared(spec: ActionSpec, declared: Sequence[str]) -> list[Key]:
             f"--godot-actions describes {first} values, which do not fit the policy's actions, "
             f"{spec}. List get_action_space()'s keys in order, or leave the flag out."
         )
+    for key in keys:
+        if key.discrete and key.first < len(spec.branches) and spec.branches[key.first] > key.size:
+            raise InputError(
+                f"--godot-actions gives {key} for an action with {spec.branches[key.first]} "
+                f"choices, in {spec}. List get_action_space()'s keys in order."
+            )
     return keys
 
 

@@ -1,13 +1,15 @@
 """Puts an ONNX graph together, in the opset that Unity runs."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from GAIL.arrays import Array
 
+COLUMN_NAMES = "gail_columns"
 PRODUCER = ("GAIL", "3")
 OPSET = 9
 IR_VERSION = 4
@@ -159,6 +161,12 @@ class Graph:
         if name == fresh:
             self._constants.append(numpy_helper.from_array(array, name))
         return name
+
+
+def with_column_names(serialized: bytes, names: dict[str, list[str]]) -> bytes:
+    model = ModelProto.FromString(serialized)
+    helper.set_model_props(model, {COLUMN_NAMES: json.dumps(names)})
+    return bytes(model.SerializeToString())
 
 
 class Carried:

@@ -1,14 +1,14 @@
 """The one place that knows Gymnasium's spaces, and how their values become columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from GAIL.errors import InputError
 from GAIL.spaces.actions import ActionSpec
 from GAIL.spaces.ignored_keys import text_keys, without
 from GAIL.spaces.observations import ObservationSpec
-from GAIL.spaces.tree import Space, from_json, to_json
+from GAIL.spaces.tree import Leaf, Space, from_json, to_json
 
 __all__ = ["ActionSpec", "ObservationSpec", "Space", "Spaces"]
 
@@ -27,6 +27,10 @@ class Spaces:
     ignored: tuple[str, ...] = ()
     whole: Space | None = None
     """The keys that were left out, and the observation's space with them. Not stored."""
+    flattened: tuple[Leaf, ...] = field(default=(), compare=False)
+    """The parts that Gymnasium's FlattenObservation joins into the observation. Not stored."""
+    names: dict[str, list[str]] = field(default_factory=dict, compare=False)
+    """Where the spaces were guessed from a table, its `state` and `action` columns."""
 
     @classmethod
     def of(cls, observation_space: Space, action_space: Space, ignore: Sequence[str] = ()) -> Self:
@@ -43,14 +47,16 @@ class Spaces:
         entities = tuple(description.get("entities", ()))
         if any(len(plain.observation.leaves[i].shape) != 2 for i in entities):
             raise ValueError("a list of entities does not have two axes")
-        return cls(plain.observation, plain.action, names, entities)
+        columns = {role: list(map(str, x)) for role, x in description.get("names", {}).items()}
+        return cls(plain.observation, plain.action, names, entities, names=columns)
 
     def to_json(self) -> dict[str, Any]:
+        optional = {"entities": self.entities, "names": self.names}
         return {
             "observation": to_json(self.observation.space),
             "action": to_json(self.action.space),
             "sensors": self.sensors,
-        } | ({"entities": self.entities} if self.entities else {})
+        } | {key: value for key, value in optional.items() if value}
 
     def with_entities(self, keys: Sequence[str]) -> Self:
         """Mark more parts as lists of objects. A Box that is the whole is `observation`."""

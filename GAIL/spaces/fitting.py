@@ -4,7 +4,9 @@ import math
 
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces
+from GAIL.spaces.column_names import column_order, leaves_by_role
 from GAIL.spaces.unity import side_by_side
+from GAIL.terminal import listed
 
 Shapes = dict[str, tuple[int, ...]]
 """Of one row of each observation array, and of `actions`."""
@@ -15,24 +17,39 @@ def check_policy_fits(trained: Spaces, wanted: Spaces, run: object, env: object)
         raise InputError(
             f"The policy in {run} does not fit {env or 'the env'}.\n"
             f"{_comparison('the policy', trained, wanted)}\n"
-            "Give the env that it was trained in, with the same wrappers."
+            "Give the env that it was trained in, with the same wrappers. If it was cloned with "
+            "no env, train it again with --env."
         )
+    check_column_order(trained.names, wanted, run)
+
+
+def check_column_order(names: dict[str, list[str]], wanted: Spaces, policy: object) -> None:
+    """A policy that was cloned with no env has its table's order, which may not be the env's."""
+    for role, leaves in leaves_by_role(wanted).items():
+        ours = names.get(role, [])
+        if ours != (theirs := [ours[i] for i in column_order(ours, leaves, role)]):
+            raise InputError(
+                f"{policy} was cloned with no env, and has the {role} columns {listed(ours, 20)}. "
+                f"The env's order is {listed(theirs, 20)}. Train it again with --env."
+            )
 
 
 def check_rows_fit(
     have: Shapes, recorded: Spaces | None, wanted: Spaces, source: str, env: str, origin: str | None
 ) -> None:
     """`recorded` and `origin` are the spaces and the env that the rows name, if they do."""
-    fits = have.keys() == _shapes(wanted).keys() and all(
+    states_fit = have.keys() == _shapes(wanted).keys() and all(
         have[name] == shape if len(shape) > 1 else math.prod(have[name]) == shape[0]
         for name, shape in wanted.observation.shapes.items()
     )
-    fits = fits and math.prod(have["actions"]) in (0, wanted.action.size)
+    fits = states_fit and math.prod(have["actions"]) in (0, wanted.action.size)
     if fits and not (recorded and _conflict(recorded, wanted)):
         return
     fix = "Give the env that they were recorded in, with the same wrappers."
     if recorded and None not in (recorded.sensors, wanted.sensors):
         fix = "Record them again in this version of the scene."
+    elif not recorded and states_fit:
+        fix += f" If it is the right one, name {wanted.action.size} with --columns action=NAMES."
     elif not recorded and len(names := wanted.observation.column_names()) <= 20:
         fix += f" If it is the right one, the states need these columns: {', '.join(names)}."
     elif origin:

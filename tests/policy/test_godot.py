@@ -118,3 +118,23 @@ def test_what_the_plugin_cannot_carry_is_refused(data, words):
     with pytest.raises(GailError, match=words):
         export("policy.npz", "a.onnx", godot=True)
     assert not Path("a.onnx").exists()
+
+
+def test_declared_choices_count_from_the_lowest_and_must_all_fit():
+    class Steering(Cue):
+        def __init__(self):
+            super().__init__("box")
+            self.action_space = spaces.MultiDiscrete([3, 2], start=[-1, 1])
+
+        def step(self, action):
+            return self.observation(1), 0.0, True, False, {}
+
+    env = Steering()
+    data = random_policy(Spaces.of(env.observation_space, env.action_space))
+    data.weights["w2"][:], data.weights["b2"][:] = 0, [0, 1, 0, 1, 0]
+    write_policy(Path("policy.npz"), data)
+    file = export("policy.npz", "a.onnx", godot=True, godot_actions=["discrete:3", "discrete:2"])
+    assert in_godot(file, env.observation(1).ravel(), [("discrete", 3), ("discrete", 2)]) == [1, 0]
+    assert record(env, file, episodes=1).actions.tolist() == [[0, 1]]
+    with pytest.raises(GailError, match="discrete:2 for an action with 3 choices"):
+        export("policy.npz", "b.onnx", godot=True, godot_actions=["discrete:2", "discrete:2"])

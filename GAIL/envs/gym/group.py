@@ -1,5 +1,6 @@
 """Gymnasium envs behind the per-agent interface."""
 
+import dataclasses
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import gymnasium
 import numpy as np
 
 from GAIL.arrays import Array
+from GAIL.envs.gym.wrappers import flattened_parts
 from GAIL.envs.interface import Ending, Step, Trace, success_in
 from GAIL.errors import GailError, RunError, describe
 from GAIL.spaces import ActionSpec, Spaces
@@ -34,7 +36,8 @@ class GymGroup:
         ignore: tuple[str, ...] = (),
     ) -> None:
         self.envs = [make() for _ in range(count)]
-        self.spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space, ignore)
+        spaces = Spaces.of(self.envs[0].observation_space, self.envs[0].action_space, ignore)
+        self.spaces = dataclasses.replace(spaces, flattened=flattened_parts(self.envs[0]))
         self.agents = count
         self.fps = float(self.envs[0].metadata.get("render_fps") or 30)
         self._make = make

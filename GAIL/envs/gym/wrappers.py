@@ -1,19 +1,31 @@
-"""Applies the wrappers that `--wrapper` names."""
+"""Applies the wrappers that `--wrapper` names, and looks under those that an env has."""
 
 import ast
 import re
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
 
 from GAIL.envs import user_code
 from GAIL.errors import GailError, InputError, describe, did_you_mean
+from GAIL.spaces.tree import Leaf, leaves
 
 
 def split(wrapper: str) -> tuple[str, str]:
     """Return the name, and the arguments in their brackets, if any."""
     found = re.fullmatch(r"(.*?(?:^|:)[\w.]+)(\(.*\))?", wrapper.strip(), re.DOTALL)
     return (found[1], found[2] or "") if found else (wrapper, "")
+
+
+def flattened_parts(env: Any) -> tuple[Leaf, ...]:
+    """Return what a FlattenObservation joins, in its order, so that a table can be matched."""
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.FlattenObservation):
+            with suppress(InputError):  # It also flattens spaces that have no columns of their own.
+                return tuple(leaves(env.env.observation_space))
+        env = env.env
+    return ()
 
 
 def wrapped(env: Any, wrapper: str) -> Any:
