@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from GAIL import recipe
 from GAIL.collecting.collector import Collector, check_episodes
 from GAIL.collecting.experts import find_expert
 from GAIL.collecting.run_env import env_of_run, folder_of, in_order_of_run
@@ -177,12 +178,15 @@ def evaluate(
     )
 
 
-def _likeness(played: list[EpisodeSummary], shown: GAILMem, env: Env, seed: int) -> float:
-    """Its zero is measured here too, by playing at random."""
+def _likeness(played: list[EpisodeSummary], shown: GAILMem, env: Env, seed: int) -> float | None:
+    """Its zero is measured here too, by playing at random: for longer, if a little does not do."""
     demos = Demonstrations.of(shown, pauses="drop")
-    random = Collector(env, seed=seed).batches(episodes=min(len(played), _ENVS), size=_ENVS)
-    zero = [episode for rows in random for episode in summarised(rows, env.spaces)]
-    return float(np.clip(Likeness(demos, env.spaces, zero).of(played).mean, 0, 1))
+    for count in (min(len(played), _ENVS), max(recipe.EVALUATION_EPISODES)):
+        random = Collector(env, seed=seed).batches(episodes=count, size=_ENVS)
+        zero = [episode for rows in random for episode in summarised(rows, env.spaces)]
+        if (likeness := Likeness(demos, env.spaces, zero)).is_defined:
+            return float(np.clip(likeness.of(played).mean, 0, 1))
+    return None
 
 
 def player_of(run: PlayerLike, deterministic: bool | None, seed: int) -> PlayerLike:

@@ -54,7 +54,11 @@ class Evaluator:
         self.random: list[EpisodeSummary] = []
         if play and (self.is_active or (demos and config.needs.env)):
             self.random = self._played([None], 0, "random", self._max_steps)[0]
-        self.likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
+        likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
+        self.likeness = likeness if likeness and likeness.is_defined else None
+        self.can_rank = self.is_active and (self.by_return or self.likeness is not None)
+        """Otherwise every policy has a merit of 0, and the latest is kept."""
+        self._likeness_undefined = likeness is not None and not likeness.is_defined
         self.enough = recipe.LEARNED
         """The merit of a policy that has learned."""
         if self.by_return:
@@ -79,7 +83,7 @@ class Evaluator:
             return not (self.by_return or way.policy.sampled) and way.merit.mean >= recipe.GOOD
 
         other = dataclasses.replace(first.policy, sampled=not first.policy.sampled)
-        if suffices(first) or not (second := self.play(other, steps)):
+        if not self.can_rank or suffices(first) or not (second := self.play(other, steps)):
             return first
         greedy, sampled = (second, first) if first.policy.sampled else (first, second)
         lead = sampled.merit.mean - greedy.merit.mean
@@ -101,6 +105,8 @@ class Evaluator:
         rewarded = entries.get("eval_return") or entries.get("random_return")
         if self.by_return and rewarded and entries["score"] is None:
             entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
+        if self._likeness_undefined:
+            entries["likeness_undefined"] = True
         return entries | {"eval_steps": self._steps_played}
 
     def _played(
@@ -150,7 +156,8 @@ class Selection:
 
     def evaluate(self, policy: PolicyData, steps: int, last: bool = True) -> dict[str, float]:
         """Play a policy the way that was better, and the other way too once it stops improving."""
-        policy = dataclasses.replace(policy, sampled=bool(self._state.get("latest_sampled")))
+        sampled = self._state.get("latest_sampled", policy.sampled and not self._evaluator.can_rank)
+        policy = dataclasses.replace(policy, sampled=bool(sampled))
         judged = self._evaluator.play(policy, steps)
         if judged and (last or not self._is_progress(judged.merit.mean)):
             judged = self._evaluator.better_way(judged, steps)

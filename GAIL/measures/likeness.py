@@ -22,6 +22,8 @@ OVERSHOOT = 1.1
 """Play beyond the demonstrations counts up to here."""
 FARTHEST = 10.0
 """In standard deviations, for one value. Without it, one that hardly varies would be all."""
+CLEAR_GAP = 0.1
+"""A squared distance between the demonstrations and random play that counts, however noisy."""
 
 
 def longest_needed(demos: Demonstrations) -> int:
@@ -52,14 +54,20 @@ class Likeness:
         self._horizon = HORIZON * lengths.max()
         self._mean, self._gain = _units(self._expert, spaces)
         self._among_experts = _between_episodes(self._distances(self._expert, self._expert))
-        self._among_random = _between_episodes(self._distances(random, random))
-        self._apart = float(self._distances(random, self._expert).mean())
+        among_random = self._distances(random, random)
+        to_expert = self._distances(random, self._expert)
+        self._among_random = _between_episodes(among_random)
+        self._apart = float(to_expert.mean())
         self._energy = max(2 * self._apart - self._among_experts - self._among_random, 1e-6)
         self._random_length = float(self._lengths(random).mean())
         self._length_gap = float(lengths.mean()) - self._random_length
         self._length_weight = abs(self._length_gap) / max(
             float(lengths.mean()), self._random_length
         )
+        others = (among_random.sum(axis=1) - among_random.diagonal()) / max(len(random) - 1, 1)
+        error = Estimate.of(2 * (to_expert.mean(axis=1) - others)).error
+        self.is_defined = self._energy + self._length_weight**2 > min(3 * error, CLEAR_GAP)
+        """False where random play visits the player's states for as long, so there is no scale."""
 
     def of(self, episodes: list[EpisodeSummary]) -> Estimate:
         """Return that of a set of episodes, with the jackknife's standard error."""

@@ -33,6 +33,11 @@ def conclusion(summary: dict[str, Any], run: Path) -> list[str]:
     elif summary.get("verdict") == "below":
         cause, remedy = _diagnosis(summary, quoted(run))
         lines += [f"The likeliest cause: {cause}", f"Try: {remedy}"]
+    if _is_unranked(summary):
+        lines.append(
+            "Likeness is undefined here, as random play visits much the same states as the player, "
+            "for as long. So the run could not rank its policies, and kept the latest."
+        )
     return [*lines, _ending(summary)]
 
 
@@ -51,6 +56,10 @@ def next_commands(summary: dict[str, Any], run: Path) -> list[str]:
 def _env_rewarded(summary: dict[str, Any]) -> bool:
     """Tell whether the env gave any reward, in training or in the verdict's episodes."""
     return any(summary.get(name) for name in ("env_rewarded", "eval_return", "random_return"))
+
+
+def _is_unranked(summary: dict[str, Any]) -> bool:
+    return bool(summary.get("likeness_undefined")) and not summary.get("by_return")
 
 
 def _verdict(summary: dict[str, Any]) -> str:
@@ -90,16 +99,19 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
             "a clone never learns to recover from its own mistakes.",
             "train again without --algo bc, so that it also learns from playing.",
         )
-    if stopped_by in ("steps", "minutes", "limit"):
+    if stopped_by in ("steps", "minutes", "limit") or _is_unranked(summary):
         more = {"steps": f" --steps {3 * summary['steps']}", "minutes": " --minutes None"}
         return (
             "it ran out of steps or time, and may still improve.",
             f"gail train --out {run} --resume{more.get(stopped_by, '')}",
         )
-    if stopped_by == "learned":
+    if stopped_by == "learned" and not summary.get("by_return"):
+        other = "--deterministic" if summary.get("sampled") else "--stochastic"
         return (
-            "it visits the player's states, so what earns the score may not show in them.",
-            "add what the player was aiming for to the observation, and record again.",
+            "its episodes have the player's states and lengths, so the run could not see what it "
+            "lacks.",
+            f"compare with gail evaluate {run} {other}, or learn from the reward too, with gail "
+            f"train --init-from {run} --surpass",
         )
     if validation.get("beaten_by_baseline"):
         return (
@@ -117,6 +129,10 @@ def _ending(summary: dict[str, Any]) -> str:
     why = _STOPS.get(summary.get("stopped_by") or "steps")
     if summary.get("by_return") and summary["stopped_by"] == "learned":
         why = "the return had stopped rising"
+    elif summary.get("stopped_by") == "plateau" and _is_unranked(summary):
+        why = "that is its budget where it cannot measure progress"
+    elif summary.get("stopped_by") == "learned" and summary.get("verdict") == "below":
+        why = "its likeness was high, and had stopped rising"
     elif summary.get("stopped_by") == "plateau" and summary.get("verdict") != "below":
         why = "the policy had stopped improving"
     text = f"Stopped after {summary['steps']:,} steps and {summary['seconds']:.0f} s: {why}."

@@ -39,7 +39,7 @@ class Started(NamedTuple):
 def begin(
     job: Job, evaluator: Evaluator, run_logger: RunLogger, clock: Clock, show: ShowStage
 ) -> Started:
-    """Start from the clone that plays best. Where none is played, the last is the surest."""
+    """Start from the clone that plays best. Where play cannot rank them, the last is the surest."""
     config = job.config
     options, findings = initial_policies(job, show)
     run_logger.add_findings(findings)
@@ -48,13 +48,14 @@ def begin(
         policy, steps = options[-1]
         config = config.replace(steps=steps)
     else:
-        options = options if evaluator.is_active else options[-1:]
+        options = options if evaluator.can_rank else options[-1:]
         clocks = [clock.until(CLONING_SHARE * (i + 1) / len(options)) for i in range(len(options))]
         clones = [cloned(x, job, until, show) for x, until in zip(options, clocks, strict=True)]
         if job.start or options[0].steps:
             show("playing the clone")
-            greedy = (evaluator.play(dataclasses.replace(x, sampled=False), 0) for x in clones)
-            played = [evaluator.better_way(x, 0) for x in greedy if x]
+            greedy = [dataclasses.replace(x, sampled=False) for x in clones]
+            first = (evaluator.play(x, 0) for x in (greedy if evaluator.can_rank else clones))
+            played = [evaluator.better_way(x, 0) for x in first if x]
             judged = max(played, key=partial(_promise, evaluator), default=None)
         policy = judged.policy if judged else clones[-1]
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
