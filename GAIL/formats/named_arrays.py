@@ -62,6 +62,7 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
     else:
         flat = grouped_by_env(flat) if "env" in flat else flat
         check_order(source, roles, flat, [name for name in fields.shown if name not in wanted])
+    _sort_nested_images(roles, flat, choice.get("state", []))
     memory = _flat(source, flat)
     if "return" in stated:
         set_returns(memory, stated["return"].astype(float), source)
@@ -160,6 +161,22 @@ def _drop_copies(source: str, roles: Roles, found: dict[str, list[Values]], choi
 
 def _same(a: Values, b: Values) -> bool:
     return len(a) == len(b) and all(map(np.array_equal, a, b))
+
+
+def _sort_nested_images(roles: Roles, found: dict[str, list[Array]], named: list[str]) -> None:
+    """Images keep no names to be matched by, so they take the order that Gymnasium gives keys."""
+    parts = roles["state"]
+    places = [
+        i
+        for i, (part, x) in enumerate(zip(parts, found["state"], strict=True))
+        if "." in part.name and part.name not in named and is_image(x.shape[1:], x.dtype)
+    ]
+    moves = dict(zip(places, sorted(places, key=lambda i: parts[i].name), strict=True))
+    order = [moves.get(i, i) for i in range(len(parts))]
+    roles["state"] = [parts[i] for i in order]
+    for role in ("state", "next_state", "final"):
+        if len(found.get(role, [])) == len(order):
+            found[role] = [found[role][i] for i in order]
 
 
 def _flat(source: str, found: dict[str, list[Array]]) -> GAILMem:

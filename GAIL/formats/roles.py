@@ -129,7 +129,10 @@ def assign(
     if "done" in chosen:  # The user's word on where episodes end is the only one.
         found = {role: parts for role, parts in found.items() if role not in (*MARKS, "episode")}
     ordered = {role: _in_order(source, role, parts) for role, parts in found.items()}
-    return {role: parts for role, parts in (ordered | chosen).items() if parts}
+    roles = {role: parts for role, parts in (ordered | chosen).items() if parts}
+    if "next_state" in chosen and "next_state" in roles:
+        roles["next_state"] = _keyed_like(roles["next_state"], roles.get("state", []))
+    return roles
 
 
 def suggestion(free: list[str], roles: dict[str, list[Part]]) -> str:
@@ -181,6 +184,14 @@ def _named(source: object, pattern: str, names: Sequence[str]) -> list[Part]:
         f"--columns names {pattern!r}, which {source} does not have.{did_you_mean(pattern, names)} "
         f"It has {listed(map(repr, names), 40)}."
     )
+
+
+def _keyed_like(parts: list[Part], others: list[Part]) -> list[Part]:
+    """Put `after.b` and `after.a` in the order of `obs.a` and `obs.b`."""
+    by_key = {part.name.partition(".")[2]: part for part in parts}
+    keys = [part.name.partition(".")[2] for part in others]
+    alike = len(by_key) == len(parts) and sorted(by_key) == sorted(keys)
+    return [by_key[key] for key in keys] if alike else parts
 
 
 def _settle_next(

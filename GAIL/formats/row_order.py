@@ -49,11 +49,14 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
                     f"{as_columns_flag(f'env={which}')}, or if there is only one, give "
                     f"{as_columns_flag('step=')}"
                 )
+    counts = [*found.get("step", []), *found.get("time", [])]
+    counts = [x for x in counts if x.size == rows and x.dtype.kind in "iufM"]
     labels = [x.ravel() for x in found.get("episode", []) if x.size == rows]
     for part, column in zip(roles.get("episode", []), labels, strict=False):
-        stretches = 1 + np.count_nonzero(column[1:] != column[:-1])
-        recur = stretches > len(np.unique(column))
-        if recur and (2 * stretches > len(column) or _are_split(column, found.get("step", []))):
+        episodes = _episode_numbers(column, found)
+        stretches = 1 + np.count_nonzero(np.diff(episodes))
+        recur = stretches > len(np.unique(episodes))
+        if recur and (2 * stretches > rows or any(_are_split(episodes, x) for x in counts)):
             raise InputError(
                 f"{source}: the episodes are mixed up. Sort the rows by episode and step, or if "
                 f"they ran side by side, give {as_columns_flag(f'env={part.name}')}"
@@ -64,14 +67,29 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
             )
 
 
-def _are_split(episodes: Array, counts: list[Array]) -> bool:
-    """A label may be used again, as in a log that was appended to. Its steps then repeat too."""
-    for count in (x.ravel() for x in counts if x.size == len(episodes) and x.dtype.kind in "iuf"):
-        order = np.lexsort((count, episodes))
-        gaps = np.diff(count[order])[episodes[order][1:] == episodes[order][:-1]]
-        if gaps.min() > 0 and np.allclose(gaps, gaps[0]):
-            return True
-    return False
+def _are_split(episodes: Array, count: Array) -> bool:
+    """Tell an episode in pieces from a label that is used again, as in a log that was appended to.
+
+    Once sorted by their count, pieces meet one step apart.
+    """
+    stretch = np.cumsum(np.append(True, episodes[1:] != episodes[:-1]))
+    count = count.ravel().astype(np.float64)
+    steps = np.diff(count)[np.diff(stretch) == 0]
+    if not (steps > 0).any():
+        return False
+    step = np.quantile(steps[steps > 0], 0.25)
+    order = np.lexsort((count, episodes))
+    meet = (np.diff(episodes[order]) == 0) & (np.diff(stretch[order]) != 0)
+    gaps = np.diff(count[order])[meet] / step
+    return bool(np.mean((gaps > 0.75) & (gaps < 1.5)) > 0.75)
+
+
+def _episode_numbers(labels: Array, found: Found) -> Array:
+    """Each env may count its episodes for itself."""
+    numbers = np.unique(labels, return_inverse=True)[1]
+    for envs in (x.ravel() for x in found.get("env", []) if x.size == len(labels)):
+        numbers = numbers + len(labels) * np.unique(envs, return_inverse=True)[1]
+    return np.asarray(numbers)
 
 
 def warn_of_steps_back(source: str, found: Found, dones: Array) -> None:

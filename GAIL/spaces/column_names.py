@@ -22,10 +22,15 @@ def column_order(names: list[str], leaves: list[Leaf], role: str) -> Array:
     expected = column_names(leaves, role)
     if len(leaves) < 2 or len(names) != len(expected):
         return np.arange(len(names))
+    keys = [plain_name("".join(map(str, leaf.path))) for leaf in leaves]
+    group = names[0].partition(".")[0] + "."  # As in `sensors.ship`, unless it is a key itself.
+    if all(x.startswith(group) for x in names) and not any(
+        key.startswith(plain_name(group)) for key in keys
+    ):
+        names = [name.removeprefix(group) for name in names]
     places = {plain_name(name): i for i, name in enumerate(names)}
     if len(places) == len(names) and places.keys() == set(map(plain_name, expected)):
         return np.array([places[plain_name(name)] for name in expected])
-    keys = [plain_name("".join(map(str, leaf.path))) for leaf in leaves]
     owners = [
         max((key for key in keys if plain_name(name).startswith(key)), key=len, default="")
         for name in names

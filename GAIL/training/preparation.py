@@ -26,12 +26,13 @@ from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.formats.loading import load_demos
 from GAIL.policy.acting import load_policy
-from GAIL.policy.file import PolicyData
+from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.heads import HEADS
 from GAIL.policy.tracing import traced
+from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
-from GAIL.spaces.fitting import check_policy_fits
+from GAIL.spaces.fitting import check_column_order, check_policy_fits
 from GAIL.spaces.unity import with_action_limits
 from GAIL.terminal import logger, warnings_kept
 from GAIL.training.checks import (
@@ -153,6 +154,8 @@ def prepare(
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = shaped_like(config, start)
         spaces = dataclasses.replace(spaces, entities=start.spaces.entities)
+    if resuming and source:  # A clone may meet its first env here.
+        check_column_order(_column_names(config), spaces, config.out)
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
     config = _resolved(config, spaces, agents, bool(source and source.in_step))
@@ -182,6 +185,13 @@ def prepare(
         encoding,
         functions.get("extra_reward"),
     )
+
+
+def _column_names(config: Config) -> dict[str, list[str]]:
+    try:
+        return read_policy(RunFolder(Path(str(config.out))).policy).spaces.names
+    except InputError:  # Resuming is also how a damaged policy is restored.
+        return {}
 
 
 def _inherited(config: Config, env: EnvLike | None, about: Record) -> tuple[Config, EnvLike | None]:

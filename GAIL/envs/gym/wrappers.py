@@ -23,7 +23,8 @@ def flattened_parts(env: Any) -> tuple[Leaf, ...]:
     while isinstance(env, gymnasium.Wrapper):
         if isinstance(env, gymnasium.wrappers.FlattenObservation):
             with suppress(InputError):  # It also flattens spaces that have no columns of their own.
-                return tuple(leaves(env.env.observation_space))
+                parts = leaves(env.env.observation_space)
+                return tuple(Leaf(x.path, gymnasium.spaces.flatten_space(x.space)) for x in parts)
         env = env.env
     return ()
 
