@@ -36,6 +36,7 @@ def selected(likeness, **settings):
     config = Config(**settings)
     evaluator = Evaluator(config, None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
     evaluator.play = play
+    evaluator.can_rank = True
     selection = Selection(config, evaluator, {})
     step = 0
     selection.evaluate(policy_of(0), 0)
