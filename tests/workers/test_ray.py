@@ -77,11 +77,12 @@ def test_a_private_ray_trains_unity_under_dac_and_leaves_nothing_running(launch)
 
 
 def test_an_unreachable_cluster_is_refused_before_anything_is_written(gail):
-    with socket.create_server(("127.0.0.1", 0)) as closed:
-        port = closed.getsockname()[1]
-    for address in (f"127.0.0.1:{port}", "127.0.0.1"):
-        code, _, error = gail("train", "--ray-address", address, "--out", "run")
-        assert (code, "Cannot reach a Ray cluster" in error) == (1, True)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # It is held, or another test's server could take the port.
+        for address in (f"127.0.0.1:{deaf.getsockname()[1]}", "127.0.0.1"):
+            code, _, error = gail("train", "--ray-address", address, "--out", "run")
+            assert "Cannot reach a Ray cluster" in error
+            assert code == 1
     assert not Path("run").exists()
 
 
