@@ -179,7 +179,7 @@ def evaluate(
 
 
 def _likeness(played: list[EpisodeSummary], shown: GAILMem, env: Env, seed: int) -> float | None:
-    """Its zero is measured here too, by playing at random: for longer, if a little does not do."""
+    """Its zero is measured by random play. If a few episodes leave it undefined, play more."""
     demos = Demonstrations.of(shown, pauses="drop")
     for count in (min(len(played), _ENVS), max(recipe.EVALUATION_EPISODES)):
         random = Collector(env, seed=seed).batches(episodes=count, size=_ENVS)

@@ -51,12 +51,10 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
                 )
     counts = [*found.get("step", []), *found.get("time", [])]
     counts = [x for x in counts if x.size == rows and x.dtype.kind in "iufM"]
+    envs = [x.ravel() for x in found.get("env", []) if x.size == rows]
     labels = [x.ravel() for x in found.get("episode", []) if x.size == rows]
     for part, column in zip(roles.get("episode", []), labels, strict=False):
-        episodes = _episode_numbers(column, found)
-        stretches = 1 + np.count_nonzero(np.diff(episodes))
-        recur = stretches > len(np.unique(episodes))
-        if recur and (2 * stretches > rows or any(_are_split(episodes, x) for x in counts)):
+        if _are_mixed_up([column, *envs], counts):  # Each env may count its own episodes.
             raise InputError(
                 f"{source}: the episodes are mixed up. Sort the rows by episode and step, or if "
                 f"they ran side by side, give {as_columns_flag(f'env={part.name}')}"
@@ -67,29 +65,34 @@ def check_order(source: str, roles: dict[str, list[Part]], found: Found, spare: 
             )
 
 
-def _are_split(episodes: Array, count: Array) -> bool:
+def _are_mixed_up(keys: list[Array], counts: list[Array]) -> bool:
+    """`keys` together name each row's episode. Only each stretch's first row is sorted."""
+    begins = np.ones(len(keys[0]), bool)
+    begins[1:] = np.logical_or.reduce([x[1:] != x[:-1] for x in keys])
+    firsts = np.column_stack([np.unique(x[begins], return_inverse=True)[1] for x in keys])
+    distinct, episode_of = np.unique(firsts, axis=0, return_inverse=True)
+    if len(distinct) == len(firsts):
+        return False
+    stretch = np.cumsum(begins) - 1
+    episodes = episode_of.ravel()[stretch]
+    return 2 * len(firsts) > len(begins) or any(_are_split(episodes, stretch, x) for x in counts)
+
+
+def _are_split(episodes: Array, stretch: Array, count: Array) -> bool:
     """Tell an episode in pieces from a label that is used again, as in a log that was appended to.
 
     Once sorted by their count, pieces meet one step apart.
     """
-    stretch = np.cumsum(np.append(True, episodes[1:] != episodes[:-1]))
     count = count.ravel().astype(np.float64)
     steps = np.diff(count)[np.diff(stretch) == 0]
     if not (steps > 0).any():
         return False
-    step = np.quantile(steps[steps > 0], 0.25)
+    step = np.quantile(steps[steps > 0], 0.25)  # Not the median: a piece has holes.
     order = np.lexsort((count, episodes))
     meet = (np.diff(episodes[order]) == 0) & (np.diff(stretch[order]) != 0)
     gaps = np.diff(count[order])[meet] / step
-    return bool(np.mean((gaps > 0.75) & (gaps < 1.5)) > 0.75)
-
-
-def _episode_numbers(labels: Array, found: Found) -> Array:
-    """Each env may count its episodes for itself."""
-    numbers = np.unique(labels, return_inverse=True)[1]
-    for envs in (x.ravel() for x in found.get("env", []) if x.size == len(labels)):
-        numbers = numbers + len(labels) * np.unique(envs, return_inverse=True)[1]
-    return np.asarray(numbers)
+    one_step = (gaps > 0.75) & (gaps < 1.5)
+    return bool(one_step.mean() > 0.75)
 
 
 def warn_of_steps_back(source: str, found: Found, dones: Array) -> None:

@@ -76,6 +76,10 @@ class Evaluator:
         (episodes,) = self._played([policy], steps, purpose, self._max_steps)
         return Evaluated(policy, self._merit(episodes), episodes) if episodes else None
 
+    def first_way(self, policy: PolicyData) -> PolicyData:
+        """Greedy play is tried first. Where play cannot be ranked, the clone's own way stays."""
+        return dataclasses.replace(policy, sampled=False) if self.can_rank else policy
+
     def better_way(self, first: Evaluated, steps: int) -> Evaluated:
         """Choose between greedy and sampled play. Noise flatters likeness, so it must lead."""
 
@@ -156,8 +160,7 @@ class Selection:
 
     def evaluate(self, policy: PolicyData, steps: int, last: bool = True) -> dict[str, float]:
         """Play a policy the way that was better, and the other way too once it stops improving."""
-        sampled = self._state.get("latest_sampled", policy.sampled and not self._evaluator.can_rank)
-        policy = dataclasses.replace(policy, sampled=bool(sampled))
+        policy = self.as_last_played(self._evaluator.first_way(policy))
         judged = self._evaluator.play(policy, steps)
         if judged and (last or not self._is_progress(judged.merit.mean)):
             judged = self._evaluator.better_way(judged, steps)

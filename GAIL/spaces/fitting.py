@@ -49,7 +49,9 @@ def check_rows_fit(
     if recorded and None not in (recorded.sensors, wanted.sensors):
         fix = "Record them again in this version of the scene."
     elif not recorded and states_fit:
-        fix += f" If it is the right one, name {wanted.action.size} with --columns action=NAMES."
+        size = wanted.action.size
+        fix += f" If it is the right one, its action has {size} columns, so name {size} with "
+        fix += "--columns action=NAMES."
     elif not recorded and len(names := wanted.observation.column_names()) <= 20:
         fix += f" If it is the right one, the states need these columns: {', '.join(names)}."
     elif origin:

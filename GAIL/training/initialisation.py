@@ -53,8 +53,7 @@ def begin(
         clones = [cloned(x, job, until, show) for x, until in zip(options, clocks, strict=True)]
         if job.start or options[0].steps:
             show("playing the clone")
-            greedy = [dataclasses.replace(x, sampled=False) for x in clones]
-            first = (evaluator.play(x, 0) for x in (greedy if evaluator.can_rank else clones))
+            first = (evaluator.play(evaluator.first_way(x), 0) for x in clones)
             played = [evaluator.better_way(x, 0) for x in first if x]
             judged = max(played, key=partial(_promise, evaluator), default=None)
         policy = judged.policy if judged else clones[-1]
