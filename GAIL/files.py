@@ -9,13 +9,14 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from GAIL.errors import InputError, RunError
 
 PathLike = str | os.PathLike[str]
 Writer = Callable[[IO[bytes]], object]
 
+_Result = TypeVar("_Result")
 _BUSY_TRIES = 20
 _LFS_POINTER = b"version https://git-lfs."
 
@@ -23,14 +24,12 @@ _LFS_POINTER = b"version https://git-lfs."
 def replace_file(path: Path, content: Writer | str) -> None:
     """Write `path`, replacing an older version only once the new one is on disk."""
     with _staged(path, content) as staged:
-        for tries_left in reversed(range(_BUSY_TRIES)):
-            try:
-                staged.replace(path)
-                return
-            except PermissionError:  # Windows refuses while a reader has the old one open.
-                if not tries_left:
-                    raise
-                time.sleep(0.1)
+        _when_free(lambda: staged.replace(path))
+
+
+def append_to_file(path: Path, text: str) -> None:
+    with writing(path), _when_free(lambda: path.open("ab")) as file:
+        file.write(text.encode())
 
 
 def create_file(path: Path, content: Writer | str) -> Path:
@@ -119,6 +118,15 @@ def writing(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}. What was saved before is intact. "
             + fix
         ) from error
+
+
+def _when_free(action: Callable[[], _Result]) -> _Result:
+    """Windows refuses a file while a reader has it open, which is seldom for long."""
+    for _ in range(_BUSY_TRIES):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.1)
+    return action()
 
 
 @contextmanager

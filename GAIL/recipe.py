@@ -42,6 +42,8 @@ FLOW_INERTIA = 0.25
 SMALL_NETWORK = 60_000
 CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
+UNSEEN_LOGIT = -12.0
+"""Where a run only clones, a choice that the player never made starts from this."""
 PREDICTABLE = 0.9
 """With no env to try it in, a clone that makes this share of the choices plays greedily."""
 
@@ -140,3 +142,5 @@ PATIENCE = 0.7
 with no progress. It waits even at a likeness of 1, as play goes on improving there."""
 MOST_STEPS = 10
 """In nominal steps."""
+OVERRULED = 0.05
+"""A policy needs the env's action masks if they changed more than this share of its episodes."""

@@ -18,8 +18,8 @@ import tyro
 from benchmarks.common import GAIL, publish, table
 from benchmarks.suite.tasks import Task, load_tasks
 from GAIL.envs.finding import find_env
+from GAIL.processes import usable_cores
 from GAIL.runs.metrics import read_metrics
-from GAIL.training.seeds import usable_cores
 
 STEPS = {"Hopper-v5": 150_000, "Breakout": 60_000}
 MEMORY_TASK = "HalfCheetah-v5"

@@ -32,7 +32,7 @@ def test_a_step_costs_at_least_its_observation():
 
 def test_the_suite_finds_its_tasks(shared):
     tasks = [task for task in load_tasks(shared).values() if task.family in FAMILIES]
-    assert len(tasks) == 28  # And one from pixels, which it records itself.
+    assert len(tasks) == 31  # And one from pixels, which it records itself.
     assert all(task.pack.is_file() for task in tasks)
 
 

@@ -33,7 +33,7 @@ class Flags(PlayFlags):
     """The keys of the controller's get_action_space(), in order, as in continuous:2 discrete:3.
     By default, they follow from the demonstrations."""
     masks: bool = False
-    """Give a plain file an action_masks input. Unity's always has one."""
+    """Give a plain file an action_masks input. One that needs it has it anyway, as does Unity's."""
 
 
 def run(arguments: list[str]) -> None:
@@ -63,6 +63,8 @@ def run(arguments: list[str]) -> None:
         say("Unity cannot run this plain file. For one that it can, add --unity.")
     else:
         _say_columns(policy.spaces)
+        if policy.data.needs_masks:
+            say("It relies on the env's action masks, so feed those to its input action_masks.")
 
 
 def _say_columns(spaces: Spaces) -> None:

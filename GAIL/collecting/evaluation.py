@@ -14,7 +14,6 @@ from GAIL.collecting.collector import Collector, check_episodes
 from GAIL.collecting.experts import find_expert
 from GAIL.collecting.run_env import env_of_run, folder_of, in_order_of_run
 from GAIL.config.adapters import Names
-from GAIL.data.corrections import experts_return
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit
 from GAIL.data.memory import GAILMem
@@ -27,6 +26,7 @@ from GAIL.formatting import as_html
 from GAIL.measures import significance
 from GAIL.measures.episodes import EpisodeSummary, summarised
 from GAIL.measures.likeness import Likeness
+from GAIL.measures.reference import reference_of
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.policy.foreign import is_onnx
 from GAIL.spaces.fitting import check_policy_fits
@@ -145,6 +145,7 @@ def evaluate(
     # A function may remember things, and would mix up the copies.
     copies = min(episodes, _ENVS) if isinstance(player, Policy) or is_onnx(player) else 1
     opened = source.open(copies, seed=seed, max_steps=max_steps, repeatable=True)
+    opened_limit = opened.step_limit
     folder = folder_of(run)
     summaries: list[EpisodeSummary] = []
     with Collector(opened, seed=seed) as collector:
@@ -171,7 +172,7 @@ def evaluate(
         returns,
         [episode.length for episode in played],
         sum(episode.timed_out and episode.length == max_steps for episode in played),
-        experts_return(shown) if shown else stated,
+        reference_of(shown, opened_limit).mean_return if shown else stated,
         [episode.seed for episode in played],
         successes,
         likeness,

@@ -38,6 +38,9 @@ def standard_columns(columns: Columns, source: object) -> Columns:
                 f"{source}: {name!r} has shape {columns[name].shape}. Save one value a step."
             )
         standard[name] = standard[name].reshape(-1)
+    for name, kind in (("states", np.float32), ("actions", np.int64)):
+        if standard[name].dtype == bool:
+            standard[name] = standard[name].astype(kind)
     if standard["rewards"].dtype.kind != "f":
         standard["rewards"] = standard["rewards"].astype(np.float64)
     standard["dones"] = standard["dones"].astype(bool, copy=False)

@@ -24,10 +24,3 @@ def correction_weights(corrected: Array) -> Array:
     """Return how much each row counts for when rows are drawn."""
     balanced = SHARE / (1 - SHARE) * (~corrected).sum() / max(corrected.sum(), 1)
     return np.where(corrected, np.clip(balanced, 1, MOST_WEIGHT), 1.0)
-
-
-def experts_return(memory: GAILMem) -> float | None:
-    """Return the mean over the episodes that the expert played alone, where it is known."""
-    starts = [at.start for at in memory.episode_slices()]
-    returns = memory.episode_returns()[~corrected_rows(memory)[starts]]
-    return None if np.isnan(returns).all() else float(np.nanmean(returns))

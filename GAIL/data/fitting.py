@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
+from GAIL.data.action_kinds import are_choices, discrete_first, space_of
 from GAIL.data.column_order import in_order
 from GAIL.data.joining import closed
 from GAIL.data.memory import GAILMem
@@ -32,7 +33,7 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     shapes = {name: column.shape[1:] for name, column in memory.observations().items()}
     shapes["actions"] = memory.actions.shape[1:]
     check_rows_fit(shapes, memory.record.spaces, spaces, source, env, memory.record.env)
-    rows, endings, record = in_order(closed(memory.pack()), spaces)
+    rows, endings, record = in_order(discrete_first(closed(memory.pack()), spaces.action), spaces)
     rows = rows | _as_observations(rows, spaces, source)
     finals = _as_observations(under_prefix("final_", endings), spaces, source)
     rows["actions"] = rows["actions"].reshape(len(memory), -1).astype(np.float32, copy=False)
@@ -106,8 +107,10 @@ def guess_spaces(memory: GAILMem) -> Spaces:
     """Return the recorded spaces, or else the simplest that hold the rows."""
     if memory.record.spaces:
         return memory.record.spaces
-    names = {"state": memory.record.state_names, "action": memory.record.action_names}
-    return dataclasses.replace(_simplest(memory), names={k: x for k, x in names.items() if x})
+    spaces = _simplest(memory)
+    record = discrete_first(memory.pack(), spaces.action).record
+    names = {"state": record.state_names, "action": record.action_names}
+    return dataclasses.replace(spaces, names={k: x for k, x in names.items() if x})
 
 
 def _simplest(memory: GAILMem) -> Spaces:
@@ -119,8 +122,10 @@ def _simplest(memory: GAILMem) -> Spaces:
         if column.size
     }
     observation = gym_spaces.Dict(parts) if len(parts) != 1 else parts["states"]
+    if memory.record.action_kinds:
+        return Spaces.of(observation, space_of(memory.record.action_kinds))
     actions = memory.actions.reshape(len(memory), -1)
-    if not actions.size or not all(map(_are_choices, actions.T)):
+    if not actions.size or not all(map(are_choices, actions.T)):
         width = max(actions.shape[1], 1)
         return Spaces.of(observation, gym_spaces.Box(-np.inf, np.inf, (width,)))
     start = np.minimum(actions.min(axis=0), 0).astype(np.int64)
@@ -128,14 +133,6 @@ def _simplest(memory: GAILMem) -> Spaces:
     if len(count) == 1:
         return Spaces.of(observation, gym_spaces.Discrete(count[0], start=start[0]))
     return Spaces.of(observation, gym_spaces.MultiDiscrete(count, start=start))
-
-
-def _are_choices(values: Array) -> bool:
-    """Whole numbers are, unless they creep through many values, as a mouse's place does."""
-    if (values != np.rint(values)).any() or np.ptp(values) > 1000:
-        return False
-    moves = np.abs(np.diff(values.astype(np.float64)))
-    return len(np.unique(values)) <= 32 or bool(np.median(moves[moves > 0]) > np.ptp(values) / 10)
 
 
 def _as_observations(columns: Columns, spaces: Spaces, source: str) -> Columns:

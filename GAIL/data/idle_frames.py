@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from GAIL.arrays import Array, take
+from GAIL.arrays import Array, Columns, take
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import Pack
 from GAIL.data.record import End
@@ -18,19 +18,24 @@ STEADY = 0.01
 def pauses(episodes: GAILMem) -> Array:
     """Mark the rows in which the world stood still until the player did something else.
 
-    Where it moves on by itself, under the same action, the player was waiting for that. Those rows
-    are no pause, and nor are those in which an episode runs out.
+    If the same action in the same observation ever leads somewhere, the game was moving unseen,
+    and the player waiting for that. Those rows are no pause, nor those where an episode runs out.
     """
-    still = _same_as_next(episodes)[:-1]
+    shown = _without_clocks(episodes)
+    still = _same_as_next(shown, episodes.dones)
+    paused = np.zeros(len(episodes), bool)
+    if not still.any():
+        return paused
     actions = episodes.actions
     least_change = CHANGED * np.ptp(actions, axis=0)
-    ran_out = np.flatnonzero(episodes.dones)[episodes.endings()["ends"] != End.TERMINATED]
-    paused = np.zeros(len(episodes), bool)
-    edges = np.flatnonzero(np.diff(still, prepend=False, append=False))
-    for first, after in edges.reshape(-1, 2):
-        paused[first:after] = (np.abs(actions[after] - actions[after - 1]) > least_change).any()
-    for first, after in edges.reshape(-1, 2)[np.isin(edges[1::2], ran_out)]:
-        paused[first:after] = False
+    ran_out = paused.copy()
+    ran_out[episodes.dones] = episodes.endings()["ends"] != End.TERMINATED
+    columns = zip(*shown.values(), actions, strict=True)
+    steps = np.array([hash(b"".join(part.tobytes() for part in row)) for row in columns])
+    can_move = np.isin(steps, steps[~still & ~ran_out])
+    for first, after in np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2):
+        acted = (np.abs(actions[after] - actions[after - 1]) > least_change).any()
+        paused[first:after] = acted and not (ran_out[after] or can_move[first:after].any())
     return paused
 
 
@@ -58,9 +63,7 @@ def _ticks(episodes: GAILMem) -> Array:
     return np.where(steady & ~alone, usual, 0)
 
 
-def _same_as_next(episodes: GAILMem) -> Array:
-    """Mark the rows after which nothing has changed, but for a clock."""
-    rows = np.flatnonzero(~episodes.dones[:-1])
+def _without_clocks(episodes: GAILMem) -> Columns:
     shown = episodes.observations()
     if "action_masks" in episodes.columns():
         shown["masks"] = episodes.columns()["action_masks"]
@@ -69,10 +72,16 @@ def _same_as_next(episodes: GAILMem) -> Array:
         shown["states"] = shown["states"][:, ~clocks]
     elif len(shown) > 1 and clocks.any():
         del shown["states"]
+    return shown
+
+
+def _same_as_next(shown: Columns, dones: Array) -> Array:
+    """Mark the rows after which nothing has changed."""
+    rows = np.flatnonzero(~dones[:-1])
     for column in shown.values():
         if column.dtype.kind == "f":
             moved = np.abs(column[rows + 1] - column[rows]) > STILL * np.ptp(column, axis=0)
             rows = rows[~moved.any(axis=1)]
         else:  # Row by row, so that images are not copied.
             rows = rows[[np.array_equal(column[row], column[row + 1]) for row in rows]]
-    return np.isin(np.arange(len(episodes)), rows)
+    return np.isin(np.arange(len(dones)), rows)

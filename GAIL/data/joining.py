@@ -44,7 +44,9 @@ def closed(pack: Pack) -> Pack:
     cut = unknown_endings(pack.rows, 1)
     cut["ends"][:] = End.CUT
     rows = pack.rows | {"dones": np.append(dones[:-1], True)}
-    return Pack(rows, concatenate([pack.endings, cut]), pack.record)
+    marked = pack.record.ends_marked and bool(dones.any())
+    record = dataclasses.replace(pack.record, ends_marked=marked)
+    return Pack(rows, concatenate([pack.endings, cut]), record)
 
 
 def _check_alike(first: Pack, first_name: object, other: Pack, other_name: object) -> None:
@@ -119,5 +121,7 @@ def _joint_record(records: list[Record]) -> Record:
         action_offset=offsets.pop() if len(offsets) == 1 else None,
         expert=", ".join(experts) or None,
         read_as=list({repr(x): x for record in records for x in record.read_as}.values()),
+        action_kinds=next((record.action_kinds for record in records if record.action_kinds), None),
+        ends_marked=all(record.ends_marked for record in records),
         rewards_known=all(record.rewards_known for record in records),
     )

@@ -52,6 +52,8 @@ def check_size(path: Path, what: str, size: int) -> None:
 
 def check_dataset_fits(paths: list[Path]) -> None:
     """Refuse files that will not fit in memory together, judging by their unpacked sizes."""
+    if not paths:
+        return
     total = 0
     for path in paths:
         for file in path.rglob("*") if path.is_dir() else [path]:

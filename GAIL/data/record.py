@@ -42,11 +42,15 @@ class Record:
     spaces: Spaces | None = None
     expert: str | None = None
     rewards_known: bool = True
+    ends_marked: bool = True
+    """False if a file marked no end at all. What is `CUT` may then be one episode, or several."""
     action_offset: int | None = None
     """For a Unity .demo, how many records after an observation its action was found."""
     state_names: list[str] | None = None
     action_names: list[str] | None = None
     """What a table called its columns, where that says more than their numbers."""
+    action_kinds: list[str] | None = None
+    """What the action's columns are, in order, as in `discrete:3`, until they have `spaces`."""
     created: float | None = None
     """Seconds since 1970. It orders the packs of a folder."""
     versions: dict[str, str] = field(default_factory=dict)
@@ -77,6 +81,7 @@ class Record:
             "expert": str | None,
             "state_names": list | None,
             "action_names": list | None,
+            "action_kinds": list | None,
             "created": int | float | None,
             "versions": dict,
         }

@@ -15,7 +15,7 @@ from GAIL.data.corrections import corrected_rows
 from GAIL.data.fitting import fit
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import write_pack
-from GAIL.envs.finding import EnvLike, named_env
+from GAIL.envs.finding import EnvLike, named_env, spaces_of
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.files import PathLike, as_path, create_file
@@ -58,7 +58,9 @@ def convert(
     is_file = target.suffix.lower() == {"csv": ".csv", "pack": ".npz"}.get(kind)
     if target.is_file() or (kind == "minari" and any(target.glob("*"))):
         raise InputError(f"{target} exists, and will not be overwritten. Choose another --out.")
-    memory = load_with_formats(paths, trust_pickle, action_offset, columns)[0]
+    memory = load_with_formats(
+        paths, trust_pickle, action_offset, columns, lambda: spaces_of(env, env_kwargs, adapters)
+    )[0]
     if kind != "pack" and corrected_rows(memory).any():
         log.warning("Only packs mark corrections. As %s, they will pass for whole episodes.", kind)
     returns = memory.episode_returns()

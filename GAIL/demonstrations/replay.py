@@ -10,7 +10,7 @@ from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.memory import GAILMem
 from GAIL.demonstrations.convert import episode_numbers
-from GAIL.envs.finding import EnvLike, named_env
+from GAIL.envs.finding import EnvLike, named_env, spaces_of
 from GAIL.errors import InputError
 from GAIL.files import PathLike
 from GAIL.formats.loading import Demos, load_with_formats
@@ -42,7 +42,9 @@ def replay(
         raise InputError(f"The speed is {speed}. Give one above 0.")
     if video:
         check_video_path(Path(video))
-    memory = load_with_formats(data, False, action_offset, columns)[0]
+    memory = load_with_formats(
+        data, False, action_offset, columns, lambda: spaces_of(env, env_kwargs, adapters)
+    )[0]
     label = ", ".join(map(str, data)) if isinstance(data, list | tuple) else str(data)
     chosen = episode_numbers(episodes, len(memory.episode_slices()))
     rerun = _rerun(memory, label, env, env_kwargs or {}, adapters, needed=verify)

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR, UnitySource
 from GAIL.envs.zoo.policy_mapping import parts_of
 from GAIL.errors import InputError
+from GAIL.spaces import Spaces
 from GAIL.terminal import logger
 
 EnvLike = Any
@@ -98,3 +100,13 @@ def named_env(
     ignore = list(dict.fromkeys([*record.adapters.get("ignore", []), *given.get("ignore", [])]))
     kwargs = (record.env_kwargs if same else {}) | (kwargs or {})
     return find_env(env, kwargs, taken | given | {"ignore": ignore})
+
+
+def spaces_of(
+    env: EnvLike | None, kwargs: dict[str, Any] | None, adapters: Mapping[str, Any]
+) -> Spaces | None:
+    """Open the env that the user gave, if any, just to see its spaces."""
+    if env is None:
+        return None
+    with closing(find_env(env, kwargs, adapters).open()) as opened:
+        return opened.spaces

@@ -69,6 +69,10 @@ class EnvSource(ABC):
         """Tell whether the env has a vector form that is known to behave as the single one."""
         return False
 
+    def for_copies(self) -> Self:
+        """Return this source, having tried whether its copies can play in one process."""
+        return self
+
     def why_not_in_workers(self) -> str | None:
         return None
 

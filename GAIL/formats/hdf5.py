@@ -83,6 +83,8 @@ def _by_group(path: Path, opened: Any, arrays: dict[str, Any]) -> Fields:
     if "data" in opened:  # There, `states` are the simulator's, and `dones` mark every success.
         fields.known = {name: None for name in fields.shown if name.partition(".")[0] in _SIMULATOR}
         fields.known |= {name: None for name in fields.shown if name.startswith("actions_")}
+        if not any(name.startswith("obs") for name in fields.shown):  # robosuite's raw recording.
+            fields.known.pop("states", None)
     # Isaac Lab Mimic computes these from the action of the same step.
     fields.known |= {name: None for name in fields.shown if "datagen_info" in name}
     homes = {name.rpartition("/")[0] for name in arrays if not _IN_EPISODE.fullmatch(name)}

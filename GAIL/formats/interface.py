@@ -71,6 +71,8 @@ class Found(NamedTuple):
     source: Path
     read: Callable[[], tuple[str, GAILMem]]
     """Returns the format's name, and the episodes."""
+    lazy: bool = False
+    """Only a part is read, so the reader itself checks that it fits in memory."""
 
 
 def _is_gzipped(path: Path) -> bool:

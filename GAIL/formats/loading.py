@@ -1,10 +1,11 @@
 """Loads demonstrations in any known format, from files and folders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from GAIL.config.reading import ColumnRoles, as_flags
+from GAIL.data.action_kinds import checked_kinds, mixed_kinds
 from GAIL.data.fitting import alike_in_keys
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_dataset_fits
@@ -14,6 +15,8 @@ from GAIL.files import PathLike, as_path, runs_in, which_run
 from GAIL.formats import FORMATS, minari_dataset
 from GAIL.formats.interface import Candidate, Found
 from GAIL.formats.roles import NoStatesError, read_choice
+from GAIL.formats.suggesting import UnnamedError
+from GAIL.spaces import Spaces
 from GAIL.terminal import listed, logger
 
 log = logger(__name__)
@@ -46,8 +49,12 @@ def load_with_formats(
     trust_pickle: bool = False,
     action_offset: int | None = None,
     columns: ColumnRoles | None = None,
+    env_spaces: Callable[[], Spaces | None] = lambda: None,
 ) -> tuple[GAILMem, list[str]]:
-    """Return the episodes, and the names of the formats that they came in."""
+    """Return the episodes, and the names of the formats that they came in.
+
+    `env_spaces` is called only to suggest what a file's unnamed columns are.
+    """
     if isinstance(paths, GAILMem):
         return paths, ["GAILMem"]
     given = paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
@@ -56,18 +63,29 @@ def load_with_formats(
     if not given:
         raise InputError("No demonstrations were given. Name a file or a folder.")
     choice = read_choice(as_flags(columns))
+    kinds = choice.pop("kinds", None)
     blank = Candidate(Path(), b"", True, True, trust_pickle, action_offset, {}, choice)
     searches = [_Search(blank, path) for path in map(_existing, given)]
-    check_dataset_fits(list({source: None for search in searches for source, _ in search.found}))
+    check_dataset_fits(
+        list({x.source: None for search in searches for x in search.found if not x.lazy})
+    )
     seen: set[Path] = set()
     parts = []
-    for search in searches:
-        parts += sorted(search.read(seen), key=lambda part: part[2].record.created or 0)
+    try:
+        for search in searches:
+            parts += sorted(search.read(seen), key=lambda part: part[2].record.created or 0)
+    except UnnamedError as error:
+        raise error.knowing(env_spaces()) from None
     formats = list(dict.fromkeys(part[1] for part in parts))
     if choice and set(formats) <= {"pack", "minari", "unity", "imitation"}:
         log.warning("--columns has no effect here, as this format says itself what is what.")
     memories = alike_in_keys([part[2] for part in parts])
-    return GAILMem.join(memories, [part[0] for part in parts]), formats
+    memory = GAILMem.join(memories, [part[0] for part in parts])
+    if kinds:
+        memory.record.action_kinds = checked_kinds(kinds, memory)
+    elif formats == ["godot"]:
+        memory.record.action_kinds = mixed_kinds(memory.actions)
+    return memory, formats
 
 
 def _existing(name: PathLike) -> Path:
@@ -103,7 +121,7 @@ class _Search:
     def read(self, seen: set[Path]) -> list[tuple[Path, str, GAILMem]]:
         parts = []
         refusals = []
-        for source, read in self.found:
+        for source, read, _ in self.found:
             if source.resolve() in seen:  # All companions lead to the same source.
                 continue
             seen.add(source.resolve())
@@ -142,7 +160,8 @@ class _Search:
             raise InputError(f"{path} is empty. Delete it, or copy it again from its source.")
         else:
             raise InputError(
-                f"{path} is damaged, or in no format that GAIL reads. docs/datasets.md lists them."
+                f"{path} is in no format that GAIL reads, going by its first bytes. "
+                "docs/datasets.md lists them."
             )
 
     def _inside(self, folder: Candidate, depth: int) -> Iterator[Found]:
@@ -171,6 +190,12 @@ def _reporting_damage(source: Path) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from error
+    except MemoryError as error:
+        raise InputError(
+            f"There is not enough memory to read {source}. Close other programs, or split it."
+        ) from error
+    except ImportError as error:
+        raise InputError(f"Reading {source} needs a package ({error}). Install it.") from error
     except Exception as error:  # Other people's libraries fail in many ways on a damaged file.
         raise InputError(
             f"{source} is damaged, or not laid out as its format requires ({describe(error)}). "

@@ -27,8 +27,12 @@ def find(file: Candidate) -> Found | None:
 
 def by_id(name: Path) -> Path | None:
     """Return where Minari keeps the dataset that has this id, such as D4RL/door/human-v2."""
-    home = os.environ.get("MINARI_DATASETS_PATH") or os.path.expanduser("~/.minari/datasets")
-    return Path(home, name) if not name.is_absolute() and re.search(r"-v\d+$", name.name) else None
+    is_id = not name.is_absolute() and re.search(r"-v\d+$", name.name)
+    return datasets_home() / name if is_id else None
+
+
+def datasets_home() -> Path:
+    return Path(os.environ.get("MINARI_DATASETS_PATH") or os.path.expanduser("~/.minari/datasets"))
 
 
 def minari_folder(path: Path) -> Path | None:

@@ -20,7 +20,9 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED, End
 from GAIL.errors import InputError, require
 from GAIL.files import check_writable, writing
+from GAIL.formats.minari_dataset import datasets_home
 from GAIL.spaces import Spaces
+from GAIL.terminal import quoted
 
 _WRITER = """
 import pickle, sys
@@ -35,8 +37,7 @@ storage.update_episode_metadata(notes)
 
 def write_minari(memory: GAILMem, target: Path) -> Path:
     """Write `target/data`. Where a last observation is unknown, the one before repeats."""
-    name = target.resolve().name
-    content = _content(memory, name if re.search(r"-v\d+$", name) else f"{name}-v0")
+    content = _content(memory, _dataset_id(target.resolve()))
     existed = target.exists()
     check_writable(target)
     try:
@@ -57,6 +58,22 @@ def write_minari(memory: GAILMem, target: Path) -> Path:
             with suppress(OSError):  # It goes only if it is empty.
                 target.rmdir()
     return target
+
+
+def _dataset_id(folder: Path) -> str:
+    """One dataset whose folder is no id, or not its own, breaks Minari's listing of them all."""
+    home = datasets_home().resolve()
+    is_listed = folder.is_relative_to(home)
+    given = folder.relative_to(home).as_posix() if is_listed else folder.name
+    valid = re.sub(r"[^\w/-]", "_", given)
+    valid = re.sub(r"^(.)/", r"\1_/", valid)  # A namespace needs two characters.
+    valid += "" if re.search(r"[^/]-v\d+$", valid) else "-v0"
+    if is_listed and valid != given:
+        raise InputError(
+            f"In {home}, a folder's path is its Minari id, and {given!r} is none. Give: "
+            f"--out {quoted(home / valid)}"
+        )
+    return valid
 
 
 def _content(memory: GAILMem, dataset_id: str) -> tuple[Any, ...]:

@@ -16,15 +16,14 @@ from GAIL.formats.roles import (
     MARKS,
     WIDE,
     Choice,
-    NoStatesError,
     Part,
     as_columns_flag,
     assign,
     is_bookkeeping,
     role_of,
-    suggestion,
 )
 from GAIL.formats.row_order import check_order, grouped_by_env, warn_of_steps_back
+from GAIL.formats.suggesting import UnnamedError
 from GAIL.formats.tables.layout import is_value
 from GAIL.spaces.observations import is_image
 from GAIL.terminal import listed, logger
@@ -32,6 +31,8 @@ from GAIL.terminal import listed, logger
 log = logger(__name__)
 
 Roles = dict[str, list[Part]]
+_SAMPLE = 500
+_MOST_WORDS = 64
 _ENDS = (*MARKS, "episode", "length", "step", "cut", "env")
 
 
@@ -48,8 +49,10 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
         for role, parts in roles.items()
     }
     for role in roles.keys() & {"state", "action", "reward"}:
-        for part, x in zip(roles[role], found[role], strict=True):
-            _check_numbers(source, part.name, x[0] if isinstance(x, list) else x)
+        found[role] = [
+            _as_numbers(source, part.name, role, x, choice.get("choices", []))
+            for part, x in zip(roles[role], found[role], strict=True)
+        ]
     _drop_copies(source, roles, found, choice)
     axes = ",".join(choice.get("axes", [])) or axes_of(source, found)
     if axes == "step" and roles.keys() & {*MARKS, "episode"} and "length" not in choice:
@@ -64,6 +67,8 @@ def read_fields(fields: Fields, choice: Choice) -> GAILMem:
         check_order(source, roles, flat, [name for name in fields.shown if name not in wanted])
     _sort_nested_images(roles, flat, choice.get("state", []))
     memory = _flat(source, flat)
+    if fields.is_table:
+        _check_no_totals(source, memory)
     if "return" in stated:
         set_returns(memory, stated["return"].astype(float), source)
     warn_of_steps_back(source, flat, memory.dones)
@@ -95,37 +100,64 @@ def _roles(fields: Fields, choice: Choice) -> Roles:
             roles.pop(role, None)
     if "state" not in roles:
         contents = listed((f"{name!r} {shape}".strip() for name, shape in fields.shown.items()), 40)
-        example = suggestion(_usable(fields, roles), roles)
-        if len(names) == 1 and not fields.is_table:
-            example = "--columns state=0-1 action=2, which counts its last axis from 0"
-        raise NoStatesError(
-            f"{fields.source} does not say which are the states. It has {contents or 'nothing'}. "
-            f"Say what is what, for example with: {example}"
-        )
+        told = f"{fields.source} does not say which are the states. It has {contents or 'nothing'}."
+        if all(map(str.isdecimal, names)) and names:
+            told = f"{fields.source} has no header that says what its {len(names)} columns are."
+        free = _usable(fields, roles)
+        if len(names) == 1 and not fields.is_table and free and free[names[0]].ndim > 1:
+            told += " Its last axis is counted from 0."
+            table = free[names[0]].reshape(-1, free[names[0]].shape[-1])
+            free = {str(i): column for i, column in enumerate(table.T)}
+        raise UnnamedError(told, free, roles.keys())
     return roles
 
 
-def _usable(fields: Fields, roles: Roles) -> list[str]:
-    """Return the names with no role that hold numbers, for about as many rows as the most have."""
+def _usable(fields: Fields, roles: Roles) -> Columns:
+    """Return the first rows of what has no role, and holds numbers for most of the steps."""
     used = {part.name for parts in roles.values() for part in parts}
+    free = {}
     rows = {}
     for name in fields.shown:
-        if name in used or fields.known.get(name, True) is None or is_bookkeeping(name):
+        is_spare = fields.known.get(name, True) is None and len(fields.shown) > 1
+        if name in used or is_spare or is_bookkeeping(name):
             continue
-        with suppress(InputError):
+        with suppress(ValueError):
             values = fields.read({name: "state"})[name]
-            if np.asarray(values[0]).dtype.kind in "biuf":
+            first = np.concatenate(values[:_SAMPLE]) if isinstance(values, list) else values
+            if first.dtype.kind in "biuf" and first.size:
+                free[name] = first[:_SAMPLE].copy()
                 rows[name] = len(values)
-    return [name for name, count in rows.items() if 2 * count > max(rows.values())]
+    return {name: x for name, x in free.items() if 2 * rows[name] > max(rows.values())}
 
 
-def _check_numbers(source: str, name: str, values: Array) -> None:
-    if values.dtype.kind in "US":
-        word = next((x for x in map(str, values.flat) if not is_value(x)), str(values.flat[0]))
-        raise InputError(
-            f"{source}: {name!r} holds {word[:40]!r}, where a number belongs. Save it as numbers, "
-            "or name the right ones with --columns."
-        )
+def _as_numbers(source: str, name: str, role: str, values: Values, choices: list[str]) -> Values:
+    """Number an action's words, in the order that the user gave."""
+    if isinstance(values, list):
+        if values[0].dtype.kind not in "US":
+            return values
+        joined = _as_numbers(source, name, role, np.concatenate(values), choices)
+        return np.split(np.asarray(joined), np.cumsum([len(x) for x in values])[:-1])
+    if values.dtype.kind not in "US":
+        return values
+    distinct, places = np.unique(values.astype(str), return_inverse=True)
+    words = [word.strip().lower() for word in distinct]
+    numbers = {word.lower(): i for i, word in enumerate(choices)} if role == "action" else {}
+    if numbers.keys() >= set(words):
+        return np.array([numbers[word] for word in words])[places].reshape(values.shape)
+    word = next((x for x in words if not (x in numbers or is_value(x))), words[0])
+    fix = "Save it as numbers, or name the right ones with --columns."
+    if role == "action" and len(words) <= _MOST_WORDS and all(words):
+        flag = as_columns_flag(f"choices={','.join(dict.fromkeys([*numbers, *sorted(words)]))}")
+        fix = f"To number the words from 0, list them in the env's order, as in: {flag}"
+    raise InputError(f"{source}: {name!r} holds {word[:40]!r}, where a number belongs. {fix}")
+
+
+def _check_no_totals(source: str, memory: GAILMem) -> None:
+    states = memory.states.reshape(len(memory), -1)
+    if len(states) > 3 and states.size and np.ptp(states[:-1], axis=0).any():
+        sums = states[:-1].sum(axis=0, dtype=np.float64)
+        if np.abs(sums).max() > np.abs(states[:-1]).max() and np.allclose(states[-1], sums, 1e-4):
+            raise InputError(f"{source}: its last row is the total of those above. Delete it.")
 
 
 def _cut(source: str, part: Part, values: Values) -> Values:

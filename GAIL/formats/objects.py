@@ -24,6 +24,7 @@ from GAIL.terminal import listed, logger
 log = logger(__name__)
 
 _JSON_GROWTH = 10
+_ARRAY_LIBRARIES = ("numpy", "pandas", "torch", "jax", "tensorflow")
 _LINES = (".jsonl", ".ndjson")
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{|\[\s*[\[{]))')
 
@@ -41,7 +42,7 @@ def find_json(file: Candidate) -> Found | None:
     named = file.suffix in (".json", *_LINES)
     if not (_JSON.search(file.opening) if named else file.chosen and _JSON.match(file.opening)):
         return None
-    return Found(file.path, lambda: ("json", _read(file, _json(file))))
+    return Found(file.path, lambda: _read_json(file))
 
 
 def fields_of(source: object, content: Any) -> Fields:
@@ -92,17 +93,41 @@ def _from_pandas(content: Mapping[Any, Any]) -> Mapping[Any, Any]:
     return content
 
 
+class _Unpickler(pickle.Unpickler):
+    """An object whose class is not installed still has its attributes, which are all we read."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        try:
+            return super().find_class(module, name)
+        except (ImportError, AttributeError):
+            if module.partition(".")[0] in _ARRAY_LIBRARIES or not name[:1].isupper():
+                raise ImportError(f"it holds a {module}.{name}") from None
+            return type(name, (_StandIn,), {})
+
+
+class _StandIn:
+    def __new__(cls, *values: Any) -> Any:
+        """A named tuple is stored as its values alone."""
+        return values if values else object.__new__(cls)
+
+
 def _unpickled(file: Candidate) -> Any:
     """Return the one object in the file, or a list of those that were dumped one after another."""
     stream = io.BytesIO(data := file.content(2))
     objects = []
     while stream.tell() < len(data):
-        objects.append(pickle.load(stream))
+        objects.append(_Unpickler(stream).load())
     return objects if objects[1:] else objects[0]
 
 
 def _read(file: Candidate, content: Any) -> GAILMem:
     return read_fields(fields_of(file.path, content), file.choice)
+
+
+def _read_json(file: Candidate) -> tuple[str, GAILMem]:
+    content = _json(file)
+    is_godot = isinstance(content, list) and all(map(_is_pair, content))
+    return "godot" if is_godot else "json", _read(file, content)
 
 
 def _json(file: Candidate) -> Any:

@@ -34,6 +34,7 @@ MARKS = ("done", "last", "terminated", "truncated", "start")
 LABELS = ("episode", "env")
 COUNTS = ("step", "time")
 AXES = ("step", "episode,step", "step,env")
+OPTIONS = ("axes", "kinds", "choices")
 _ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
 _DECORATION = ("expert", "demo", "demos", "human", "all", "data", "list", "array", "train", "traj")
 _ABOUT_ACTIONS = re.compile(
@@ -46,7 +47,7 @@ _BOOKKEEPING = re.compile(
 )
 
 Choice = dict[str, list[str]]
-"""By role, what `--columns` names for it. `axes` is a role too."""
+"""By role, what `--columns` names for it, and its `OPTIONS`."""
 
 
 class NoStatesError(InputError):
@@ -65,11 +66,11 @@ def read_choice(flags: Sequence[str]) -> Choice:
     for flag in flags:
         word, sign, names = str(flag).partition("=")
         word = word.strip().lower()
-        role = word if word in (*NAMES, "axes") else _ROLES.get(word)
+        role = word if word in (*NAMES, *OPTIONS) else _ROLES.get(word)
         if not (sign and role):
             raise InputError(
                 f"--columns cannot read {flag!r}.{did_you_mean(word, NAMES)} Write ROLE=NAMES, as "
-                f"in state=x,vx action=a. The roles are {', '.join(NAMES)} and axes."
+                f"in state=x,vx action=a. The roles are {', '.join([*NAMES, *OPTIONS])}."
             )
         choice.setdefault(role, []).extend(filter(None, map(str.strip, names.split(","))))
     if "axes" in choice and ",".join(choice["axes"]) not in AXES:
@@ -117,7 +118,7 @@ def assign(
     chosen = {
         role: [part for pattern in patterns for part in _named(source, pattern, names)]
         for role, patterns in choice.items()
-        if role != "axes"
+        if role not in OPTIONS
     }
     taken = {part.name for parts in chosen.values() for part in parts if part.columns is None}
     found: dict[str, list[Part]] = defaultdict(list)
@@ -135,25 +136,10 @@ def assign(
     return roles
 
 
-def suggestion(free: list[str], roles: dict[str, list[Part]]) -> str:
-    """Return a `--columns` that makes states, and perhaps an action, of these columns."""
-    flags = []
-    if "action" not in roles and len(free) > 1:
-        action = next((x for x in free if re.search(r"^[au]$|act|key|move", x.lower())), free[-1])
-        alike = [x for x in free if words_of(x)[:1] == words_of(action)[:1]]  # move_x and move_y
-        actions = alike if len(alike) < len(free) else [action]
-        free = [x for x in free if x not in actions]
-        flags.append(f"action={_joined(actions)}")
-    return as_columns_flag(f"state={_joined(free) or 'NAMES'}", *flags)
-
-
-def _joined(names: list[str]) -> str:
-    """A comma would end a name, and a ? stands for any character."""
-    return ",".join(name.replace(",", "?") for name in names)
-
-
 def as_columns_flag(*words: str) -> str:
-    return "--columns " + " ".join(x if re.fullmatch(r"[\w=,.-]+", x) else quoted(x) for x in words)
+    return "--columns " + " ".join(
+        x if re.fullmatch(r"[\w=,.:-]+", x) else quoted(x) for x in words
+    )
 
 
 def _named(source: object, pattern: str, names: Sequence[str]) -> list[Part]:

@@ -1,8 +1,9 @@
 """Chooses between the CPU and a GPU."""
 
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from GAIL.errors import InputError, describe
 from GAIL.learning.backend import CPU, DEVICE, HAS_GPU, OPS, Tensor, tf
@@ -23,10 +24,23 @@ def on_device(wanted: str, convolves: bool) -> Iterator[str]:
     where = "the GPU." if why_not is None else f"the CPU{', as ' + why_not if why_not else '.'}"
     token = DEVICE.set(device)
     try:
-        with tf.device(device):
+        with tf.device(device), _repeatable() if device == GPU else nullcontext():
             yield f"It learns on {where}"
     finally:
         DEVICE.reset(token)
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """So that a seed repeats on a GPU. The switch is the whole process's, so it is put back."""
+    switches = sys.modules["tensorflow.python.framework.config"]  # The public API has only "on".
+    was_on = switches.is_op_determinism_enabled()
+    switches.enable_op_determinism()
+    try:
+        yield
+    finally:
+        if not was_on:
+            switches.disable_op_determinism()
 
 
 def _why_not_gpu(wanted: str, convolves: bool) -> str | None:
@@ -39,9 +53,9 @@ def _why_not_gpu(wanted: str, convolves: bool) -> str | None:
         return "a network this small gains nothing from the GPU."
     if not HAS_GPU:
         return f"TensorFlow cannot reach the GPU without CUDA's libraries. {_INSTALL}"
-    tf.config.experimental.enable_op_determinism()  # So that a seed repeats.
     try:
-        try_operations(GPU)
+        with _repeatable():
+            try_operations(GPU)
     except tf.errors.OpError as error:
         return (
             f"the GPU failed a test ({describe(error):.200}), perhaps for want of CUDA's "

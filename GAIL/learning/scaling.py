@@ -1,12 +1,15 @@
 """Chooses the units that the networks work in."""
 
+import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from GAIL.arrays import Array
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.normalisation import standard_units
+from GAIL.measures.episodes import EpisodeSummary
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import ActionSpec, Spaces
 from GAIL.spaces.encoding import Encoding, Sensor
@@ -52,6 +55,28 @@ def widened(policy: PolicyData, demos: Demonstrations) -> Scaling:
     scaling = policy.scaling
     new = choose_scaling(policy.spaces, policy.encoding, demos).state_scale
     return scaling._replace(state_scale=np.where(scaling.state_scale > 0, scaling.state_scale, new))
+
+
+def with_constants(policy: PolicyData, random: Sequence[EpisodeSummary]) -> PolicyData:
+    """Bring in the values that never changed in the demonstrations, for a reward to teach.
+
+    Their units are those of random play, if it changes them. Their weights start at 0.
+    """
+    scaling = policy.scaling
+    if not (constant := scaling.state_scale == 0).any():
+        return policy
+    values = [scaling.state_mean[None], *(x.values[:, : len(constant)] for x in random)]
+    scale = standard_units(np.concatenate(values))[1]
+    scale = np.where(scale > 0, scale, np.maximum(np.abs(scaling.state_mean), 1))
+    scaling = scaling._replace(
+        state_scale=np.where(constant, scale, scaling.state_scale).astype("f4")
+    )
+    first_layer = policy.weights["w0"].copy()
+    columns = policy.encoder.plain_inputs
+    first_layer[: len(columns)][np.isin(columns, np.flatnonzero(constant))] = 0
+    return dataclasses.replace(
+        policy, scaling=scaling, weights=policy.weights | {"w0": first_layer}
+    )
 
 
 def _shared_units(sensor: Sensor, numbers: Array, padded: bool) -> tuple[Array, Array]:

@@ -11,12 +11,12 @@ from GAIL import recipe
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.memory import GAILMem
 from GAIL.learning.updates import Stream
 from GAIL.measures.episodes import EpisodeSummary
 from GAIL.measures.likeness import Likeness, longest_needed
+from GAIL.measures.reference import Reference
 from GAIL.measures.significance import Estimate
-from GAIL.measures.verdict import UNKNOWN, horizon, verdict_on
+from GAIL.measures.verdict import UNKNOWN, verdict_on
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.spaces import Spaces
 from GAIL.workers.worker import EVALUATION_SEEDS, EvaluationRequest
@@ -74,7 +74,10 @@ class Evaluator:
         if not self.is_active:
             return None
         (episodes,) = self._played([policy], steps, purpose, self._max_steps)
-        return Evaluated(policy, self._merit(episodes), episodes) if episodes else None
+        if not episodes:
+            return None
+        policy = dataclasses.replace(policy, needs_masks=_needs_masks(episodes))
+        return Evaluated(policy, self._merit(episodes), episodes)
 
     def first_way(self, policy: PolicyData) -> PolicyData:
         """Greedy play is tried first. Where play cannot be ranked, the clone's own way stays."""
@@ -93,11 +96,11 @@ class Evaluator:
         lead = sampled.merit.mean - greedy.merit.mean
         return greedy if suffices(greedy) or lead <= self.least_gain(greedy.merit.mean) else sampled
 
-    def verdict(self, policy: PolicyData, steps: int, demos: GAILMem | None) -> dict[str, Any]:
-        """Judge whole episodes that played no part in any choice. `demos` have their rewards."""
+    def verdict(self, policy: PolicyData, steps: int, player: Reference | None) -> dict[str, Any]:
+        """Judge whole episodes that played no part in any choice."""
         if not self.is_active:
             return dict(UNKNOWN)
-        limit = min(self._config.eval_max_steps, (demos and horizon(demos)) or sys.maxsize)
+        limit = min(self._config.eval_max_steps, (player and player.horizon) or sys.maxsize)
         halves = self._played([policy, policy], steps, "verdict", limit)
         played = halves[0] + halves[1]
         random = self.random
@@ -105,12 +108,14 @@ class Evaluator:
         if longest > limit or longest == self._max_steps < limit:  # They were cut otherwise.
             (random,) = self._played([None], steps, "verdict", limit)
         likeness = self.likeness.of(played) if self.likeness and played else None
-        entries = verdict_on(played, random, demos, likeness, self._config.eval_max_steps)
+        entries = verdict_on(played, random, player, likeness)
         rewarded = entries.get("eval_return") or entries.get("random_return")
         if self.by_return and rewarded and entries["score"] is None:
             entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
         if self._likeness_undefined:
             entries["likeness_undefined"] = True
+        if played:
+            entries["needs_masks"] = _needs_masks(played)
         return entries | {"eval_steps": self._steps_played}
 
     def _played(
@@ -138,6 +143,10 @@ class Evaluator:
         likeness = self.likeness.of(episodes) if self.likeness else Estimate(0, 0, 0)
         unit = _NOTHING if self.by_return else 1
         return Estimate(unit * likeness.mean, unit * likeness.error, likeness.count)
+
+
+def _needs_masks(episodes: list[EpisodeSummary]) -> bool:
+    return bool(np.mean([episode.overruled for episode in episodes]) > recipe.OVERRULED)
 
 
 class Selection:
@@ -237,6 +246,7 @@ class Selection:
             weights=under_prefix("weights/", state),
             scaling=Scaling(**under_prefix("scaling/", state)),
             sampled=bool(state["sampled"]),
+            needs_masks=bool(state.get("needs_masks", False)),
         )
 
     @property
@@ -266,4 +276,5 @@ class Selection:
         self._state |= with_prefix("weights/", policy.weights)
         self._state |= with_prefix("scaling/", policy.scaling._asdict())
         figures = {"merit": merit, "step": steps, "sampled": policy.sampled}
+        figures["needs_masks"] = policy.needs_masks
         self._state |= {name: np.array(value) for name, value in figures.items()}

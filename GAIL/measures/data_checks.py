@@ -29,6 +29,7 @@ def find_faults(memory: GAILMem, spaces: Spaces | None, step_limit: int | None) 
         "idle": idle_stretches(memory),
         "state_after_action": state_after_action(memory),
         "leak": action_in_state(memory),
+        "unmarked": over_the_limit(memory, step_limit),
         "past_the_end": rows_past_the_end(memory, step_limit),
     }
     return {kind: warning for kind, warning in found.items() if warning}
@@ -151,6 +152,19 @@ def action_in_state(memory: GAILMem) -> str | None:
                 "have it in time. Leave it out with --columns state=NAMES."
             )
     return None
+
+
+def over_the_limit(memory: GAILMem, step_limit: int | None) -> str | None:
+    """Find several episodes that pass for one, as nothing marks their ends."""
+    lengths = memory.episode_lengths()
+    unmarked = len(lengths) == 1 or not memory.record.ends_marked
+    if not (step_limit and unmarked and lengths.max() > step_limit) or memory.record.expert:
+        return None
+    return (
+        f"Episodes end with no mark: {lengths.max():,} rows follow each other, and the env's limit "
+        f"is {step_limit:,} steps. Save `terminated or truncated` as a column called done. If it "
+        "is one episode, give the env a higher limit, as with --env-kwargs max_episode_steps=N."
+    )
 
 
 def rows_past_the_end(memory: GAILMem, step_limit: int | None) -> str | None:

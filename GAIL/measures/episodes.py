@@ -23,6 +23,8 @@ class EpisodeSummary(NamedTuple):
     """[row, value]: some evenly spaced observations, and then the last."""
     last: Columns
     """The last row's observation, as a batch of one."""
+    overruled: bool = False
+    """An action mask changed one of the policy's choices."""
 
 
 def summarised(
@@ -30,6 +32,7 @@ def summarised(
 ) -> list[EpisodeSummary]:
     """Keep up to `rows` rows of each episode, from among those `kept`."""
     observations = episodes.observations()
+    overruled = episodes.columns().get("overruled", np.zeros(len(episodes), bool))
     played = []
     for at, end in zip(episodes.episode_slices(), episodes.endings()["ends"], strict=True):
         own = np.arange(at.start, at.stop)
@@ -42,7 +45,9 @@ def summarised(
         last = take(chosen, np.array([-1]))
         rewards = episodes.rewards[at].copy()
         values = feature_values(chosen, spaces)
-        played.append(EpisodeSummary(len(rewards), end == End.TERMINATED, rewards, values, last))
+        masked = bool(overruled[at].any())
+        ended = end == End.TERMINATED
+        played.append(EpisodeSummary(len(rewards), ended, rewards, values, last, masked))
     return played
 
 

@@ -37,6 +37,8 @@ class Policy:
             0 if seed is None and deterministic is not False else seed
         )
         self._share = share
+        self.tries_unmasked = False
+        """Makes `decide` add a column `overruled`: true where a mask changed the action."""
         self._session = onnx_session(collecting_graph(data))
         self._quick = None
         """Most steps follow an earlier plan, and need no planner."""
@@ -127,6 +129,12 @@ class Policy:
                 [self.carried.get(a, self._blank) for a in decisions.agents]
             )
         columns = dict(zip(self._outputs, self._run(feed), strict=True))
+        if self.tries_unmasked and decisions.masks is not None:
+            unmasked = self._run(feed | {"masks": _ones(rows, spec.choices)})
+            chosen = unmasked[self._outputs.index("actions")]
+            columns["overruled"] = (chosen != columns["actions"]).any(axis=1)
+        elif self.tries_unmasked:
+            columns["overruled"] = np.zeros(rows, bool)
         probs = np.exp(columns["log_probs"]) / self._units
         columns["actorProbs"] = np.ones_like(probs) if greedy else probs
         if self._blank.size:
@@ -138,13 +146,21 @@ class Policy:
         return columns
 
     def _acted(self, batch: Columns, masks: Any, deterministic: bool | None) -> Array:
-        if not np.isfinite(batch["states"]).all():
-            raise InputError("The observation has NaN or infinity. Fix the env that produced it.")
+        self._check(batch, masks)
         count = len(batch["states"])
         if masks is not None:
             masks = np.stack([self.spaces.action.encode_mask(mask) for mask in masks])
         decisions = Decisions(list(range(count)), batch, [0.0] * count, masks)
         return self.decide(decisions, deterministic)["actions"]
+
+    def _check(self, batch: Columns, masks: Any) -> None:
+        if not np.isfinite(batch["states"]).all():
+            raise InputError("The observation has NaN or infinity. Fix the env that produced it.")
+        if masks is None and self.data.needs_masks:
+            raise InputError(
+                "This policy relies on the env's action masks, and plays worse without. Pass "
+                'them, as in act(observation, action_mask=info["action_mask"]), or pass all ones.'
+            )
 
     @cached_property
     def _distribution(self) -> Any:
@@ -155,6 +171,7 @@ class Policy:
         mask = self._mask_in(observation) if mask is None else mask
         allowed = np.ones(spec.choices) if mask is None else spec.encode_mask(mask)
         feed = self.spaces.observation.encode(observation)
+        self._check(feed, mask)
         feed["masks"] = np.array([allowed], np.float32)
         feed["memory_in"] = self.carried.get(0, self._blank)[None]
         feed = {x.name: feed[x.name] for x in self._distribution.get_inputs()}

@@ -43,8 +43,12 @@ class Encoder:
         self._plain = encoding.plain_columns(spaces)
         self._program = Program(encoding.program) if encoding.program else None
         self.learns = bool(encoding.memory or self._sensors or self._program) or self.convolves
-        self.plain_size = encoding.frames * sum(at.stop - at.start for at in self._plain)
-        """The first features, which no training changes."""
+        frames = range(encoding.frames)
+        self.plain_inputs = [
+            i for at in self._plain for _ in frames for i in range(at.start, at.stop)
+        ]
+        """For each of the first features, which no training changes, its place in a `vector`."""
+        self.plain_size = len(self.plain_inputs)
         layouts = [*self.images.values(), *(sensor.image for sensor in self._sensors.values())]
         self.seen_size = self.plain_size + sum(map(self._size_of, layouts))
         if self._program:

@@ -48,7 +48,7 @@ def export(
         keys = action_keys(policy.spaces.action, godot_actions)
         model = godot_graph(g, policy, _own_play(g, policy), keys)
     else:
-        model = unity_graph(policy) if unity else plain_graph(policy, masks)
+        model = unity_graph(policy) if unity else plain_graph(policy, masks or policy.needs_masks)
     if names := policy.spaces.names:
         model = with_column_names(model, names)
     replace_file(path, lambda file: file.write(model))

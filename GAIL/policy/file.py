@@ -20,7 +20,7 @@ from GAIL.policy.layers import depth
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Scaling(NamedTuple):
@@ -55,6 +55,8 @@ class PolicyData:
     """It plays by sampling its actions, and otherwise greedily."""
     patience: int = 0
     """In format version 2: how long it may see the same things before it chooses at random."""
+    needs_masks: bool = False
+    """The env's action masks changed its play, so without them it would not play as judged."""
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -94,7 +96,10 @@ def parts_of(architecture: dict[str, Any]) -> tuple[Encoding, GaussianHead]:
 
 def write_policy(path: Path, policy: PolicyData) -> None:
     record = {"format_version": FORMAT_VERSION, "spaces": policy.spaces.to_json()}
-    record |= policy.architecture() | {"patience": policy.patience}
+    record |= policy.architecture() | {
+        "patience": policy.patience,
+        "needs_masks": policy.needs_masks,
+    }
     arrays = {
         "record": json_array(record),
         **with_prefix("scaling/", policy.scaling._asdict()),
@@ -116,6 +121,7 @@ def read_policy(path: Path) -> PolicyData:
             *parts_of(record),
             bool(record["sampled"]),
             int(record.get("patience", 0)),
+            bool(record.get("needs_masks")),
         )
         action = policy.spaces.action
         if policy.encoder.size > len(weights["w0"]):

@@ -131,7 +131,7 @@ class OnnxActor:
         parts = {}
         at = 0
         for key in action_keys(spec):
-            parts[key.first] = rows[:, at : at + key.size]
+            parts[key.columns[0]] = rows[:, at : at + key.size]
             at += key.size if key.discrete else 2 * key.size
         return np.hstack([parts[first] for first in sorted(parts)])
 

@@ -1,12 +1,12 @@
 """The ONNX file that the Godot RL Agents plugin runs. docs/godot.md has its contract."""
 
-import re
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
+from GAIL.data.action_kinds import read_kinds
 from GAIL.errors import InputError
 from GAIL.policy.file import PolicyData
 from GAIL.policy.graph import Inputs, action_rows, encode
@@ -17,14 +17,16 @@ from GAIL.policy.samplers import Sampler
 from GAIL.spaces import ActionSpec
 from GAIL.spaces.tree import leaves
 
+_SURE = 40
+
 
 class Key(NamedTuple):
     """One entry of the controller's `get_action_space()`."""
 
     discrete: bool
     size: int
-    first: int
-    """Its first column in an action's row."""
+    columns: tuple[int, ...]
+    """Its places in an action's row."""
 
     def __str__(self) -> str:
         return f"{'discrete' if self.discrete else 'continuous'}:{self.size}"
@@ -34,16 +36,13 @@ def action_keys(spec: ActionSpec, declared: Sequence[str] = ()) -> list[Key]:
     """Return the keys that the user declared, as in `discrete:3`, or else the space's own."""
     if declared:
         return _declared(spec, declared)
+    order = _declared_order(spec)
     if spec.starts.any():  # Keys give values such as -1, 0 and 1, which Godot calls continuous.
-        return [Key(False, spec.size, 0)]
-    firsts = np.cumsum([0, *(leaf.size for leaf in spec.leaves)]).tolist()
-    columns = {leaf.path: first for leaf, first in zip(spec.leaves, firsts, strict=False)}
-    keys = []
+        return [Key(False, spec.size, tuple(order))]
+    kinds = []
     for leaf in leaves(spec.space):
-        first = columns[leaf.path]
-        keys += [Key(True, count, first + i) for i, (_, count) in enumerate(leaf.choices())]
-        keys += [Key(False, leaf.size, first)] if isinstance(leaf.space, spaces.Box) else []
-    return keys
+        kinds += [(True, count) for _, count in leaf.choices()] or [(False, leaf.size)]
+    return _keys(kinds, order)
 
 
 def godot_graph(g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key]) -> bytes:
@@ -55,13 +54,15 @@ def godot_graph(g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key]) ->
     row = action_rows(g, policy, action)
     hybrid = any(key.discrete for key in keys)
     parts = []
-    for number, (discrete, size, first) in enumerate(keys, 1):
-        values = g.columns(row, slice(first, first + (1 if discrete else size)))
+    for number, (discrete, size, columns) in enumerate(keys, 1):
+        values = g.pick(row, np.array(columns))
+        first = columns[0]
         if discrete:
             # The plugin looks for a value above 0, or above the last key's where that lingers.
+            # It may also sample their softmax, so the chosen one lies far above the rest.
             start = float(spec.starts[first]) if first < len(spec.branches) else 0.0
             choice = g.clip(g.floor(values + (0.5 - start)), 0, size - 1)
-            parts.append(number * one_hot(g, choice, np.arange(size)))
+            parts.append((_SURE + number) * one_hot(g, choice, np.arange(size)))
         else:  # Beside discrete keys, it skips a log std for each value.
             parts += [values, values * 0] if hybrid else [values]
     width = sum(key.size * (2 if hybrid and not key.discrete else 1) for key in keys)
@@ -71,27 +72,41 @@ def godot_graph(g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key]) ->
 
 
 def _declared(spec: ActionSpec, declared: Sequence[str]) -> list[Key]:
-    keys = []
-    first = 0
-    for word in declared:
-        if not (found := re.fullmatch(r"(discrete|continuous):([1-9]\d{0,3})", word)):
-            raise InputError(
-                f"--godot-actions cannot read {word!r}. Write discrete:3 or continuous:2."
-            )
-        keys.append(Key(found[1] == "discrete", int(found[2]), first))
-        first += 1 if keys[-1].discrete else keys[-1].size
-    if first != spec.size or len(spec.leaves) > 1:
+    kinds = read_kinds(declared, "--godot-actions")
+    if (width := sum(1 if discrete else size for discrete, size in kinds)) != spec.size:
         raise InputError(
-            f"--godot-actions describes {first} values, which do not fit the policy's actions, "
+            f"--godot-actions describes {width} values, which do not fit the policy's actions, "
             f"{spec}. List get_action_space()'s keys in order, or leave the flag out."
         )
-    for key in keys:
-        if key.discrete and key.first < len(spec.branches) and spec.branches[key.first] > key.size:
+    keys = _keys(kinds, _declared_order(spec))
+    for key in (key for key in keys if key.discrete):
+        if key.columns[0] >= len(spec.branches):
             raise InputError(
-                f"--godot-actions gives {key} for an action with {spec.branches[key.first]} "
-                f"choices, in {spec}. List get_action_space()'s keys in order."
+                f"--godot-actions gives {key} for an action that was learned as continuous, so it "
+                "would play choices between the player's. Train again, with --columns "
+                f"kinds={','.join(map(str, keys))}"
+            )
+        if (count := spec.branches[key.columns[0]]) > key.size:
+            raise InputError(
+                f"--godot-actions gives {key} for an action with {count} choices, in {spec}. "
+                "List get_action_space()'s keys in order."
             )
     return keys
+
+
+def _declared_order(spec: ActionSpec) -> list[int]:
+    """Return a row's columns in the order of the space's keys. A row has the discrete first."""
+    ends = np.cumsum([leaf.size for leaf in spec.leaves]).tolist()
+    places = {x.path: range(end - x.size, end) for x, end in zip(spec.leaves, ends, strict=True)}
+    return [column for leaf in leaves(spec.space) for column in places[leaf.path]]
+
+
+def _keys(kinds: list[tuple[bool, int]], order: list[int]) -> list[Key]:
+    columns = iter(order)
+    return [
+        Key(discrete, size, tuple(itertools.islice(columns, 1 if discrete else size)))
+        for discrete, size in kinds
+    ]
 
 
 def _check_carries(policy: PolicyData) -> None:
@@ -104,6 +119,8 @@ def _check_carries(policy: PolicyData) -> None:
     elif policy.carried_size:
         flags = "--chunk 1" if policy.head.steps_ahead else "no --memory and no --frames"
         cause = f"remembers earlier steps, and the plugin carries nothing. Train one with {flags}."
+    elif policy.needs_masks:
+        cause = "relies on action masks, and the plugin has none. Train one in a game without them."
     elif beyond.any():
         cause = "has actions beyond -1 to 1, which the plugin would clamp. Record them within that."
     else:

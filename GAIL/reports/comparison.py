@@ -21,7 +21,7 @@ from GAIL.measures import significance
 from GAIL.reports.page import Page, check_page_path
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
-from GAIL.runs.results import seed_folders
+from GAIL.runs.results import check_alike, seed_folders
 from GAIL.terminal import logger
 
 log = logger(__name__)
@@ -134,6 +134,8 @@ def compare(
     if out:
         check_page_path(Path(out))
     groups: list[list[Any]] = [seed_folders(run) or [run] for run in given]
+    for group in (group for group in groups if group[1:]):
+        check_alike(group)
     players = [player for group in groups for player in group]
     for player in players:
         player_of(player, deterministic, seed)  # Before any time is spent.

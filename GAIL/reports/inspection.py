@@ -11,11 +11,12 @@ import numpy as np
 from GAIL.collecting.diagnostics import warnings_about
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
+from GAIL.data.action_kinds import discrete_first
 from GAIL.data.corrections import corrected_rows
 from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.envs.finding import EnvLike, named_env
+from GAIL.envs.finding import EnvLike, named_env, spaces_of
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.formats.loading import Demos, load_with_formats
@@ -72,7 +73,9 @@ def examined(
     adapters: Mapping[str, Any],
 ) -> tuple[Inspection, GAILMem]:
     with warnings_kept() as warnings:
-        stored, formats = load_with_formats(data, False, action_offset, columns)
+        stored, formats = load_with_formats(
+            data, False, action_offset, columns, lambda: spaces_of(env, env_kwargs, adapters)
+        )
         if not stored.memNum:
             raise InputError("The store is empty, so there is nothing to inspect.")
         if env is None and (env_kwargs or any(adapters.values())):
@@ -128,7 +131,8 @@ def _against_env(
 def _action_use(memory: GAILMem, spaces: Spaces) -> list[dict[str, Any]]:
     spec = spaces.action
     use = []
-    for i, column in enumerate(memory.actions.reshape(len(memory), -1).T):
+    actions = discrete_first(memory.pack(), spec).rows["actions"]
+    for i, column in enumerate(actions.reshape(len(memory), -1).T):
         entry: dict[str, Any]
         if i < len(spec.branches):
             values = range(spec.starts[i], spec.starts[i] + spec.branches[i])

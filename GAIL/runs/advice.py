@@ -13,6 +13,10 @@ _VERDICTS = {
     "above": "The policy plays better than the demonstrations",
     "unknown": "Whether the policy plays as well as the demonstrations is not known",
 }
+_DOUBTS = {
+    "unmarked": "they do not mark where episodes end. Save that as a column called done.",
+    "stopped": "most of them were stopped before their end. Record some whole episodes.",
+}
 _STOPS = {
     "learned": "the policy played like the demonstrations",
     "plateau": "the policy had stopped improving, short of playing like the demonstrations",
@@ -33,6 +37,8 @@ def conclusion(summary: dict[str, Any], run: Path) -> list[str]:
     elif summary.get("verdict") == "below":
         cause, remedy = _diagnosis(summary, quoted(run))
         lines += [f"The likeliest cause: {cause}", f"Try: {remedy}"]
+    if summary.get("needs_masks"):
+        lines.append("It relies on the env's action masks, so `act` and its exports need them too.")
     if _is_unranked(summary):
         lines.append(
             "Likeness is undefined here, as random play visits much the same states as the player, "
@@ -69,6 +75,8 @@ def _verdict(summary: dict[str, Any]) -> str:
     earned = f"Its return over {episodes} new episodes is {as_return(summary['eval_return'])}"
     if summary["horizon"]:
         earned += f", in up to {summary['horizon']:,} steps each"
+    if doubt := summary.get("doubt"):
+        return f"{verdict}, as {_DOUBTS[doubt]} {earned}."
     if summary["score"] is not None:
         return (
             f"{verdict}: its score is {_figure(summary, 'score')}, where random play is 0 and they "

@@ -1,8 +1,9 @@
 """The run folder. docs/training.md lists what it holds."""
 
 import json
+import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,12 @@ class RunFolder:
             )
         if self.path.is_file() or any(self.path.glob("[!.]*")):
             raise InputError(f"{self.path} is not an empty folder. Choose another --out.")
+
+    def clear(self) -> None:
+        """Empty a folder that was unused, after a start that failed, so that it is free again."""
+        for entry in self.path.glob("[!.]*"):
+            with suppress(OSError):
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
     @contextmanager
     def locked(self) -> Iterator[None]:

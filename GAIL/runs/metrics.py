@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from GAIL.arrays import Array
-from GAIL.files import replace_file, writing
+from GAIL.files import append_to_file, replace_file, writing
 from GAIL.runs.folder import RunFolder
 
 Rows = list[dict[str, float]]
@@ -47,8 +47,7 @@ class MetricsWriter:
         values = [{"tag": _TAGS.get(k, k), "simple_value": row[k]} for k in row if k != "steps"]
         with writing(self._path):
             if row.keys() <= set(self._columns):
-                with self._path.open("ab") as file:
-                    file.write(self._line(row).encode())
+                append_to_file(self._path, self._line(row))
             else:
                 self._rewrite([*read_metrics(self._path), row])
             self._add_event(int(row["steps"]), summary={"value": values})

@@ -1,17 +1,23 @@
 """What `train` returns: one run, or one for each of several seeds."""
 
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from GAIL.errors import InputError
 from GAIL.formatting import as_html, as_return
 from GAIL.measures.significance import Estimate
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.advice import conclusion
+from GAIL.runs.folder import RunFolder
+from GAIL.terminal import flag_of, quoted
 
 SEEDS_FILE = "seeds.toml"
+_COMPARED = ("steps", "minutes", "eval_every", "eval_episodes", "eval_max_steps")
+"""What a resume may change, and changes the result."""
 _SHOWN = ("verdict", "score", "likeness", "eval_return", "expert_return", "steps", "stopped_by")
 
 
@@ -90,6 +96,23 @@ def seed_folders(path: object) -> list[Path]:
         return []
     folders = [x for x in Path(path).glob("seed-*") if x.name.removeprefix("seed-").isdecimal()]
     return sorted(folders, key=lambda x: int(x.name.removeprefix("seed-")))
+
+
+def check_alike(folders: list[Path]) -> None:
+    """Refuse to average seeds that differ in more than their seed, as after resuming one alone."""
+    each = [RunFolder(folder).read_config() for folder in folders]
+    for name in _COMPARED:
+        values = [config.chosen().get(name) for config in each]
+        if name == "steps" and not each[0].needs.env:  # Each clone finds its own.
+            continue
+        if odd := next(
+            (x for x, value in zip(folders, values, strict=True) if value != values[0]), None
+        ):
+            raise InputError(
+                f"{folders[0]} and {odd} differ in {flag_of(name)}, so a mean would mislead. "
+                f"Bring them level, as with: gail train --out {quoted(odd.parent)} --resume "
+                f"{flag_of(name)} {max(values, key=lambda x: math.inf if x is None else x)}"
+            )
 
 
 def _table(runs: list[Run]) -> str:

@@ -40,7 +40,7 @@ class Reward:
 
     def __init__(self, folder: RunFolder, policy: Policy, state: Columns) -> None:
         config = folder.read_config()
-        self._policy = policy
+        self._policy = Policy(dataclasses.replace(policy.data, needs_masks=False), True)
         self._gamma = config.gamma
         # The policy that was handed over may be an earlier one, with another encoder.
         seeing = dataclasses.replace(policy.data, weights=under_prefix("average/", state))

@@ -117,7 +117,14 @@ def _untrained(job: Job, encoding: Encoding, name: str | None = None, **fields: 
     config = job.config
     kind = HEADS[name or (config.head if config.head not in ("auto", "flow") else "gaussian")]
     head = kind(**rbfs_for(job.spaces, encoding, job.demos), **fields)
-    return new_policy(config, job.spaces, job.demos, encoding, head)
+    policy = new_policy(config, job.spaces, job.demos, encoding, head)
+    if job.demos and not config.needs.env:  # No play will ever show what the other choices do.
+        spec = job.spaces.action
+        firsts = [at.start for at in spec.branch_columns()]
+        made = spec.indices(job.demos.episodes.actions) + firsts
+        biases = policy.weights[f"b{len(config.hidden)}"]
+        biases[np.setdiff1d(range(spec.choices), made).astype(int)] = recipe.UNSEEN_LOGIT
+    return policy
 
 
 def _most_steps(job: Job, policy: PolicyData) -> int:

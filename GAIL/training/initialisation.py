@@ -13,6 +13,7 @@ from GAIL import recipe
 from GAIL.config import Config
 from GAIL.errors import InputError
 from GAIL.learning.algorithms import Algorithm
+from GAIL.learning.scaling import with_constants
 from GAIL.learning.schedule import Clock
 from GAIL.learning.selection import Evaluated, Evaluator, Selection
 from GAIL.learning.setup import new_policy, set_up
@@ -57,6 +58,8 @@ def begin(
             played = [evaluator.better_way(x, 0) for x in first if x]
             judged = max(played, key=partial(_promise, evaluator), default=None)
         policy = judged.policy if judged else clones[-1]
+        if job.demos and (config.env_share or config.extra_reward):
+            policy = with_constants(policy, evaluator.random)
         exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
         policy = dataclasses.replace(policy, weights=policy.weights | {"log_std": exploring})
     config = config.replace(head=policy.head.name, chunk=policy.head.steps_ahead)

@@ -1,6 +1,5 @@
 """Decides where the envs run, and starts the workers. The choice does not change the rows."""
 
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError, describe
 from GAIL.policy.actors import RandomActor
+from GAIL.processes import usable_cores
 from GAIL.spaces.agents import Share
 from GAIL.workers import ray_cluster
 from GAIL.workers.env_states import EnvState
@@ -68,7 +68,7 @@ def place(config: Config, source: EnvSource, probe: Env, cleanup: ExitStack) -> 
     if config.ray_address:
         return _on_ray(config, source, cleanup)
     if config.asynchronous and config.workers is None and source.in_step:
-        config = config.replace(workers=_cores())
+        config = config.replace(workers=len(usable_cores()))
     if not source.in_step:
         apart = config.asynchronous and not source.why_not_in_workers()
         if (config.workers or 1) == 1 and not apart:
@@ -88,7 +88,7 @@ def place(config: Config, source: EnvSource, probe: Env, cleanup: ExitStack) -> 
     if config.workers:
         return Placement(min(config.workers, config.envs), config.envs)
     # ONNX Runtime rounds a batch of one differently, so every worker gets two envs or more.
-    workers = min(_cores(), config.envs // 2)
+    workers = min(len(usable_cores()), config.envs // 2)
     with Watchdog(config.env_timeout, expendable=False).watching():
         worth_it = workers > 1 and _step_seconds(probe) * config.steps > WORTH_WORKERS_SECONDS
     return Placement(workers if worth_it else 0, config.envs)
@@ -130,9 +130,3 @@ def _step_seconds(env: Env) -> float:
         step = env.step(actions)
         times.append(time.perf_counter() - started)
     return statistics.median(times)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

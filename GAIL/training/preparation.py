@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,18 @@ from GAIL.collecting.recording import record, tell_notices
 from GAIL.collecting.run_env import folder_of, in_order_of_run
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
-from GAIL.data.corrections import experts_return
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
 from GAIL.envs import trust
-from GAIL.envs.finding import EnvLike, absolute, named_env
+from GAIL.envs.finding import EnvLike, absolute, named_env, spaces_of
 from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
-from GAIL.formats.loading import load_demos
+from GAIL.formats.loading import load_with_formats
+from GAIL.measures.data_checks import over_the_limit
+from GAIL.measures.reference import Reference, reference_of
 from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.heads import HEADS
@@ -71,10 +73,11 @@ class Job:
     encoding: Encoding
     """That of a new policy."""
     extra_reward: Callable[..., Any] | None
+    player: Reference | None
 
     @property
     def expert_return(self) -> float | None:
-        return experts_return(self.episodes) if self.episodes else None
+        return self.player.mean_return if self.player else None
 
 
 def prepare(
@@ -94,7 +97,7 @@ def prepare(
         config, env = _inherited(config.replace(demos=[earlier.demos]), env, Record())
     label = ", ".join(config.demos) or "The GAILMem"
     with warnings_kept() as warnings:
-        memory = _chosen_episodes(config, memory, label, starter=env is None and not resuming)
+        memory = _chosen_episodes(config, memory, label, env, resuming)
     _tell(warnings)
     if memory and not resuming:
         memory = in_order_of_run(memory, config.init_from)
@@ -147,6 +150,8 @@ def prepare(
         )
 
     if episodes and not resuming:
+        if config.needs.env and (fault := over_the_limit(episodes, step_limit)):
+            raise InputError(f"{label}: {fault}")
         warnings += _tell(warnings_about(episodes, spaces, step_limit, source))
     spaces = spaces.with_entities(config.entities)
     encoding = _encoding(config, spaces, functions, start)
@@ -167,9 +172,11 @@ def prepare(
     if config.keep_pauses or config.subsample > 1:
         pauses = "ignore"
     demos = Demonstrations.of(episodes, config.subsample, pauses) if episodes else None
-    if config.surpass and demos and episodes:
+    most_steps = min(config.eval_max_steps, step_limit or config.eval_max_steps)
+    player = reference_of(episodes, most_steps) if episodes else None
+    if config.surpass and demos and episodes and player:
         demos = demos.ranked(episodes.episode_returns())
-        if experts_return(episodes) is None and not resuming:
+        if player.mean_return is None and not resuming:
             _tell(["The demonstrations have no rewards, so they all count alike."])
     if not resuming:
         config = with_checked_head(config, spaces, demos, start)
@@ -184,6 +191,7 @@ def prepare(
         warnings,
         encoding,
         functions.get("extra_reward"),
+        player,
     )
 
 
@@ -245,6 +253,7 @@ def _opened(
     try:
         if not (source := named_env(env, config.env_kwargs, about, config.adapters())):
             return None
+        source = source.for_copies()
         probe = source.open(seed=_LAUNCH_SEEDS + config.seed % 2**29)
     except InputError:
         if not config.needs.env and env is None and not config.adapters().keys() - {"ignore"}:
@@ -280,11 +289,14 @@ def _passes(config: Config, spaces: Spaces) -> int:
 
 
 def _chosen_episodes(
-    config: Config, memory: GAILMem | None, label: str, starter: bool
+    config: Config, memory: GAILMem | None, label: str, env: EnvLike | None, resuming: bool
 ) -> GAILMem | None:
     if memory is None and config.demos:
-        memory = load_demos(config.demos, config.columns, config.action_offset)
-    if memory is None and starter:
+        spaces = partial(spaces_of, env, config.env_kwargs, config.adapters())
+        memory = load_with_formats(
+            config.demos, False, config.action_offset, config.columns, spaces
+        )[0]
+    if memory is None and env is None and not resuming:
         memory = record(STARTER_ENV, episodes=5)
     if not (memory and config.demo_episodes):
         return memory

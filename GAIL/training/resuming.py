@@ -36,6 +36,26 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
         raise InputError("--resume needs the run's folder. Give it with --out.")
     run = RunFolder(Path(wanted.out))
     stored = run.read_config()
+    changes = allowed_changes(stored, wanted, given)
+    if "ray_address" not in given:
+        trust.check_cluster(wanted.out, stored.ray_address)
+    config = run.config_to_train(kept=[x for x in given if not wanted.leaves_open(x)])
+    replaced = [
+        f"{flag_of(name)} {value}"
+        for name, value in stored.settings().items()
+        if value != getattr(config, name) and name not in changes
+    ]
+    if replaced:
+        log.warning(
+            "An earlier GAIL trained %s. It goes on with today's defaults in place of %s.",
+            wanted.out,
+            ", ".join(replaced),
+        )
+    return config.replace(**changes)
+
+
+def allowed_changes(stored: Config, wanted: Config, given: Collection[str]) -> dict[str, Any]:
+    """Return the `given` settings that may change, and refuse a change to any other."""
     changes: dict[str, Any] = {}
     unset = wanted.needs.defaults.keys() - wanted.chosen()  # They were given as None.
     if "steps" in given and "steps" in unset and stored.needs.env:
@@ -52,21 +72,7 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
                 f"{flag} out, or start a new run from its policy with --init-from "
                 f"{quoted(wanted.out)}."
             )
-    if "ray_address" not in given:
-        trust.check_cluster(wanted.out, stored.ray_address)
-    config = run.config_to_train(kept=[x for x in given if not wanted.leaves_open(x)])
-    replaced = [
-        f"{flag_of(name)} {value}"
-        for name, value in stored.settings().items()
-        if value != getattr(config, name) and name not in changes
-    ]
-    if replaced:
-        log.warning(
-            "An earlier GAIL trained %s. It goes on with today's defaults in place of %s.",
-            wanted.out,
-            ", ".join(replaced),
-        )
-    return config.replace(**changes)
+    return changes
 
 
 def _as_stored(name: str, value: Any, old: Any) -> Any:

@@ -15,7 +15,7 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.record import describe_reading
 from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike, short_name
-from GAIL.errors import InputError, Interrupted, RunError
+from GAIL.errors import GailError, InputError, Interrupted, RunError
 from GAIL.files import PathLike, unused_name
 from GAIL.formats.unity_demo import describe_pairing
 from GAIL.formatting import counted
@@ -128,7 +128,12 @@ def train(
         if job.episodes and not any(run.demos.glob("*.npz")):
             job.episodes.saveMemtoFile(run.demos)
         clock = Clock.start(config.minutes)._replace(began=began)
-        _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), clock, quiet, on_round)
+        try:
+            _train(run, job, start or Checkpoint(0, 0.0, {}, {}, {}), clock, quiet, on_round)
+        except GailError:
+            if not (resume or run.policy.exists()):
+                run.clear()
+            raise
     finished = Run(run.path, run.read_summary())
     if conclude and not quiet:
         say(finished.conclusion, sys.stderr)
@@ -211,9 +216,7 @@ def _learn(
     latest = started.algorithm.average()
     with run_logger.saving_on_failure():
         started.selection.finish(latest, run_logger.steps)
-        verdict = evaluator.verdict(
-            started.selection.result(latest), run_logger.steps, job.episodes
-        )
+        verdict = evaluator.verdict(started.selection.result(latest), run_logger.steps, job.player)
     run_logger.save({"stopped_by": stopped_by} | verdict)
 
 

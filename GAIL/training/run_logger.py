@@ -1,5 +1,6 @@
 """Everything that a run writes and shows as it goes: metrics, progress and checkpoints."""
 
+import dataclasses
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -40,6 +41,9 @@ class RunLogger:
         earlier = run.read_summary()
         self._validation = earlier.get("study")
         self._env_rewarded = bool(earlier.get("env_rewarded"))
+        self._env_masked = bool(
+            job.episodes and not np.all(job.episodes.columns().get("action_masks", True))
+        )
         self._recent_returns: deque[float] = deque(maxlen=20)
         self._recent_rounds: deque[tuple[float, int]] = deque(maxlen=20)
         self._rollouts = RolloutSaver(run.rollouts) if job.config.save_rollouts else None
@@ -89,6 +93,7 @@ class RunLogger:
         if self._rollouts:
             self._rollouts.add(play.rows)
         self._env_rewarded |= bool(play.rows.rewards.any())
+        self._env_masked |= "action_masks" in play.rows.columns()
         self._recent_returns.extend(episode.total_reward for episode in play.episodes)
         behind = self.steps - play.rows.columns()["policy_versions"].mean()
         metrics = {
@@ -140,6 +145,9 @@ class RunLogger:
         checkpoint = Checkpoint(steps, self._saved, *parts, latest.architecture())
         write_checkpoint(self._run.checkpoints, checkpoint)
         policy = self._selection.result(latest)
+        masked = self._env_masked and self._selection.policy_steps is None  # And never tried.
+        needs_masks = (ending or {}).get("needs_masks", policy.needs_masks or masked)
+        policy = dataclasses.replace(policy, needs_masks=needs_masks)
         write_policy(self._run.policy, policy)
         summary = {
             "env": job.config.env,

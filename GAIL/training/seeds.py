@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import cloudpickle
 import gymnasium
@@ -25,21 +25,15 @@ from GAIL.envs import trust
 from GAIL.envs.finding import absolute, absolute_adapters
 from GAIL.errors import GailError, InputError, Interrupted, RunError
 from GAIL.files import replace_file, unused_name
+from GAIL.processes import start_python, usable_cores
 from GAIL.runs.folder import RunFolder
-from GAIL.runs.results import SEEDS_FILE, Run, Runs, seed_folders
+from GAIL.runs.results import SEEDS_FILE, Run, Runs, check_alike, seed_folders
 from GAIL.terminal import quoted, say
 from GAIL.training import user_functions
+from GAIL.training.resuming import allowed_changes
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_CHILD = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer)\n"
-_CHILD += "from GAIL.training.seeds import serve; serve()"
-
-
-def usable_cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
 
 
 def on_cores(
@@ -83,18 +77,24 @@ def train_seeds(
         _begin(out, given)
     elif not (out / SEEDS_FILE).is_file():
         raise InputError(f"{out} was not started with --seeds. Leave that out, or --resume.")
+    else:
+        _change(out, given)
     for seed in seeds or ():  # A seed that has yet to start is known by its folder.
         (out / f"seed-{seed}").mkdir(exist_ok=True)
     folders = seed_folders(out)
     shares_cores = len(folders) > 1 and not given.keys() & {"workers", "ray_address"}
     children: list[subprocess.Popen[bytes]] = []
+    length = {name: _settings(out).chosen().get(name) for name in ("steps", "minutes")}
+    # Seeds that are behind catch up first. Only then does a plain --resume prolong them all.
+    behind = [folder for folder in folders if not _is_done(RunFolder(folder), length)]
 
     def train_one(folder: Path, core: int) -> Run:
         run = RunFolder(folder)
-        if not (run.read_summary().get("finished") and "steps" not in given):
+        if folder in behind or not behind:
             own = given if run.is_run() or not resume else _stored(out, given) | given
-            own = own | {"seed": int(folder.name.removeprefix("seed-")), "out": folder}
-            own |= {"resume": run.is_run(), "quiet": True}
+            own = own | {name: x for name, x in length.items() if x or name in given}
+            own |= {} if run.is_run() else {"seed": int(folder.name.removeprefix("seed-"))}
+            own |= {"out": folder, "resume": run.is_run(), "quiet": True}
             _in_a_process(own | ({"workers": 0} if shares_cores else {}), children)
         if not quiet:
             say(f"{folder} is done.", sys.stderr)
@@ -107,7 +107,39 @@ def train_seeds(
     except KeyboardInterrupt:
         advice = f"Go on with: gail train --out {quoted(out)} --resume"
         raise Interrupted(f"Stopped and saved. {advice}") from None
+    except GailError:
+        if not (resume or any(RunFolder(folder).is_run() for folder in folders)):
+            RunFolder(out).clear()
+        raise
+    check_alike(folders)
     return Runs.of(out, runs)
+
+
+def _is_done(run: RunFolder, length: dict[str, Any]) -> bool:
+    if not run.read_summary().get("finished"):
+        return False
+    config = run.read_config()
+    steps = config.chosen().get("steps") if config.needs.env or length["steps"] else None
+    return bool(steps == length["steps"]) and config.minutes == length["minutes"]
+
+
+def _settings(out: Path) -> Config:
+    return Config.of(found_paths(read_settings(out / SEEDS_FILE), out))
+
+
+def _change(out: Path, given: dict[str, Any]) -> None:
+    """Refuse what a single run would, and store the rest for every seed, started or not."""
+    settings = user_functions.split_off(given)[0]
+    settings = {k: x for k, x in settings.items() if k in Config().settings() and k != "out"}
+    settings = {k: x for k, x in settings.items() if k != "env" or isinstance(x, str)}
+    if isinstance(settings.get("demos"), GAILMem):
+        del settings["demos"]
+    stored = _settings(out)
+    started = next((x for x in map(RunFolder, seed_folders(out)) if x.is_run()), None)
+    wanted = Config.of(settings | {"out": out})
+    changes = allowed_changes(started.read_config() if started else stored, wanted, settings)
+    changed = stored.replace(**changes)
+    replace_file(out / SEEDS_FILE, changed.replace(**stored_paths(changed.chosen(), out)).to_toml())
 
 
 def _begin(out: Path, given: dict[str, Any]) -> None:
@@ -136,7 +168,7 @@ def _begin(out: Path, given: dict[str, Any]) -> None:
 def _stored(out: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Return the stored settings, once any code that they name has passed the gate."""
     file = out / SEEDS_FILE
-    config = Config.of(found_paths(read_settings(file), out))
+    config = _settings(out)
     settings = {key: value for key, value in config.chosen().items() if key not in given}
     for key in ("env", *user_functions.SETTINGS):
         if settings.get(key) == user_functions.FROM_PYTHON:
@@ -153,9 +185,8 @@ def _stored(out: Path, given: dict[str, Any]) -> dict[str, Any]:
 def _in_a_process(arguments: dict[str, Any], children: list[subprocess.Popen[bytes]]) -> None:
     env = arguments.get("env")
     spec = gymnasium.registry.get(env) if isinstance(env, str) else None
-    request = pickle.dumps(sys.path) + cloudpickle.dumps((spec, arguments))
-    pipe = subprocess.PIPE
-    with subprocess.Popen([sys.executable, "-P", "-c", _CHILD], stdin=pipe, stdout=pipe) as child:
+    request = cloudpickle.dumps((spec, arguments))
+    with start_python(f"{__name__}:serve", {}) as child:
         assert child.stdin
         assert child.stdout
         children.append(child)
@@ -173,18 +204,19 @@ def _release(children: list[subprocess.Popen[bytes]]) -> None:
                 child.stdin.close()
 
 
-def serve() -> None:
+def serve(requests: IO[bytes]) -> None:
     """Train as the input says. When that closes, as when the parent dies, save and stop."""
     from GAIL.training.run import train
 
-    spec, arguments = pickle.load(sys.stdin.buffer)
+    spec, arguments = pickle.load(requests)
     if spec:  # The user's script may have registered it.
         gymnasium.registry[spec.id] = spec
 
     def watch() -> None:
-        os.read(0, 1)
+        os.read(requests.fileno(), 1)
         signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=watch, daemon=True).start()
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as answer:
         os.dup2(2, 1)  # An env may print.

@@ -170,6 +170,8 @@ class Worker:
                 raise _OutOfTime
 
         actor = Policy(request.policy, seed=request.seed) if request.policy else None
+        if actor:
+            actor.tries_unmasked = True
 
         def episodes() -> Iterator[GAILMem]:
             """The rest of an episode that was cut short is not one, so a scene starts afresh."""

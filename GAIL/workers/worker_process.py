@@ -1,8 +1,4 @@
-"""Runs a Worker in a process of its own.
-
-The process is a fresh interpreter that talks over its standard streams. Unlike `multiprocessing`,
-that never imports the user's script again, so scripts need no `__main__` guard.
-"""
+"""Runs a Worker in a process of its own, which talks over pipes."""
 
 import os
 import pickle
@@ -21,20 +17,11 @@ from typing import IO, Any
 import cloudpickle
 
 from GAIL.errors import WorkerLostError
+from GAIL.processes import start_python
 from GAIL.workers.handles import CLOSING_SECONDS, Host
 from GAIL.workers.worker import Assignment
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# Requests move off standard input, where an env's own child processes would read or lock them.
-_BOOT = """
-import os, pickle, signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-requests = os.fdopen(os.dup(0), "rb")
-os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-sys.path[:] = pickle.load(requests)
-from GAIL.workers.worker_process import serve
-serve(requests)
-"""
 
 
 class WorkerProcess:
@@ -42,21 +29,12 @@ class WorkerProcess:
 
     def __init__(self, assignment: Assignment) -> None:
         payload = cloudpickle.dumps(assignment)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT],  # -P: nothing is imported from the working folder.
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ),
-            # Ctrl-C goes to a whole group, and would interrupt a worker that is still starting.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        self._process = start_python(f"{__name__}:serve", _ONE_THREAD)
         self._waiting: deque[Future[Any]] = deque()
         self._lock = threading.Lock()
         self._lost: WorkerLostError | None = None
         # A busy worker does not read, and a full pipe must not hold the trainer up.
         self._outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._outbox.put(sys.path)
         self._outbox.put(payload)
         for job in (self._write, self._read):
             threading.Thread(target=job, daemon=True).start()

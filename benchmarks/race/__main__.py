@@ -23,7 +23,7 @@ from benchmarks.suite.runs import copy_code
 from benchmarks.suite.tasks import FIRST_SEED, Task, load_tasks
 from GAIL import load_demos
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.training.seeds import usable_cores
+from GAIL.processes import usable_cores
 
 GOAL = 0.9
 PEERS = {

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from pettingzoo.classic import tictactoe_v3
 from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
 from GAIL.data.record import End
 from GAIL.measures.significance import interval
+from GAIL.policy.file import write_policy
 from tests.envs.games import Relay
 
 GAMES = "tests.envs.games"
@@ -48,8 +50,11 @@ def test_a_turn_based_game_goes_from_record_to_evaluate(gail):
     assert evaluate("run", episodes=4, others=f"player_2={GAMES}:noughts").mean_return <= 0
     assert gail("evaluate", "run", "--episodes", 1, "--video", "game.gif")[0] == 0
 
+    assert len(evaluate(export("run", "own.onnx"), env[1], episodes=400).returns) == 400
+    blind = dataclasses.replace(load_policy("run").data, needs_masks=False)
+    write_policy(Path("blind.npz"), blind)
     with pytest.raises(GailError, match="export --masks"):
-        evaluate(export("run", "blind.onnx"), env[1], episodes=400)
+        evaluate(export("blind.npz", "blind.onnx"), env[1], episodes=400)
     shutil.copytree("run", "other")
     text = Path("run/config.toml").read_text()
     Path("other/config.toml").write_text(text.replace("others = []", 'others = ["run"]'))

@@ -1,8 +1,6 @@
 """Files that are easily misread: each gives the right rows, or a refusal that names the cause."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import gymnasium
@@ -11,16 +9,9 @@ import numpy as np
 import pytest
 
 from GAIL import GailError, convert, evaluate, inspect, load_demos, load_policy, train
+from tests.pasting import columns_in
 
 SETTLED_BY = {"more_envs_than_steps.npz": "axes=step,env"}
-
-
-def suggested(refusal):
-    """Return the first `--columns` of a message, as a shell would pass it on."""
-    words = re.search(
-        r'--columns ((?:"[^"]*"|\w+=\S*?)(?: (?:"[^"]*"|\w+=\S*?))*)(?:,? |$)', refusal
-    )
-    return shlex.split(words[1])
 
 
 def loaded(path, expected, name):
@@ -35,7 +26,7 @@ def loaded(path, expected, name):
     assert (expected.get("refusal_that_says") or expected["or_a_refusal_that_says"]) in said
     if "refusal_that_says" in expected or name == "newest_first.csv":
         return None
-    columns = SETTLED_BY.get(name) or suggested(said)
+    columns = SETTLED_BY.get(name) or columns_in(said)
     return load_demos(path, columns=columns), columns
 
 
@@ -185,7 +176,7 @@ def test_a_suggested_flag_works_when_pasted():
     Path("log.csv").write_text("\n".join(map(",".join, rows)))
     with pytest.raises(GailError) as refusal:
         load_demos("log.csv")
-    assert load_demos("log.csv", columns=suggested(str(refusal.value))).states.shape == (3, 21)
+    assert load_demos("log.csv", columns=columns_in(str(refusal.value))).states.shape == (3, 21)
 
 
 def test_a_zarr_array_that_would_be_unpickled_is_refused():

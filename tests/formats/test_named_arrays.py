@@ -190,7 +190,7 @@ def test_every_command_takes_columns(command, gail):
         "train": ["--demos", "x.csv", "--algo", "bc", "--steps", 8],
     }.get(command, ["x.csv"])
     code, _, error = gail(command, *words)
-    assert (code, "--columns state=x,vx,over action=a" in error) == (1, True)
+    assert (code, "--columns state=x,vx action=a done=over" in error) == (1, True)
     flags = ["--columns", "state=x,vx", "action=a", "--columns", "done=over"]
     assert gail(command, *words, *flags)[0] == 0
 

@@ -58,7 +58,7 @@ def test_tables_as_people_save_them(content):
         ("state_0;action_0\n0,5;1\n1.234;0\n", "line 3: '1.234' is ambiguous"),
         (TABLE.replace(".", ","), "line 2 has 7 cells.*decimal commas"),
         (TABLE.replace("-1.25", ""), "line 2: 'state_1' is empty"),
-        (TABLE + "Total,1,1,5,1\n", "line 4: 'state_0' is 'Total'"),
+        (TABLE + "lost,1,1,5,1\n", "line 4: 'state_0' is 'lost'"),
         ("state_0,action_0\n#DIV/0!,1\n2,0\n", "line 2: 'state_0' is '#DIV/0!'"),
         (TABLE.replace("0.001", "NaN"), "line 3: 'state_1' is NaN"),
         (TABLE.replace("state_1", "state_0"), "two columns"),

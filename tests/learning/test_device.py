@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,5 +45,5 @@ def test_a_gpu_that_fails_the_first_test_is_not_used(monkeypatch):
 
     monkeypatch.setattr(device, "HAS_GPU", True)
     monkeypatch.setattr(device, "try_operations", failing)
-    monkeypatch.setattr(tf.config.experimental, "enable_op_determinism", list)
     assert "JIT compilation failed" in said("auto", True)
+    assert not sys.modules["tensorflow.python.framework.config"].is_op_determinism_enabled()

@@ -3,8 +3,9 @@ import pytest
 
 from GAIL.data.record import End
 from GAIL.measures.episodes import EpisodeSummary
+from GAIL.measures.reference import reference_of
 from GAIL.measures.significance import Estimate
-from GAIL.measures.verdict import horizon, scored, verdict_on
+from GAIL.measures.verdict import scored, verdict_on
 from tests.toys import stored
 
 
@@ -16,7 +17,7 @@ def demos(total=100, end=End.TERMINATED, known=True):
     memory = stored([(np.zeros((11, 1)), np.zeros((10, 1)))] * 3, end)
     memory.rewards[:] = total / 10
     memory.record.rewards_known = known
-    return memory
+    return reference_of(memory)
 
 
 @pytest.mark.parametrize(
@@ -47,4 +48,4 @@ def test_with_no_rewards_likeness_decides_or_it_is_not_known(shown, alike, verdi
 
 
 def test_recordings_that_were_cut_short_are_compared_over_as_many_steps():
-    assert (horizon(demos(end=End.CUT)), horizon(demos())) == (10, None)
+    assert (demos(end=End.CUT).horizon, demos().horizon) == (10, None)

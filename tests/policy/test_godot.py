@@ -71,9 +71,8 @@ def test_a_policy_from_a_godot_recording_plays_the_same_in_the_plugin(gail, act,
     assert " ".join(f"{kind}:{size}" for kind, size in keys) in said
     policy = load_policy("run", deterministic=True)
     for observation in episodes[0]:
-        expected = np.ravel(policy.act(observation)).astype(float)
-        if declared:
-            expected[1] = expected[1] >= 0.5
+        expected = np.ravel(policy.spaces.action.encode(policy.act(observation)))
+        expected = expected[::-1] if declared else expected  # A row has the key first.
         np.testing.assert_allclose(
             in_godot("a.onnx", observation, keys),
             np.where(expected % 1, expected.clip(-1, 1), expected),

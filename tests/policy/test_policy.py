@@ -111,7 +111,7 @@ def test_acting_recording_and_evaluating_import_no_tensorflow(cartpole_run):
 
 def test_evaluation_caps_endless_episodes_and_checks_the_env(cartpole_run):
     result = evaluate(cartpole_run, episodes=3, max_steps=7)
-    assert (result.returns, result.capped, result.expert_return) == ([7, 7, 7], 3, 500)
+    assert (result.returns, result.capped, result.expert_return) == ([7, 7, 7], 3, 7)
     with pytest.raises(GailError, match="does not fit Acrobot-v1"):
         evaluate(cartpole_run, "Acrobot-v1")
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ from scipy import stats
 
 from GAIL import GailError, compare, train
 from GAIL.measures.significance import Estimate, welch_test
+from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
+from tests.pasting import command_in
 from tests.toys import always_left, same_weights, wait_for
 
 
@@ -51,3 +54,31 @@ def test_the_test_across_seeds_is_welchs():
     a, b = [1.0, 1.4, 0.7], [2.0, 3.1, 2.2, 2.9]
     expected = stats.ttest_ind(a, b, equal_var=False).pvalue
     assert welch_test(Estimate.of(a), Estimate.of(b)) == pytest.approx(expected, rel=0.01)
+
+
+SHORT = {"round_steps": 256, "envs": 4, "bc_weight": 0, "eval_every": 0, "quiet": True}
+
+
+def test_a_resume_gives_every_seed_the_same_settings(cartpole_demos, gail):
+    train(demos=cartpole_demos, seeds=[0], out="all", steps=256, **SHORT)
+    with pytest.raises(GailError, match=r"--gamma .* cannot change"):
+        train(out="all", resume=True, gamma=0.5)
+    train(out="all/seed-0", resume=True, steps=512, quiet=True)
+    Path("all/seed-1").mkdir()  # As if it had yet to start.
+    shutil.copytree("all/seed-0", "other/seed-0")
+    assert gail("train", "--out", "all", "--resume", "--steps", 768)[0] == 0
+    assert [read_metrics(Path(f"all/seed-{x}/metrics.csv"))[-1]["steps"] for x in "01"] == [768] * 2
+    shutil.copytree("other/seed-0", "all/seed-2")
+    with pytest.raises(GailError, match="differ in --steps") as refusal:
+        compare("all", "random")
+    assert gail(*command_in(str(refusal.value)))[0] == 0
+    assert len(compare("all", "random", episodes=1).by_seed[0]) == 3
+
+
+@pytest.mark.parametrize("seeds", [None, [0]])
+def test_a_start_that_fails_leaves_its_folder_free(cartpole_demos, seeds, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr("GAIL.learning.device.HAS_GPU", False)
+    with pytest.raises(GailError, match="--device gpu"):
+        train(demos=cartpole_demos, seeds=seeds, out="run", device="gpu", quiet=True)
+    RunFolder(Path("run")).check_unused()

@@ -1,4 +1,4 @@
-"""An env object that the user made. There is one of it, and it stays theirs to close."""
+"""An env of which there is one copy: the user's own object, or one whose copies would clash."""
 
 from typing import Any
 
@@ -8,7 +8,10 @@ from GAIL.envs.gym.group import GymEnv, GymGroup
 
 
 class Borrowed(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """It stays the user's to close, unless it is `owned`."""
+
     max_steps: int | None = None
+    owned = False
     _steps = 0
 
     def reset(self, **arguments: Any) -> Any:
@@ -21,14 +24,18 @@ class Borrowed(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, reward, terminated, truncated or self._steps == self.max_steps, info
 
     def close(self) -> None:
-        pass
+        if self.owned:
+            self.env.close()
 
 
 class BorrowedScene(GymGroup):
     """Training borrows it to evaluate, as it does any scene, and sets `max_steps` for that."""
 
-    def __init__(self, env: GymEnv, ignore: tuple[str, ...], max_steps: int | None) -> None:
+    def __init__(
+        self, env: GymEnv, ignore: tuple[str, ...], max_steps: int | None, owned: bool
+    ) -> None:
         self._lent = Borrowed(env)
+        self._lent.owned = owned
         self._lent.max_steps = max_steps
         super().__init__(lambda: self._lent, 1, ignore=ignore)
 

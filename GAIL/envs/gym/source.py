@@ -4,8 +4,9 @@ import dataclasses
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
@@ -17,6 +18,7 @@ from GAIL.envs.gym import mujoco_quirks, registered
 from GAIL.envs.gym.borrowed import Borrowed, BorrowedScene
 from GAIL.envs.gym.group import GymEnv, GymGroup
 from GAIL.envs.gym.native_vector import ENTRY_POINT, NativeVector
+from GAIL.envs.gym.shared_world import share_a_world
 from GAIL.envs.gym.vector import VectorScene
 from GAIL.envs.gym.wrappers import wrapped
 from GAIL.envs.interface import Env
@@ -24,11 +26,36 @@ from GAIL.envs.one_agent import OneAgent
 from GAIL.envs.source import EnvSource, Opening
 from GAIL.envs.zoo.scene import ZooScene, scene_for
 from GAIL.errors import GailError, InputError, describe, install_hint
+from GAIL.terminal import logger
+
+log = logger(__name__)
 
 _OBJECT_LIMITS = (
     "The env is an object, so there is one copy and no workers, and the command line cannot "
     "resume, evaluate or watch this run without --env. Pass a function that makes it, for speed."
 )
+_ONE_WORLD = (
+    "its copies are not independent, but move one world, as with PyBullet's default client or a "
+    "global variable. So each process plays one copy, and --workers adds processes. For speed, "
+    "give each copy a world of its own, such as a pybullet_utils.bullet_client.BulletClient."
+)
+_WRAPPING = """To make it a gymnasium.Env, add this below it, and give --env FILE.py:Env
+
+import gymnasium, numpy
+
+class Env(gymnasium.Env):
+    def __init__(self):
+        self.game = {maker}()
+        shape = numpy.shape(self.reset()[0])
+        self.observation_space = gymnasium.spaces.Box(-numpy.inf, numpy.inf, shape)
+        self.action_space = gymnasium.spaces.Discrete(2)  # Put your game's actions here.
+
+    def reset(self, seed=None, options=None):
+        return numpy.float32(self.game.reset()), {{}}
+
+    def step(self, action):
+        observation, reward, done, *_ = self.game.step(action)
+        return numpy.float32(observation), reward, done, False, {{}}"""
 _FOREIGN = {
     "stable_baselines3": "Return one of the envs inside it, or a gymnasium.vector.SyncVectorEnv.",
     "gym": "That is an env of the old gym package. Wrap it in shimmy's GymV26CompatibilityV0.",
@@ -42,6 +69,8 @@ class GymSource(EnvSource):
     """What a function looks up by id. A worker may lack it, as it never runs the user's script."""
     borrowed: Any = None
     """The env itself, where there is no maker."""
+    copies_clash: bool | None = None
+    """Copies in one process share a world. None until that has been tried."""
 
     @classmethod
     def find(cls, env: Any, kwargs: dict[str, Any]) -> Self | None:
@@ -74,11 +103,37 @@ class GymSource(EnvSource):
         return dataclasses.replace(self, maker=f"{user_code.load_module(place).__name__}:{name}")
 
     def knowing(self, opened: Env) -> Self:
-        if not isinstance(opened, GymGroup):
+        if type(opened) is not GymGroup:
             return dataclasses.replace(self, in_step=False)
         spec = opened.envs[0].unwrapped.spec
         known = gymnasium.registry.get(spec.id) if spec and callable(self.maker) else None
         return dataclasses.replace(self, registered=known)
+
+    def for_copies(self) -> Self:
+        if self.copies_clash is not None:
+            return self
+        clash = self.borrowed is None and self._copies_clash()
+        if clash:
+            log.warning("%s: %s", self, _ONE_WORLD)
+        return dataclasses.replace(self, copies_clash=clash, in_step=self.in_step and not clash)
+
+    def _copies_clash(self) -> bool:
+        maker = self.maker.entry_point if isinstance(self.maker, EnvSpec) else None
+        if str(maker).startswith(("gymnasium.", "GAIL.")) and not self.adapters.wrapper:
+            return False
+        made = [self._made(None)]
+
+        def second() -> GymEnv:
+            made.append(self.make())
+            return cast(GymEnv, made[-1])
+
+        try:
+            is_plain = isinstance(made[0], gymnasium.Env)
+            return is_plain and share_a_world(made[0], second, self.adapters.ignore)
+        finally:
+            for env in made:
+                with suppress(Exception):  # The first may have closed the world of both.
+                    env.close()
 
     def why_not_in_workers(self) -> str | None:
         if self.borrowed is None:
@@ -107,6 +162,8 @@ class GymSource(EnvSource):
     def open_as(self, count: int, how: Opening) -> Env:
         if how.native and isinstance(self.maker, EnvSpec):
             return NativeVector(gymnasium.make_vec(self.maker, count, "vector_entry_point"))
+        if count > 1 and self.copies_clash is None:
+            return self.for_copies().open_as(count, how)
         render_mode = "rgb_array" if how.watched else None
         made = [self._made(render_mode)]
         ignore = self.adapters.ignore
@@ -116,10 +173,11 @@ class GymSource(EnvSource):
         if self.adapters.agents or self.adapters.others:
             raise InputError(f"--agents and --others are for PettingZoo, and {self} is not that.")
         if isinstance(made[0], VectorEnv):
+            _check_independent(made[0])
             scene = VectorScene(made[0], ignore, how, owned)
             return OneAgent(scene) if how.watched else scene
-        if not owned:
-            return BorrowedScene(made[0], ignore, how.max_steps)
+        if not owned or self.copies_clash:
+            return BorrowedScene(made[0], ignore, how.max_steps, owned)
 
         def make() -> GymEnv:
             env = made.pop() if made else self.make(render_mode)
@@ -179,9 +237,20 @@ def _check_kind(env: Any, maker: str) -> None:
     if not _is_env(env):
         packages = (kind.__module__.partition(".")[0] for kind in type(env).__mro__)
         fix = next((_FOREIGN[package] for package in packages if package in _FOREIGN), "")
+        if not fix and hasattr(env, "reset") and hasattr(env, "step"):
+            fix = _WRAPPING.format(maker=type(env).__name__)
         raise InputError(
             f"{maker} returned {env!r:.60}. It must return one gymnasium.Env, a VectorEnv or a "
             f"PettingZoo env. {fix}".strip()
+        )
+
+
+def _check_independent(env: VectorEnv[Any, Any, Any]) -> None:
+    copies = getattr(env.unwrapped, "envs", [])[:2]
+    if copies[1:] and share_a_world(copies[0].unwrapped, lambda: copies[1].unwrapped, ()):
+        raise InputError(
+            "The vector env's copies are not independent, but move one world. Give the function "
+            "that makes one copy as the env, or use an AsyncVectorEnv."
         )
 
 

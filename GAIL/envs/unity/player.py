@@ -10,6 +10,7 @@ from typing import Any
 from GAIL import mlagents_compat as mlagents
 from GAIL.envs.unity.options import EDITOR_PORT, UnityOptions
 from GAIL.errors import GailError, InputError, RunError, describe
+from GAIL.processes import OWN_GROUP
 from GAIL.terminal import logger
 
 log = logger(__name__)
@@ -91,13 +92,12 @@ class Player:
         command += ["-nographics", "-batchmode"] if options.no_graphics else []
         try:
             with self._log.open("wb") as output:
-                # In a session of its own, Ctrl-C cannot end it before the run has saved.
                 self._process = subprocess.Popen(
                     list(map(str, command)),
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
-                    start_new_session=True,
+                    **OWN_GROUP,
                 )
         except OSError as error:
             raise InputError(

@@ -20,6 +20,7 @@ Text = Any
 
 _WORDS = dict.fromkeys(TRUE, "1") | dict.fromkeys(FALSE, "0")
 _LETTERS = ({"t": "1", "f": "0"}, {"y": "1", "n": "0"})
+_WORD = r"^[\pL_←→↑↓][\pL\d_ +.-]{0,40}$"
 _WRAPPING = r"dtype=[\w.]+|np\.[a-z]+\d*_?\(|(np\.|torch\.)?(array|tensor)|[\[\]()]"
 
 
@@ -45,6 +46,8 @@ class Cells(NamedTuple):
             if (values := _labels(text) if role in LABELS else _cast(text)) is None:
                 text = _tidied(text, role)
                 values = self._lists(name, text) if _is_listed(text) else _cast(text)
+            if values is None and role == "action" and _all(_matches(text, _WORD)):
+                values = text.to_numpy(zero_copy_only=False).astype(str)
             found[name] = values, text
         odd = {
             k: text for k, (x, text) in found.items() if x is None and columns[k][1] not in COUNTS
@@ -63,7 +66,8 @@ class Cells(NamedTuple):
                 found[name] = _cast(pc.utf8_ltrim(pc.replace_substring(text, ",", "."), "+")), text
         arrays = {name: x for name, (x, _) in found.items() if x is not None}
         for name, values in arrays.items():
-            if columns[name][1] not in ("next_state", "time") and not np.isfinite(values).all():
+            is_needed = columns[name][1] not in ("next_state", "time")
+            if is_needed and values.dtype.kind == "f" and not np.isfinite(values).all():
                 row = np.argwhere(~np.isfinite(values))[0, 0]
                 raise self._fault(
                     row,
@@ -78,8 +82,8 @@ class Cells(NamedTuple):
         fix = "Fill it in, or delete the line if it is a total or a note."
         if cell.lower().endswith(PICTURES):
             fix = "GAIL does not open images. Load them into one uint8 array, in an npz file."
-        elif role == "action" and cell.isalpha():
-            fix = "Write each action as the number that the env takes for it."
+        elif role == "action" and not _all(pc.invert(_matches(text, _WORD))):
+            fix = "Write every action as a number, or every one as a word."
         found = f"is {cell[:40]!r}" if cell else "is empty"
         raise self._fault(row, f"{name!r} {found}, where a number belongs. {fix}")
 

@@ -21,6 +21,11 @@ log = logger(__name__)
 _TIDY = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
 _TIDY |= {"\r\n": "\n", "\r": "\n"}
 _BLOCK = 2**24
+_SUMMARY = re.compile(
+    r"(grand |sub)?(totals?|sum|summe|somme|suma|gesamt|totaal|mean|average|avg|median|min|max|std"
+    r"|stdev|count):?",
+    re.IGNORECASE,
+)
 
 
 class Grid(NamedTuple):
@@ -71,7 +76,7 @@ def read_grid(
     )
     columns = [column.combine_chunks() for column in table.columns]
     del table
-    keep = _are_rows(columns, layout.titles)
+    keep = _are_rows(source, columns, layout.titles)
     if quoted:
         _check_quotes(source, columns, numbers, separator)
     if not keep.all():
@@ -130,8 +135,8 @@ def _parsed(source: str, data: Any, layout: Layout) -> tuple[Any, Array]:
     return table, numbers + layout.skipped
 
 
-def _are_rows(columns: list[Text], titles: list[str]) -> Array:
-    """Leave out blank lines, comments, a header that comes again, and notes below the table."""
+def _are_rows(source: str, columns: list[Text], titles: list[str]) -> Array:
+    """Leave out blank lines, comments, a header that comes again, and notes or totals below."""
     first = columns[0]
     odd = np.flatnonzero(pc.invert(pc.match_substring_regex(first, r"^[-\d\[]")))
     keep = np.ones(len(first), bool)
@@ -148,8 +153,11 @@ def _are_rows(columns: list[Text], titles: list[str]) -> Array:
         keep[odd[i]] &= is_row or not COMMENT.match(rest[0][i].as_py())
     for row in np.flatnonzero(keep)[::-1] if len(titles) > 1 else ():
         cells = [column[row].as_py().strip() for column in columns]
-        if is_value(cells[0]) or any(cells[1:]):
+        is_summary = _SUMMARY.fullmatch(next(filter(None, cells), ""))
+        if (is_value(cells[0]) or any(cells[1:])) and not is_summary:
             break
+        if is_summary:
+            log.warning("%s: the row %r below the table is left out.", source, is_summary[0])
         keep[row] = False
     return keep
 

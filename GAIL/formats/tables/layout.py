@@ -104,6 +104,9 @@ def find_layout(separator: str, lines: list[Line], named: set[str]) -> Layout | 
     usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     if header and usual == len(titles) + 1 and _counts_up([row.cells[0] for row in rows]):
         titles = ["", *titles]  # R's write.table gives its row names no title.
+    elif header and usual == len(titles) + 1 == header.width:
+        places = [row.cells[-1] for row in rows]
+        titles += [""] * (_counts_up(places) or _counts_up(places, from_zero=True))
     width = Counter(row.width for row in rows).most_common(1)[0][0]
     width = max(width, len(titles))
     return Layout(separator, titles or [""] * usual, skipped, width, first.cells)

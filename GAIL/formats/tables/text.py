@@ -116,6 +116,7 @@ def _read(texts: list[tuple[str, str, str]], separator: str | None, choice: Choi
     from GAIL.formats.tables.delimited import read_grid  # Arrow takes a while to load.
 
     named = {name.lower() for names in choice.values() for name in names if not name.isdigit()}
+    named -= {word.lower() for word in choice.get("choices", [])}
     labels = [name for _, name, _ in texts]
     grids: list[Grid] = []
     while texts:
@@ -183,13 +184,9 @@ def _fields(grid: "Grid", label: str, choice: Choice) -> Fields:
         ]
         by_place = all(re.fullmatch(r"[VX]?\d+|x", name) for name in own)
         fields.known = {x: (role[0], str(i) if by_place else x) for i, x in enumerate(own)}
-    elif not (any(grid.titles) or choice):
-        lists = " Its cells hold lists in brackets, which need a row for each step." * bool(
-            re.match(LIST, grid.first[0])
-        )
+    elif not (any(grid.titles) or choice) and re.match(LIST, grid.first[0]):
         raise NoStatesError(
-            f"{grid.source} has no header that says what its {len(names)} columns are.{lists} Add "
-            "one such as state_0,state_1,action_0,reward,done, or count them from 0, as in: "
-            f"--columns state=0-{max(len(names) - 2, 0)} action={len(names) - 1}"
+            f"{grid.source} has no header, and its cells hold lists in brackets. Save a row for "
+            "each step, under a header such as state,action,reward,done."
         )
     return fields

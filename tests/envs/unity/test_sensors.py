@@ -57,7 +57,9 @@ def test_sensors_with_a_structure_are_learned_with_it():
 
     def motion(entities):
         policy.reset()
-        return policy.act((offset, colour, entities, image))["continuous"]
+        return policy.act(
+            (offset, colour, entities, image), action_mask=[1] * policy.spaces.action.choices
+        )["continuous"]
 
     for shift in range(1, 5):
         np.testing.assert_allclose(motion(np.roll(entities, shift, 0)), motion(entities), atol=1e-5)
