@@ -28,6 +28,10 @@ class RunError(GailError, RuntimeError):
     """Work that had started cannot go on."""
 
 
+class DivergedError(RunError):
+    """What was learned is no longer numbers, so it must not be saved."""
+
+
 class WorkerLostError(RunError):
     """A worker died, or its env stopped answering."""
 

@@ -1,7 +1,9 @@
-"""Every number of the recipe. docs/algorithm.md has the equations that they go into.
+"""The recipe's hyperparameters. docs/algorithm.md has the equations that they go into.
 
 None depends on the task. A change to one is judged on the whole suite.
 """
+
+from typing import Any
 
 # The network.
 HIDDEN = (128, 128)
@@ -42,6 +44,8 @@ FLOW_INERTIA = 0.25
 SMALL_NETWORK = 60_000
 CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
+MOST_CORRECTION_WEIGHT = 10.0
+"""Half of the rows drawn are corrections, unless each would count for more rows than this."""
 UNSEEN_LOGIT = -12.0
 """Where a run only clones, a choice that the player never made starts from this."""
 PREDICTABLE = 0.9
@@ -76,7 +80,7 @@ AVERAGED_SHARE = 0.1
 """The policy that is judged is an average over this share of the run, as the latest wanders."""
 
 # PPO.
-PPO = {
+PPO: dict[str, Any] = {
     "steps": 300_000,
     "envs": 32,
     "batch_size": 256,
@@ -104,7 +108,7 @@ IMITATED_ROWS = 20_000
 UPDATES_PER_SUCCESSFUL_STEP = 0.3
 
 # DAC.
-DAC = {
+DAC: dict[str, Any] = {
     "steps": 30_000,
     "envs": 4,
     "batch_size": 128,

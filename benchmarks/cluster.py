@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from GAIL.workers.ray_cluster import private_environment
+from GAIL.rollouts.ray_cluster import private_environment
 
 # The `ray` command joins a second node only in a mode where it swaps 127.0.0.1 for an outward
 # address. This is that command, in that mode, without the swap.

@@ -13,9 +13,9 @@ import tyro
 
 from benchmarks.common import WORK, publish, remembered, table
 from GAIL import Collector, GAILMem, evaluate, load_policy, record, train
-from GAIL.collecting.experts import lunar_lander
 from GAIL.data.record import End
 from GAIL.envs import aim_game
+from GAIL.playing.experts import lunar_lander
 from GAIL.spaces import Spaces
 
 EPISODES = 100
@@ -96,10 +96,10 @@ def corrections(make: Any, expert: Any, run: Any, rows: int, seed: int) -> GAILM
                 kept.saveMems(
                     state, None, advice, reward, over or not left or len(kept) == rows - 1
                 )
-    pack = kept.pack()
-    pack.endings["ends"][:] = End.CUT
-    pack.rows["corrections"] = np.ones((rows, 1), bool)
-    return GAILMem.from_pack(pack)
+    pack = kept
+    pack.endings()["ends"][:] = End.CUT
+    pack = pack.with_rows({"corrections": np.ones((rows, 1), bool)})
+    return GAILMem.of(pack)
 
 
 def fresh(make: Any, expert: Any, rows: int, seed: int) -> GAILMem:

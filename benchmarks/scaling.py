@@ -20,9 +20,10 @@ from benchmarks.cluster import two_nodes
 from benchmarks.common import ROOT, publish, table
 from benchmarks.suite.tasks import Task, load_tasks
 from GAIL import Config, evaluate, record, train
+from GAIL.rollouts.worker import Assignment, Worker
 from GAIL.spaces.agents import Share
-from GAIL.training.preparation import prepare
-from GAIL.workers.worker import Assignment, Worker
+from GAIL.training.preparation import new_job
+from GAIL.training.request import Request
 
 GIGABIT = 125e6
 show = partial(publish, page_name="scaling.md")
@@ -114,11 +115,11 @@ def _limits(task: Task) -> None:
 
 
 def step_costs(config: Config) -> list[str]:
-    from GAIL.learning.setup import set_up
-    from GAIL.training.cloning import initial_policies
+    from GAIL.agents.setup import set_up
+    from GAIL.training.starting import initial_policies
 
     with ExitStack() as stack:
-        job = prepare(config, config.env, None, False, stack, {})
+        job = new_job(Request.of(config, None, None, {}), stack)
     assert job.source
     steps = job.config.round_steps
     envs = job.config.envs

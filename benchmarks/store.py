@@ -42,12 +42,10 @@ def prioritised_seconds(rng: np.random.Generator) -> float:
     for _ in range(ROWS // 10_000):
         states = rng.random((10_000, WIDTH), np.float32)
         actions = np.zeros((10_000, 4), np.float32)
-        pack = from_steps(
-            "", {"states": states}, actions, dones=np.arange(10_000) % 1000 == 999
-        ).pack()
-        pack.rows["agents"] = np.zeros(10_000, int)
-        pack.endings["ends"][:] = End.TIMEOUT
-        buffer.add(GAILMem.from_pack(pack))
+        pack = from_steps("", {"states": states}, actions, dones=np.arange(10_000) % 1000 == 999)
+        pack = pack.with_rows({"agents": np.zeros(10_000, int)})
+        pack.endings()["ends"][:] = End.TIMEOUT
+        buffer.add(GAILMem.of(pack))
 
     def batch() -> None:
         slots = buffer.draw_by_priority(256, rng).slots

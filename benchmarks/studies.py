@@ -13,7 +13,7 @@ from benchmarks.suite import tables
 from benchmarks.suite.__main__ import chosen
 from benchmarks.suite.runs import Result, Results, Variant, copy_code, run_all
 from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
-from GAIL.measures.significance import Estimate
+from GAIL.evaluation.significance import Estimate
 
 DAC_STEPS = {
     "CartPole-v1": 10_000,

@@ -67,20 +67,24 @@ def test_the_tutorials_commands_run(gail):
 
 
 def test_every_flag_in_the_docs_exists(gail, capfd):
-    helps = ""
+    helps = {}
     for command in COMMANDS:
         with pytest.raises(SystemExit):
-            gail(command, "--help")
-        helps += capfd.readouterr().out
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for command in re.findall(r"\bgail \w+ [^`#\n]*", page.read_text()):
-            for flag in re.findall(r"--[a-z-]+", command):
-                assert re.search(rf"{flag}\b(?!-)", helps), (page.name, flag)
+            gail(command, "--help-all" if command == "train" else "--help")
+        helps[command] = set(re.findall(r"--[a-z-]+", capfd.readouterr().out)) | {"--help-all"}
+    pages = {x.name: x.read_text() for x in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+    short_help = gail("train", "--help")[1]
+    assert len(short_help.splitlines()) <= 32
+    pages["--help"] = "gail train " + short_help.replace("\n", " ")
+    for name, page in pages.items():
+        for command, rest in re.findall(r"\bgail (\w+) ([^`#\n]*)", page):
+            assert set(re.findall(r"--[a-z-]+", rest)) <= helps.get(command, set()), (name, command)
 
 
-def test_every_public_name_is_documented():
+def test_every_public_name_has_an_entry_of_its_own():
     page = (ROOT / "docs" / "python.md").read_text()
-    assert [name for name in GAIL.__all__ if not re.search(rf"[` ]{name}\b", page)] == []
+    entries = "\n".join(re.findall(r"^\| `[^|]*|^#+ .*", page, re.MULTILINE))
+    assert [name for name in GAIL.__all__ if not re.search(rf"[` ]{name}\b", entries)] == []
 
 
 def test_the_example_scripts_run(cartpole_run, capsys, monkeypatch):

@@ -36,8 +36,8 @@ class Toy(EnvSource):
         return GymGroup(lambda: gymnasium.make("CartPole-v1"), count, how.share)
 """
 REWARD = """
-from GAIL.learning.rewards.source import RewardSource, Term
-from GAIL.learning.updates import Rewards
+from GAIL.agents.rewards.source import RewardSource, Term
+from GAIL.agents.updates import Rewards
 
 class Rightwards(RewardSource):
     def label(self, batch, update):
@@ -57,12 +57,14 @@ class Bounded(GaussianHead):
 """
 LEARNER = """
 import numpy as np
-from GAIL.learning.gail import Gail
-from GAIL.learning.stores import LatestRound
+from GAIL.agents.gail import Gail
+from GAIL.agents.stores import LatestRound
+from GAIL.state import State
 
 class Counting:
     def __init__(self, setup):
-        self.state = setup.parts.keep("counting", setup.start.weights)
+        self.state = State(setup.start.weights)
+        self.parts = {"counting": self.state}
 
     def update(self, batch, rewards, update):
         return {"agreement": np.corrcoef(rewards.rows, batch.rows.actions[:, 0])[0, 1]}
@@ -71,18 +73,18 @@ class Counting:
         return self.state
 
 def make(setup):
-    return Gail(setup, LatestRound(setup.config, setup.actor.encoder, setup.parts), Counting(setup))
+    return Gail(setup, LatestRound(setup.config, setup.actor.encoder), Counting(setup))
 """
 ADDITIONS = [
     ("formats", FORMAT, "formats/__init__", "FORMATS.insert(0, toy.find)"),
     ("envs", ENV, "envs/finding", "KINDS.insert(0, toy.Toy)"),
-    ("learning/rewards", REWARD, "learning/rewards/__init__", "TERMS.append(toy.term)"),
+    ("agents/rewards", REWARD, "agents/rewards/__init__", "TERMS.append(toy.term)"),
     ("policy/heads", HEAD, "policy/heads/__init__", "HEADS['bounded'] = toy.Bounded"),
     (
         "learning",
         LEARNER,
         "config/algorithms",
-        "ALGORITHMS['toy'] = Needs('GAIL.learning.toy:make')",
+        "ALGORITHMS['toy'] = Needs('GAIL.agents.toy:make')",
     ),
 ]
 PROGRAM = """

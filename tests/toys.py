@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from collections import OrderedDict
+from contextlib import closing
 from glob import glob
 
 import gymnasium
@@ -13,15 +14,14 @@ from gymnasium import spaces
 
 from GAIL import Config, GAILMem, load_policy
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.episodes import Episodes
 from GAIL.data.fitting import fit
-from GAIL.data.pack import Pack
 from GAIL.data.record import End, Record, unknown_endings
 from GAIL.envs.finding import find_env
+from GAIL.rollouts.handles import InProcess, WorkerProcess
+from GAIL.rollouts.pool import WorkerPool
+from GAIL.rollouts.worker import Assignment
 from GAIL.spaces.agents import Share
-from GAIL.workers.handles import InProcess
-from GAIL.workers.pool import WorkerPool
-from GAIL.workers.worker import Assignment
-from GAIL.workers.worker_process import WorkerProcess
 
 
 class Counter(gymnasium.Env):
@@ -247,7 +247,7 @@ def always_left(observation):
 
 def pool_of(env, envs, workers, start=WorkerProcess, patient=True, **options):
     whole = Assignment(find_env(env), Share(0, envs, envs), (1,), **options)
-    return WorkerPool(whole, max(workers, 1), start if workers else InProcess, patient)
+    return closing(WorkerPool(whole, max(workers, 1), start if workers else InProcess, patient))
 
 
 def same_weights(a, b):
@@ -265,7 +265,7 @@ def wait_for(condition, seconds=120):
 
 def setup_of(start, demos=None, **settings):
     """What learners and stores are made from. It loads TensorFlow."""
-    from GAIL.learning.setup import set_up
+    from GAIL.agents.setup import set_up
 
     encoding = {k: x for k, x in start.encoding._asdict().items() if hasattr(Config, k)}
     config = Config(**encoding | {"head": start.head.name} | settings)
@@ -273,11 +273,22 @@ def setup_of(start, demos=None, **settings):
     return set_up(config, start, fitted)
 
 
+def learner_of(setup):
+    from GAIL.agents.backend import compiled
+    from GAIL.agents.bc import CloningTerm
+    from GAIL.agents.ppo import PPO
+    from GAIL.agents.sac import SAC
+
+    config, _, actor, experts, *_ = setup
+    kind = SAC if config.needs.replay else PPO
+    return kind(config, actor, CloningTerm(config, actor, experts), compiled)
+
+
 def store_of(setup):
-    from GAIL.learning.stores import LatestRound, Replay
+    from GAIL.agents.stores import LatestRound, Replay
 
     kind = Replay if setup.config.needs.replay else LatestRound
-    return kind(setup.config, setup.actor.encoder, setup.parts)
+    return kind(setup.config, setup.actor.encoder)
 
 
 def batch_of(store, rollout):
@@ -355,4 +366,4 @@ def stored(episodes, ends=None, spaces=None):
     endings = unknown_endings(rows, len(episodes))
     endings["final_states"] = np.float32([states[-1] for states, _ in episodes])
     endings["final_known"][:], endings["ends"][:] = True, ends or End.TERMINATED
-    return GAILMem.from_pack(Pack(rows, endings, Record(spaces=spaces)))
+    return GAILMem.of(Episodes(rows, endings, Record(spaces=spaces)))

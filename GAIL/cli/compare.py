@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from tyro.conf import Positional
 
 from GAIL.cli.flags import EnvFlags, PlayFlags, only_json, parse, print_json
-from GAIL.collecting.evaluation import DEFAULT_SEED
 from GAIL.config.reading import Reading
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.formats.loading import load_demos
+from GAIL.playing.scoring import DEFAULT_SEED
 from GAIL.reports.comparison import compare
 from GAIL.terminal import printable, say
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from GAIL.cli.flags import EnvFlags, PlayFlags, only_json, parse, print_json
-from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
-from GAIL.collecting.run_env import env_of_run
 from GAIL.config.reading import Reading
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.files import check_writable
 from GAIL.formats.loading import load_demos
 from GAIL.formatting import as_return, counted
+from GAIL.playing.run_env import env_of_run
+from GAIL.playing.scoring import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.reports.film import policy_clip
 from GAIL.reports.video import check_video_path, write_video
 from GAIL.reports.worst import Worst

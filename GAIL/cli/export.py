@@ -9,7 +9,7 @@ from GAIL.policy.acting import load_policy
 from GAIL.policy.export import export
 from GAIL.policy.godot import action_keys
 from GAIL.spaces import Spaces
-from GAIL.spaces.column_names import leaves_by_role
+from GAIL.spaces.fitting import leaves_by_role
 from GAIL.spaces.tree import column_names
 from GAIL.terminal import listed, say
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from GAIL.cli.flags import parse
 from GAIL.cli.next_steps import training_command
-from GAIL.collecting.collector import Episode
-from GAIL.collecting.recording import env_to_record
-from GAIL.collecting.run_env import folder_of
 from GAIL.config.adapters import Adapters
 from GAIL.demonstrations.record import record
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, short_name
 from GAIL.formatting import as_return, counted
+from GAIL.playing.recording import env_to_record
+from GAIL.playing.run_env import folder_of
+from GAIL.rollouts.collector import Episode
 from GAIL.terminal import say
 
 

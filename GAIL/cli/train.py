@@ -3,9 +3,6 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-import tyro
 
 from GAIL.cli.flags import parse
 from GAIL.config import Config, read_settings
@@ -24,42 +21,41 @@ class _Commands:
     """Show no progress."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Flags(Config, _Commands):
-    """Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
+    """Train a policy from demonstrations. With no flags, learn CartPole from built-in ones."""
 
-    The defaults shown are ppo's. The common flags come first, and the rest seldom need changing.
 
-    For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper
+_HELP = """usage: gail train [FLAGS]
 
-    With few env steps: gail train --demos demos/hopper --algo dac --steps 50000
+Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
 
-    Better than the player: gail train --demos demos/hopper --surpass
+  --demos PATH ...       files, or folders of them
+  --env ENV              a Gymnasium id, file.py:function, unity:PATH or unity:editor
+  --out FOLDER           the run folder; by default, a new one under runs/
+  --env-kwargs K=V ...   arguments for the env
+  --wrapper NAME ...     wrap the env, as in FlattenObservation
+  --columns ROLE=NAMES   which of a file's columns are what, as in state=x,vx action=a
+  --algo ppo|dac|bc      dac needs far fewer env steps; bc only clones, and needs no env
+  --surpass              use the env's reward to play better than the demonstrations
+  --steps N              train for this many env steps; by default it stops by itself
+  --minutes M            finish within this time
+  --resume               go on with the run in --out
+  --init-from RUN        start from this run's policy
+  --frames N             show the policy its latest N observations, so that it sees motion
+  --memory N             units of memory, for a task that hides part of its state; try 64
+  --workers N            processes that step envs; by default one a core, where that pays
+  --seed N               the same seed and settings give the same policy
+  --seeds N ...          a run for each seed, and their mean
+  --config FILE.toml     read these settings from a file
+  --quiet                show no progress
+  --help-all             list every flag
 
-    In a set time: gail train --demos demos/hopper --minutes 5
-
-    To go on: gail train --out runs/hopper --resume
-    """
+For example: gail train --env Hopper-v5 --demos demos/hopper --out runs/hopper"""
 
 
 def parse_flags(arguments: list[str]) -> Flags:
-    """The help shows the main flags, and then a box for each group. No flag has a prefix."""
-    *groups, main = Config.__bases__
-    defaults = Flags()
-    boxes: list[Any] = []
-    for group in reversed(groups):
-        values = group(**{x.name: getattr(defaults, x.name) for x in dataclasses.fields(group)})
-        title = tyro.conf.arg(name=group.__name__.lower())
-        kind = Annotated[group, tyro.conf.OmitArgPrefixes, title]  # type: ignore[valid-type]
-        boxes.append((group.__name__, kind, dataclasses.field(default=values)))
-    steps = ("steps", int | None, dataclasses.field(default=None))  # As typed, not as resolved.
-    bases = _Commands, main
-    shown = dataclasses.make_dataclass("Shown", [steps, *boxes], bases=bases, frozen=True)
-    shown.__doc__ = Flags.__doc__
-    given = vars(parse(shown, "train", arguments, default=shown())).copy()
-    for name, *_ in boxes:
-        given |= vars(given.pop(name))
-    return Flags(**given)
+    return parse(Flags, "train", ["--help" if x == "--help-all" else x for x in arguments])
 
 
 def _without_nones(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -79,24 +75,27 @@ def _without_nones(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 
 def run(arguments: list[str]) -> None:
+    if {"-h", "--help"} & set(arguments):
+        say(_HELP)
+        return
     arguments, lifted = _without_nones(arguments)
     flags = parse_flags(arguments)
 
     from GAIL.runs.advice import next_commands
     from GAIL.runs.folder import RunFolder
-    from GAIL.runs.results import Run, Runs
+    from GAIL.runs.results import Runs
     from GAIL.training.run import train
 
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
     settings = {}
     if flags.config and (run := RunFolder(Path(flags.config).parent)).holds_config(flags.config):
-        settings = run.config_to_train().replace(out=None).chosen()
+        settings = run.config_to_train().replace(out=None).changed()
     elif flags.config:
         settings = read_settings(Path(flags.config))
     settings |= {name: getattr(flags, name) for name in Config().settings() if name in typed}
     settings |= dict.fromkeys(lifted)
 
-    result: Run | Runs = train(
+    result = train(
         seeds=flags.seeds or None,
         resume=flags.resume,
         quiet=flags.quiet,

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal
 
 import tomli_w
 
 from GAIL.config.adapters import Adapters
-from GAIL.config.algorithms import ALGORITHMS, Needs
+from GAIL.config.algorithms import ALGORITHMS, Needs, Tuned
 from GAIL.config.groups import (
     Dac,
     Data,
@@ -34,9 +34,8 @@ from GAIL.config.reading import as_flags
 from GAIL.errors import InputError, did_you_mean
 from GAIL.files import as_text
 
-if TYPE_CHECKING:
-    from GAIL.spaces.encoding import Encoding
-
+FORMAT_VERSION = 4
+"""Of a run folder."""
 _ZERO_IS_AUTO = ("chunk", "round_steps", "epochs", "updates_per_step")
 
 
@@ -46,17 +45,7 @@ class Config(
 ):
     """Train a policy from demonstrations."""
 
-    def __new__(cls, **given: Any) -> Self:
-        config = super().__new__(cls)
-        object.__setattr__(config, "_given", set(given))
-        return config
-
     def __post_init__(self) -> None:
-        defaults = ALGORITHMS.get(str(self.algo), ALGORITHMS["ppo"]).defaults
-        for name, default in defaults.items():
-            if getattr(self, name) is None:
-                vars(self)["_given"].discard(name)
-                object.__setattr__(self, name, default)
         if isinstance(self.columns, dict):
             object.__setattr__(self, "columns", as_flags(self.columns))
         for setting in dataclasses.fields(self):
@@ -85,20 +74,16 @@ class Config(
             if name not in known:
                 raise InputError(
                     f"Unknown setting {name!r}.{did_you_mean(name, known)} "
-                    "`gail train --help` lists them all."
+                    "`gail train --help-all` lists them all."
                 )
         return Config(**settings)
 
     def settings(self) -> dict[str, Any]:
         return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Config)}
 
-    def chosen(self) -> dict[str, Any]:
-        """Return the settings that were given, even at their default values."""
-        return {k: value for k, value in self.settings().items() if k in vars(self)["_given"]}
-
     def changed(self) -> dict[str, Any]:
         """Return the settings that differ from their defaults."""
-        defaults = Config(algo=self.algo).settings() | {"algo": "ppo"}
+        defaults = Config().settings()
         return {k: value for k, value in self.settings().items() if value != defaults[k]}
 
     def leaves_open(self, name: str) -> bool:
@@ -107,23 +92,23 @@ class Config(
         return value in (None, "auto") or (value == 0 and name in _ZERO_IS_AUTO)
 
     def replace(self, **settings: Any) -> "Config":
-        """Return a copy with some settings changed. Defaults follow a change of `algo`."""
-        return Config.of(self.chosen() | settings)
-
-    @property
-    def encoding(self) -> "Encoding":
-        from GAIL.spaces.encoding import Encoding  # It loads Gymnasium, which --help does without.
-
-        return Encoding(self.frames, self.memory, self.image_size, flat_sensors=False)
+        """Return a copy with some settings changed."""
+        return Config.of(self.settings() | settings)
 
     @property
     def needs(self) -> Needs:
         return ALGORITHMS[self.algo]
 
+    @functools.cached_property
+    def tuned(self) -> Tuned:
+        """Those settings, with the algorithm's defaults where they are None."""
+        given = {name: getattr(self, name) for name in Tuned._fields}
+        return self.needs.defaults._replace(**{k: x for k, x in given.items() if x is not None})
+
     @property
     def open_ended(self) -> bool:
-        """The run stops by itself. `steps` is then only the algorithm's nominal number."""
-        return self.needs.env and "steps" not in vars(self)["_given"]
+        """The run stops by itself."""
+        return self.needs.env and self.steps is None
 
     @property
     def env_share(self) -> float:
@@ -140,24 +125,20 @@ class Config(
         """The buffer's capacity. Last observations take slots too, and a round must fit."""
         slots = self.buffer_size or 1_000_000
         if not (self.open_ended and self.buffer_size):
-            slots = min(slots, 2 * self.steps)
+            slots = min(slots, 2 * self.tuned.steps)
         return max(slots, 2 * self.round_steps)
 
     def to_toml(self) -> str:
         """Return the settings that are not None, which TOML cannot say."""
         settings = {k: v for k, v in self.settings().items() if v is not None}
-        if "steps" not in self.chosen():  # It is yet to be found.
-            del settings["steps"]
         try:
             as_json = json.dumps(self.env_kwargs)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"env_kwargs cannot be saved ({error}). Pass a function that makes the env instead."
             ) from None
+        settings = {"format_version": FORMAT_VERSION, **settings}
         return tomli_w.dumps(settings | {"env_kwargs": as_json} if "null" in as_json else settings)
-
-
-functools.update_wrapper(Config.__new__, Config.__init__)  # So that help() lists the settings.
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -178,6 +159,7 @@ def read_settings(
 ) -> dict[str, Any]:
     """Read and check the settings in a TOML file. Keys may be spelled as flags are."""
     settings = migrated({key.replace("-", "_"): value for key, value in read_toml(path).items()})
+    settings.pop("format_version", None)
     try:
         Config.of(settings)
     except InputError as error:

@@ -1,14 +1,29 @@
 """What each algorithm needs. That is known before TensorFlow loads, to check the input."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from GAIL import recipe
+
+
+class Tuned(NamedTuple):
+    """The settings whose defaults depend on the algorithm."""
+
+    steps: int
+    """With no `--steps`, the nominal number, to which a run's schedule is scaled."""
+    envs: int
+    batch_size: int
+    learning_rate: float
+    gamma: float
+    bc_weight: float
+
+
+_PPO = Tuned(**recipe.PPO)
 
 
 class Needs(NamedTuple):
     maker: str
     """`module:function`, which takes a Setup and returns the algorithm."""
-    defaults: dict[str, Any] = recipe.PPO
+    defaults: Tuned = _PPO
     env: bool = True
     """It plays, and learns from rewards. Otherwise it needs the expert's actions."""
     demos: bool = True
@@ -22,9 +37,9 @@ class Needs(NamedTuple):
         return fewest // 2 if self.replay else fewest, most
 
 
-_CLONING = recipe.PPO | {"batch_size": recipe.CLONING_BATCH, "learning_rate": recipe.CLONING_RATE}
+_CLONING = _PPO._replace(batch_size=recipe.CLONING_BATCH, learning_rate=recipe.CLONING_RATE)
 ALGORITHMS = {
-    "ppo": Needs("GAIL.learning.algorithms:ppo", demos=False),
-    "dac": Needs("GAIL.learning.algorithms:dac", recipe.DAC, replay=True),
-    "bc": Needs("GAIL.learning.bc:Cloning", _CLONING, env=False),
+    "ppo": Needs("GAIL.agents.algorithms:ppo", demos=False),
+    "dac": Needs("GAIL.agents.algorithms:dac", Tuned(**recipe.DAC), replay=True),
+    "bc": Needs("GAIL.agents.algorithms:bc", _CLONING, env=False),
 }

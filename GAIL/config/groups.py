@@ -29,7 +29,7 @@ class Main:
     """Demonstrations: files, or folders of them."""
     out: str | None = None
     """The run folder. By default, a new one under runs/."""
-    steps: int = _within(None, 1)
+    steps: int | None = _within(None, 1)
     """Env steps to train for. Without it, the run stops once the policy no longer improves.
     For bc, the demonstration rows to draw."""
     minutes: float | None = _within(None, 0.01)
@@ -94,8 +94,8 @@ class Reward:
     """The reward's form: log D - log(1-D), -log(1-D), or log D."""
     states_only: bool = False
     """Hide actions from the discriminator. Implied by demonstrations that have none."""
-    bc_weight: float = _within(None, 0)
-    """The cloning loss's weight at the start. 0 switches all cloning off."""
+    bc_weight: float | None = _within(None, 0)
+    """The cloning loss's weight at the start: 0.3, or 1 for dac. 0 switches all cloning off."""
     clone_steps: int | None = _within(None, 0)
     """Demonstration rows to draw for the clone that the run starts from. By default, as many as
     validation asks for, and none with --bc-weight 0, or with --init-from and no corrections."""
@@ -117,11 +117,11 @@ class Discriminator:
 class Learning:
     round_steps: int = _within(0, 0)
     """Env steps between updates. 0 gives 64 for each copy or Unity agent."""
-    batch_size: int = _within(None, 2)
-    """Agent rows in a minibatch."""
-    learning_rate: float = _within(None, 0)
+    batch_size: int | None = _within(None, 2)
+    """Agent rows in a minibatch: 256, or 128 for dac and bc."""
+    learning_rate: float | None = _within(None, 0)
     """For PPO's actor or dac's critics, which the others follow. It falls over the run."""
-    gamma: float = _within(None, 0, 0.9999)
+    gamma: float | None = _within(None, 0, 0.9999)
     """The discount."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
     """Where the networks learn. auto takes a GPU for images, if one works."""
@@ -157,8 +157,8 @@ class Dac:
 
 @dataclass(frozen=True, kw_only=True)
 class Workers:
-    envs: int = _within(None, 1)
-    """Copies of a Gymnasium env. For copies of a Unity build, set workers."""
+    envs: int | None = _within(None, 1)
+    """Copies of a Gymnasium env: 32, or 4 for dac. For copies of a Unity build, set workers."""
     workers: int | None = _within(None, 0)
     """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
     ray_address: str | None = None

@@ -9,8 +9,7 @@ import numpy as np
 from gymnasium import spaces as gym_spaces
 
 from GAIL.arrays import Array
-from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
+from GAIL.data.episodes import Episodes
 from GAIL.errors import InputError
 from GAIL.spaces import ActionSpec, Space
 
@@ -25,7 +24,7 @@ def read_kinds(words: Sequence[str], flag: str) -> list[tuple[bool, int]]:
     return kinds
 
 
-def checked_kinds(words: Sequence[str], memory: GAILMem) -> list[str]:
+def checked_kinds(words: Sequence[str], memory: Episodes) -> list[str]:
     """Return what the user stated, if the rows can be that."""
     kinds = read_kinds(words, "--columns kinds=")
     if memory.record.spaces:
@@ -69,16 +68,16 @@ def space_of(words: Sequence[str]) -> Space:
     return gym_spaces.Tuple(parts) if parts[1:] else parts[0]
 
 
-def discrete_first(pack: Pack, spec: ActionSpec) -> Pack:
+def discrete_first(pack: Episodes, spec: ActionSpec) -> Episodes:
     """Put columns of known kinds in the order of a row, where the space has both kinds too."""
-    rows, endings, record = pack
+    rows, endings, record = pack.parts()
     discrete = _are_discrete(read_kinds(record.action_kinds or [], "The data"))
     record = dataclasses.replace(record, action_kinds=None)
     if len(discrete) == spec.size and 0 < sum(discrete) == len(spec.branches):
         order = np.argsort(np.logical_not(discrete), kind="stable")
         rows = rows | {"actions": rows["actions"][:, order]}
         record.action_names = record.action_names and [record.action_names[i] for i in order]
-    return Pack(rows, endings, record)
+    return Episodes(rows, endings, record)
 
 
 def _are_discrete(kinds: list[tuple[bool, int]]) -> list[bool]:

@@ -9,9 +9,7 @@ import numpy as np
 from GAIL import recipe
 from GAIL.arrays import Array
 from GAIL.data import idle_frames
-from GAIL.data.corrections import corrected_rows, correction_weights, taken_actions
-from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
+from GAIL.data.episodes import Episodes, corrected_rows, taken_actions
 from GAIL.data.record import End, is_observation
 
 _LEARNED = ("action", "dones", "corrections")
@@ -22,7 +20,7 @@ _TAIL = 10
 class Demonstrations:
     """What a learner may know of the expert. The rewards are blanked."""
 
-    episodes: GAILMem
+    episodes: Episodes
     kept: Array
     """The rows to learn from. The others only lend their observations to stacked frames."""
     paused: int = 0
@@ -31,7 +29,7 @@ class Demonstrations:
     """For each episode, how much it teaches, where the user lets the rewards say."""
 
     @classmethod
-    def of(cls, episodes: GAILMem, subsample: int = 1, pauses: str = "ignore") -> "Demonstrations":
+    def of(cls, episodes: Episodes, subsample: int = 1, pauses: str = "ignore") -> "Demonstrations":
         """Keep every `subsample`-th row of each episode that `fit` returned.
 
         `pauses` is `drop`, `count` or `ignore`.
@@ -45,13 +43,13 @@ class Demonstrations:
             if paused and pauses == "drop":
                 episodes = idle_frames.without(episodes, marked)
         parts = [np.arange(rows.start, rows.stop, subsample) for rows in episodes.episode_slices()]
-        rows, endings, record = episodes.pack()
+        rows, endings, record = episodes.parts()
         rows = {k: rows[k] for k in rows if is_observation(k) or k.startswith(_LEARNED)}
         rows["rewards"] = np.zeros(len(episodes))
         endings["returns"] = np.full(len(parts), np.nan)
         if record.spaces and rows["actions"].size:
             rows["actions"] = record.spaces.action.clip(rows["actions"])
-        blanked = GAILMem.from_pack(Pack(rows, endings, record))
+        blanked = Episodes(rows, endings, record)
         return cls(blanked, np.concatenate(parts), paused)
 
     def ranked(self, returns: Array) -> "Demonstrations":
@@ -71,7 +69,9 @@ class Demonstrations:
     @cached_property
     def weights(self) -> Array:
         """Return how much each row counts for when rows are drawn."""
-        weights = correction_weights(corrected_rows(self.episodes))
+        corrected = corrected_rows(self.episodes)
+        balanced = (~corrected).sum() / max(corrected.sum(), 1)  # Half of the draws.
+        weights = np.where(corrected, np.clip(balanced, 1, recipe.MOST_CORRECTION_WEIGHT), 1.0)
         lengths = self.episodes.episode_lengths()
         return weights if self.worth is None else weights * np.repeat(self.worth, lengths)
 

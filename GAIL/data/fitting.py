@@ -8,10 +8,8 @@ from gymnasium import spaces as gym_spaces
 
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.data.action_kinds import are_choices, discrete_first, space_of
-from GAIL.data.column_order import in_order
-from GAIL.data.joining import closed
-from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
+from GAIL.data.episodes import Episodes
+from GAIL.data.joining import in_order
 from GAIL.data.record import End, is_observation
 from GAIL.errors import InputError
 from GAIL.spaces import Space, Spaces
@@ -23,9 +21,11 @@ from GAIL.terminal import logger
 log = logger(__name__)
 
 
-def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, env: str) -> GAILMem:
+def fit(
+    memory: Episodes, spaces: Spaces, step_limit: int | None, source: str, env: str
+) -> Episodes:
     """Return the episodes in the spaces' shapes and types, each with a known kind of end."""
-    if not memory.memNum:
+    if not len(memory):
         raise InputError(f"{source} has no rows. Record some episodes with: gail record")
     memory = _from_one_hot(memory, spaces, source)
     if spaces.ignored:
@@ -33,7 +33,7 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     shapes = {name: column.shape[1:] for name, column in memory.observations().items()}
     shapes["actions"] = memory.actions.shape[1:]
     check_rows_fit(shapes, memory.record.spaces, spaces, source, env, memory.record.env)
-    rows, endings, record = in_order(discrete_first(closed(memory.pack()), spaces.action), spaces)
+    rows, endings, record = in_order(discrete_first(memory.closed(), spaces.action), spaces).parts()
     rows = rows | _as_observations(rows, spaces, source)
     finals = _as_observations(under_prefix("final_", endings), spaces, source)
     rows["actions"] = rows["actions"].reshape(len(memory), -1).astype(np.float32, copy=False)
@@ -43,10 +43,10 @@ def fit(memory: GAILMem, spaces: Spaces, step_limit: int | None, source: str, en
     guessed = np.where(full_length, End.TIMEOUT, End.TERMINATED)
     ends = np.where(endings["ends"] == End.UNKNOWN, guessed, endings["ends"]).astype(np.int8)
     endings = endings | with_prefix("final_", finals) | {"ends": ends}
-    return GAILMem.from_pack(Pack(rows, endings, dataclasses.replace(record, spaces=spaces)))
+    return Episodes(rows, endings, dataclasses.replace(record, spaces=spaces))
 
 
-def _from_one_hot(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
+def _from_one_hot(memory: Episodes, spaces: Spaces, source: str) -> Episodes:
     spec = spaces.action
     actions = memory.actions
     if memory.record.spaces or spec.continuous or spec.choices == spec.size:
@@ -57,13 +57,13 @@ def _from_one_hot(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
     if any((branch.sum(axis=1) != 1).any() for branch in branches):
         return memory
     log.warning("%s: the actions are one-hot, and are read as the choices of %s.", source, spec)
-    rows, endings, record = memory.pack()
+    rows, endings, record = memory.parts()
     chosen = np.column_stack([branch.argmax(axis=1) for branch in branches]) + spec.starts
     rows |= {"actions": chosen, "actorProbs": np.ones(chosen.shape, np.float32)}
-    return GAILMem.from_pack(Pack(rows, endings, dataclasses.replace(record, action_names=None)))
+    return Episodes(rows, endings, dataclasses.replace(record, action_names=None))
 
 
-def alike_in_keys(memories: list[GAILMem]) -> list[GAILMem]:
+def alike_in_keys(memories: list[Episodes]) -> list[Episodes]:
     """Take the keys that some episodes were recorded without out of the others too."""
     ignored = dict.fromkeys(key for x in memories for key in x.record.adapters.get("ignore", []))
     alike = []
@@ -76,7 +76,7 @@ def alike_in_keys(memories: list[GAILMem]) -> list[GAILMem]:
     return alike
 
 
-def _narrowed(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
+def _narrowed(memory: Episodes, spaces: Spaces, source: str) -> Episodes:
     """Take the ignored keys out of episodes that have them."""
     assert spaces.whole is not None
     whole = Spaces.of(spaces.whole, spaces.action.space)
@@ -88,7 +88,7 @@ def _narrowed(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
         return memory
     if not all(leaf in have.observation.layout for leaf in spaces.observation.layout):
         return memory
-    rows, endings, record = in_order(memory.pack(), have)
+    rows, endings, record = in_order(memory, have).parts()
     seen, finals = (
         spaces.observation.from_tree(have.observation.to_tree(_as_observations(part, have, source)))
         for part in (rows, under_prefix("final_", endings))
@@ -100,20 +100,20 @@ def _narrowed(memory: GAILMem, spaces: Spaces, source: str) -> GAILMem:
         "ignore": list(dict.fromkeys([*record.adapters.get("ignore", []), *spaces.ignored]))
     }
     record = dataclasses.replace(record, spaces=narrow, adapters=adapters)
-    return GAILMem.from_pack(Pack(rows, endings | with_prefix("final_", finals), record))
+    return Episodes(rows, endings | with_prefix("final_", finals), record)
 
 
-def guess_spaces(memory: GAILMem) -> Spaces:
+def guess_spaces(memory: Episodes) -> Spaces:
     """Return the recorded spaces, or else the simplest that hold the rows."""
     if memory.record.spaces:
         return memory.record.spaces
     spaces = _simplest(memory)
-    record = discrete_first(memory.pack(), spaces.action).record
+    record = discrete_first(memory, spaces.action).record
     names = {"state": record.state_names, "action": record.action_names}
     return dataclasses.replace(spaces, names={k: x for k, x in names.items() if x})
 
 
-def _simplest(memory: GAILMem) -> Spaces:
+def _simplest(memory: Episodes) -> Spaces:
     parts: dict[str, Space] = {
         name: gym_spaces.Box(0, 255, column.shape[1:], np.uint8)
         if is_image(column.shape[1:], column.dtype)

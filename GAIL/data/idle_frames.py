@@ -3,8 +3,7 @@
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take
-from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
+from GAIL.data.episodes import Episodes
 from GAIL.data.record import End
 
 STILL = 1e-5
@@ -15,7 +14,7 @@ STEADY = 0.01
 """A clock's ticks differ by less than this share."""
 
 
-def pauses(episodes: GAILMem) -> Array:
+def pauses(episodes: Episodes) -> Array:
     """Mark the rows in which the world stood still until the player did something else.
 
     If the same action in the same observation ever leads somewhere, the game was moving unseen,
@@ -39,18 +38,18 @@ def pauses(episodes: GAILMem) -> Array:
     return paused
 
 
-def without(episodes: GAILMem, marked: Array) -> GAILMem:
+def without(episodes: Episodes, marked: Array) -> Episodes:
     """Leave out the marked rows, none of which ends an episode, and turn clocks back to match."""
-    rows, endings, record = episodes.pack()
+    rows, endings, record = episodes.parts()
     if (ticks := _ticks(episodes)).any():
         missed = np.concatenate([np.cumsum(marked[at]) for at in episodes.episode_slices()])
         turned = (missed[:, None] * ticks).astype(np.float32)
         rows = rows | {"states": rows["states"] - turned}
         endings = endings | {"final_states": endings["final_states"] - turned[episodes.dones]}
-    return GAILMem.from_pack(Pack(take(rows, ~marked), endings, record))
+    return Episodes(take(rows, ~marked), endings, record)
 
 
-def _ticks(episodes: GAILMem) -> Array:
+def _ticks(episodes: Episodes) -> Array:
     """Return what each column of `states` gains in every step, which is 0 unless it is a clock."""
     states = episodes.states
     if states.dtype.kind != "f" or episodes.dones[:-1].all():
@@ -63,7 +62,7 @@ def _ticks(episodes: GAILMem) -> Array:
     return np.where(steady & ~alone, usual, 0)
 
 
-def _without_clocks(episodes: GAILMem) -> Columns:
+def _without_clocks(episodes: Episodes) -> Columns:
     shown = episodes.observations()
     if "action_masks" in episodes.columns():
         shown["masks"] = episodes.columns()["action_masks"]

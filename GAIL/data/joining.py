@@ -1,24 +1,25 @@
-"""Joins several packs' contents into one."""
+"""Joins episodes from several files, with their named columns in one order."""
 
 import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from GAIL.arrays import Columns, concatenate
-from GAIL.data.column_order import in_order, named_like
-from GAIL.data.pack import Pack
-from GAIL.data.record import End, Record, is_observation, unknown_endings
+from GAIL.arrays import Array, Columns, concatenate
+from GAIL.data.episodes import Episodes
+from GAIL.data.record import Record, is_observation
 from GAIL.errors import InputError
+from GAIL.spaces import Spaces
+from GAIL.spaces.fitting import column_order, leaves_by_role, plain_name
 from GAIL.terminal import logger
 
 log = logger(__name__)
 
 
-def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
+def joined(packs: Sequence[Episodes], names: Sequence[object] = ()) -> Episodes:
     """Join packs in order. No episode runs on from one into the next."""
     named = zip(packs, names or [f"part {i + 1}" for i in range(len(packs))], strict=True)
-    filled = [(pack, name) for pack, name in named if len(pack.rows["dones"])]
+    filled = [(pack, name) for pack, name in named if len(pack.columns()["dones"])]
     if len(filled) < 2:
         return filled[0][0] if filled else packs[0]
     if spaces := next((pack.record.spaces for pack, _ in filled if pack.record.spaces), None):
@@ -28,32 +29,19 @@ def join_packs(packs: Sequence[Pack], names: Sequence[object] = ()) -> Pack:
     filled = [(named_like(pack, model[0].record), name) for pack, name in filled]
     for pack, name in filled:
         _check_alike(*model, pack, name)
-    packs = [closed(pack) for pack, _ in filled[:-1]] + [filled[-1][0]]
-    return Pack(
-        concatenate(_same_columns([pack.rows for pack in packs])),
-        concatenate([pack.endings for pack in packs]),
+    packs = [pack.closed() for pack, _ in filled[:-1]] + [filled[-1][0]]
+    return Episodes(
+        concatenate(_same_columns([pack.columns() for pack in packs])),
+        concatenate([pack.endings() for pack in packs]),
         _joint_record([pack.record for pack in packs]),
     )
 
 
-def closed(pack: Pack) -> Pack:
-    """Mark an unfinished last episode as cut."""
-    dones = pack.rows["dones"]
-    if not len(dones) or dones[-1]:
-        return pack
-    cut = unknown_endings(pack.rows, 1)
-    cut["ends"][:] = End.CUT
-    rows = pack.rows | {"dones": np.append(dones[:-1], True)}
-    marked = pack.record.ends_marked and bool(dones.any())
-    record = dataclasses.replace(pack.record, ends_marked=marked)
-    return Pack(rows, concatenate([pack.endings, cut]), record)
-
-
-def _check_alike(first: Pack, first_name: object, other: Pack, other_name: object) -> None:
+def _check_alike(first: Episodes, first_name: object, other: Episodes, other_name: object) -> None:
     ours: object
     theirs: object
     ours, theirs = (
-        {k: v.shape[1:] for k, v in pack.rows.items() if is_observation(k) or k == "actions"}
+        {k: v.shape[1:] for k, v in pack.columns().items() if is_observation(k) or k == "actions"}
         for pack in (first, other)
     )
     a = first.record.spaces
@@ -125,3 +113,33 @@ def _joint_record(records: list[Record]) -> Record:
         ends_marked=all(record.ends_marked for record in records),
         rewards_known=all(record.rewards_known for record in records),
     )
+
+
+def in_order(pack: Episodes, spaces: Spaces) -> Episodes:
+    """Return the pack with its columns as the spaces have them. They keep their names."""
+    stored = leaves_by_role(pack.record.spaces) if pack.record.spaces else {}
+    for role, leaves in leaves_by_role(spaces).items():
+        names = getattr(pack.record, f"{role}_names")
+        if names and len(stored.get(role, [])) < 2:  # Stored keys have their order already.
+            pack = _reordered(pack, role, column_order(names, leaves, role))
+    return pack
+
+
+def named_like(pack: Episodes, other: Record) -> Episodes:
+    """Return the pack with its columns in the other's order, where both have the same names."""
+    for role in ("state", "action"):
+        ours, theirs = (getattr(x, f"{role}_names") or [] for x in (pack.record, other))
+        places = {plain_name(name): i for i, name in enumerate(ours)}
+        if ours != theirs and sorted(places) == sorted(map(plain_name, theirs)):
+            pack = _reordered(pack, role, np.array([places[plain_name(x)] for x in theirs]), theirs)
+    return pack
+
+
+def _reordered(pack: Episodes, role: str, order: Array, names: list[str] | None = None) -> Episodes:
+    rows, endings, record = pack.parts()
+    names = names or [getattr(record, f"{role}_names")[i] for i in order]
+    if (np.diff(order) != 1).any():
+        rows = rows | {f"{role}s": rows[f"{role}s"][:, order]}
+        if role == "state":
+            endings = endings | {"final_states": endings["final_states"][:, order]}
+    return Episodes(rows, endings, dataclasses.replace(record, **{f"{role}_names": names}))  # type: ignore[arg-type]

@@ -1,20 +1,20 @@
 """GAILMem: the store for expert and agent transitions alike."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take
-from GAIL.data.columns import as_column, single_row, stand_dims
+from GAIL.data.columns import Table, as_column, single_row, stand_dims
+from GAIL.data.episodes import Episodes
 from GAIL.data.global_seed import global_seed
-from GAIL.data.joining import closed, join_packs
+from GAIL.data.joining import joined
 from GAIL.data.npz import check_dataset_fits
-from GAIL.data.pack import Pack, natural_order, read_pack, write_pack
-from GAIL.data.record import FIVE, Record, is_observation, moved_endings, unknown_endings
-from GAIL.data.table import Table
+from GAIL.data.pack import natural_order, read_pack, write_pack
+from GAIL.data.record import FIVE, Record, moved_endings, unknown_endings
 from GAIL.errors import InputError, MissingFileError
 from GAIL.files import PathLike, as_path
 
@@ -37,12 +37,14 @@ class _Column:
         memory._replace(self._name, rows)
 
 
-class GAILMem:
+class GAILMem(Episodes):
     """Rows of (state, actorProb, action, reward, done), in episode order.
 
     Beside those five, rows may have images and action masks. `endings` has a row for each
     finished episode: how it ended, its reset seed and its last observation.
     """
+
+    _rng: np.random.Generator | None = None
 
     def __init__(self, seed: Seed = None) -> None:
         """Make an empty store. Without a seed, sampling follows `random` or `numpy.random`."""
@@ -138,7 +140,7 @@ class GAILMem:
         """Write `pack-<memNum>.npz` into the folder, never over another, and return its path."""
         if not self.memNum:
             raise InputError("The store is empty, so there is nothing to save. Add rows first.")
-        return write_pack(Path(dir, f"pack-{self.memNum}.npz"), self.pack())
+        return write_pack(Path(dir, f"pack-{self.memNum}.npz"), self)
 
     def loadMemFile(self, dir: PathLike) -> None:
         """Replace the contents with a pack, or a folder of them. A failure changes nothing."""
@@ -149,31 +151,16 @@ class GAILMem:
         check_dataset_fits(files)
         packs = {file: read_pack(file) for file in files}
         files.sort(key=lambda file: packs[file].record.created or 0)
-        self._adopt(join_packs([packs[file] for file in files], files))
+        self._adopt(joined([packs[file] for file in files], files))
 
     @classmethod
-    def from_pack(cls, pack: Pack) -> "GAILMem":
-        """Wrap columns that are already checked, without copying them."""
-        memory = cls()
-        memory._adopt(pack)
-        return memory
-
-    @classmethod
-    def join(cls, parts: Sequence["GAILMem"], names: Sequence[object] = ()) -> "GAILMem":
+    def join(cls, parts: Sequence[Episodes], names: Sequence[object] = ()) -> "GAILMem":
         """Return the stores' rows one after another. `names` label them in an error."""
-        return cls.from_pack(join_packs([part.pack() for part in parts], names)) if parts else cls()
-
-    def pack(self) -> Pack:
-        """Return views of everything in the store."""
-        return Pack(self.columns(), self.endings(), self.record)
+        return cls.of(joined(parts, names)) if parts else cls()
 
     def columns(self) -> Columns:
         """Return a view of every column."""
         return self._rows.columns() or {name: self._column(name) for name in FIVE}
-
-    def observations(self) -> Columns:
-        """Return `states` and the images."""
-        return {name: column for name, column in self.columns().items() if is_observation(name)}
 
     def endings(self) -> Columns:
         """Return the per-episode columns: `ends`, `seeds`, `final_states` and so on."""
@@ -183,33 +170,6 @@ class GAILMem:
         if not np.array_equal(ended, self._endings["row"]):
             self._endings = Table(moved_endings(self._endings.columns(), ended, self.columns()))
         return {name: column for name, column in self._endings.columns().items() if name != "row"}
-
-    def episode_slices(self) -> list[slice]:
-        """Return each episode's rows. An unfinished last one counts."""
-        bounds = np.unique([0, *(np.flatnonzero(self.dones) + 1), self.memNum]).tolist()
-        return list(map(slice, bounds, bounds[1:]))
-
-    def episode_lengths(self) -> Array:
-        return np.array([rows.stop - rows.start for rows in self.episode_slices()], np.int64)
-
-    def episode_returns(self) -> Array:
-        """Return each episode's return, with NaN where it is unknown."""
-        starts = np.array([rows.start for rows in self.episode_slices()], np.int64)
-        returns: Array = np.add.reduceat(self.rewards, starts, dtype=np.float64)
-        if not self.record.rewards_known:
-            returns[:] = np.nan
-        stated = self.endings()["returns"]
-        np.copyto(returns[: len(stated)], stated, where=~np.isnan(stated))
-        return returns
-
-    def select_episodes(self, indices: Iterable[int]) -> "GAILMem":
-        """Return a copy of the given episodes, in the given order."""
-        chosen = np.array(list(indices), np.int64)
-        slices = self.episode_slices()
-        rows = [np.arange(slices[i].start, slices[i].stop) for i in chosen]
-        pack = closed(self.pack())
-        columns = take(pack.rows, np.concatenate([np.zeros(0, np.int64), *rows]))
-        return self.from_pack(Pack(columns, take(pack.endings, chosen), pack.record))
 
     def _column(self, name: str) -> Array:
         if name in self._rows:
@@ -221,7 +181,7 @@ class GAILMem:
         if not self.memNum:  # The first column of an empty store says how many rows it has.
             blank: Columns = {key: np.zeros((len(column), 0), np.float32) for key in FIVE}
             blank |= {"rewards": np.zeros(len(column)), "dones": np.zeros(len(column), bool)}
-            self._adopt(Pack(blank, unknown_endings(blank, 0), Record(rewards_known=False)))
+            self._adopt(Episodes(blank, unknown_endings(blank, 0), Record(rewards_known=False)))
         if len(column) != self.memNum:
             raise InputError(
                 f"GAILMem.{name}: {len(column)} rows were given, and the store has {self.memNum}. "
@@ -247,10 +207,11 @@ class GAILMem:
             seed = global_seed.draw()
         return np.random.default_rng(self._rng if seed is None else seed)
 
-    def _adopt(self, pack: Pack) -> None:
+    def _adopt(self, episodes: Episodes) -> None:
+        rows, endings, record = episodes.parts()
         self.clearMem()
-        if len(pack.rows["dones"]):
-            ended = np.flatnonzero(pack.rows["dones"])[: len(pack.endings["ends"])]
-            self._rows = Table(pack.rows)
-            self._endings = Table(pack.endings | {"row": ended})
-        self.record = dataclasses.replace(pack.record)
+        if len(episodes):
+            ended = np.flatnonzero(episodes.dones)[: len(endings["ends"])]
+            self._rows = Table(rows)
+            self._endings = Table(endings | {"row": ended})
+        self.record = dataclasses.replace(record)

@@ -6,13 +6,13 @@ import re
 import time
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from GAIL.arrays import Columns, first_nonfinite_row
 from GAIL.config.paths import found_paths, stored_paths
 from GAIL.data.columns import standard_columns
+from GAIL.data.episodes import Episodes
 from GAIL.data.npz import Archive, check_size, json_array, read_npz, reading_record, write_npz
 from GAIL.data.record import FIVE, NO_SEED, End, Record, is_observation, unknown_endings
 from GAIL.errors import InputError
@@ -24,19 +24,10 @@ log = logger(__name__)
 FORMAT_VERSION = 3
 
 
-class Pack(NamedTuple):
-    """What a pack holds."""
-
-    rows: Columns
-    endings: Columns
-    """One row for each true value of `dones`."""
-    record: Record
-
-
-def write_pack(path: Path, pack: Pack) -> Path:
+def write_pack(path: Path, pack: Episodes) -> Path:
     """Write a new file, with a number added to its name if that is taken. Return its path."""
-    arrays = {name: column for name, column in pack.rows.items() if _is_stored(name)}
-    endings = dict(pack.endings)
+    arrays = {name: column for name, column in pack.columns().items() if _is_stored(name)}
+    endings = dict(pack.endings())
     seeds = [None if seed == NO_SEED else seed for seed in endings.pop("seeds").tolist()]
     if not endings["final_known"].any():
         endings = {name: column for name, column in endings.items() if "final_" not in name}
@@ -53,7 +44,7 @@ def write_pack(path: Path, pack: Pack) -> Path:
     return create_file(path, lambda file: write_npz(file, arrays))
 
 
-def read_pack(path: Path, archive: Archive | None = None) -> Pack:
+def read_pack(path: Path, archive: Archive | None = None) -> Episodes:
     """Read and check a pack."""
     arrays, pickled = archive or read_npz(path)
     for name in ("states", "actions", "rewards", "dones"):
@@ -73,15 +64,15 @@ def read_pack(path: Path, archive: Archive | None = None) -> Pack:
         rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
     if "record" not in arrays:
         try:
-            return Pack(rows, _endings(rows, arrays), Record())
+            return Episodes(rows, _endings(rows, arrays), Record())
         except ValueError as error:  # Other programs use these names for other things.
             log.warning("%s: %s, so how its episodes ended is not known.", path, error)
-            return Pack(rows, _endings(rows, {}), Record())
+            return Episodes(rows, _endings(rows, {}), Record())
     with reading_record(path, arrays["record"], FORMAT_VERSION) as values:
         seeds = [NO_SEED if seed is None else seed for seed in values.get("seeds", [])]
         if seeds:
             arrays = arrays | {"episode_seeds": np.array(seeds, np.int64)}
-        return Pack(
+        return Episodes(
             rows, _endings(rows, arrays), Record.from_json(found_paths(values, path.parent))
         )
 

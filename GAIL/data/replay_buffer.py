@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take, with_prefix
-from GAIL.data.linked_rows import NONE, LinkedRows, rows_and_finals
+from GAIL.data.episodes import Episodes
 from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
 from GAIL.data.record import End, Record, is_observation, unknown_endings
+from GAIL.data.transitions import NONE, LinkedRows, rows_and_finals
 from GAIL.errors import InputError
 
 _FAN = 16
@@ -76,7 +76,7 @@ class ReplayBuffer(LinkedRows):
         """The number of rows that can be drawn."""
         return round(self._trees["active"].total)
 
-    def add(self, rollout: GAILMem) -> Array:
+    def add(self, rollout: Episodes) -> Array:
         """Append a GAILMem's rows, and return its slots.
 
         Where a Collector's batch cut an episode, it goes on in the next batch.
@@ -169,9 +169,9 @@ class ReplayBuffer(LinkedRows):
         endings = unknown_endings(rows, len(finals)) | with_prefix("final_", last)
         endings["ends"] = self._ends[finals]
         endings["final_known"][:] = True
-        return GAILMem.from_pack(Pack(rows, endings, self.record))
+        return GAILMem.of(Episodes(rows, endings, self.record))
 
-    def state(self) -> Columns:
+    def save(self) -> Columns:
         """Return views of the filled part, for a checkpoint."""
         used = slice(min(self._written, self.capacity))
         return {

@@ -8,10 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from GAIL.collecting.diagnostics import mended
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
-from GAIL.data.corrections import corrected_rows
+from GAIL.data.episodes import corrected_rows
 from GAIL.data.fitting import fit
 from GAIL.data.memory import GAILMem
 from GAIL.data.pack import write_pack
@@ -20,8 +19,9 @@ from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.files import PathLike, as_path, create_file
 from GAIL.formats.loading import load_with_formats
-from GAIL.formats.minari_writer import write_minari
+from GAIL.formats.minari_dataset import write_minari
 from GAIL.formats.tables.csv_writer import to_csv
+from GAIL.playing.diagnostics import mended
 from GAIL.terminal import logger
 
 log = logger(__name__)
@@ -86,7 +86,7 @@ def convert(
         return write_minari(memory, target), memory
     if kind == "csv":
         return create_file(target if is_file else target / "episodes.csv", to_csv(memory)), memory
-    return (write_pack(target, memory.pack()) if is_file else memory.saveMemtoFile(target)), memory
+    return (write_pack(target, memory) if is_file else memory.saveMemtoFile(target)), memory
 
 
 def _for_env(memory: GAILMem, source: EnvSource | None, mend: bool) -> GAILMem:
@@ -94,10 +94,11 @@ def _for_env(memory: GAILMem, source: EnvSource | None, mend: bool) -> GAILMem:
     if not source:
         raise InputError("That needs the env, and the data does not name one. Give it with --env.")
     with closing(source.open()) as opened:
-        memory = fit(memory, opened.spaces, opened.step_limit, "The data", str(source))
+        fitted = fit(memory, opened.spaces, opened.step_limit, "The data", str(source))
         if mend:
-            memory, done = mended(memory, opened.spaces, opened.step_limit, source.knowing(opened))
+            fitted, done = mended(fitted, opened.spaces, opened.step_limit, source.knowing(opened))
             log.warning("%s", "\n".join(done))
+    memory = GAILMem.of(fitted)
     memory.record.env = source.name
     memory.record.env_kwargs = source.kwargs
     memory.record.adapters = source.adapters.adapters()

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from GAIL.collecting import recording
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import EnvLike
 from GAIL.envs.players import PlayerLike
 from GAIL.errors import InputError
 from GAIL.files import PathLike
+from GAIL.playing import recording
 from GAIL.terminal import quoted
 
 

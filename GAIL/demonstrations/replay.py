@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from GAIL.collecting.action_replay import ActionReplay
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.memory import GAILMem
@@ -14,6 +13,7 @@ from GAIL.envs.finding import EnvLike, named_env, spaces_of
 from GAIL.errors import InputError
 from GAIL.files import PathLike
 from GAIL.formats.loading import Demos, load_with_formats
+from GAIL.playing.action_replay import ActionReplay
 from GAIL.reports.film import Film
 from GAIL.reports.video import check_video_path, write_video
 from GAIL.terminal import logger

@@ -4,16 +4,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from GAIL.collecting.collector import check_episodes
-from GAIL.collecting.recording import tell_notices
-from GAIL.collecting.run_env import env_of_run, folder_of
-from GAIL.collecting.seeds import fresh_seeds, launch_seed
 from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.errors import InputError
 from GAIL.files import PathLike
+from GAIL.playing.recording import fresh_seeds, launch_seed, tell_notices
+from GAIL.playing.run_env import env_of_run, folder_of
 from GAIL.policy.acting import load_policy
+from GAIL.rollouts.collector import check_episodes
 from GAIL.runs.reward import load_reward
 from GAIL.spaces.fitting import check_policy_fits
 from GAIL.terminal import logger

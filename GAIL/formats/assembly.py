@@ -7,8 +7,8 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns, first_nonfinite_row
 from GAIL.data.columns import check_lengths, stand_dims, standard_columns
+from GAIL.data.episodes import Episodes
 from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
 from GAIL.data.record import NO_SEED, End, Record, unknown_endings
 from GAIL.errors import InputError
 from GAIL.formats.roles import MARKS
@@ -46,7 +46,7 @@ def from_steps(
     rows = standard_columns(blanks | known, source)
     rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
     endings = unknown_endings(rows, int(rows["dones"].sum()))
-    return GAILMem.from_pack(Pack(rows, endings, Record(rewards_known=rewards is not None)))
+    return GAILMem.of(Episodes(rows, endings, Record(rewards_known=rewards is not None)))
 
 
 def from_episodes(source: object, episodes: Iterable[EpisodeArrays]) -> GAILMem:

@@ -49,16 +49,16 @@ def of_arrays(source: object, arrays: Mapping[str, Any]) -> Fields:
     )
 
 
-class Episodes(list[Any]):
+class PerEpisode(list[Any]):
     """Says that a list has one entry for each episode, even if they are of one length."""
 
 
 def as_values(source: object, name: str, value: Any) -> Values:
-    if isinstance(value, Episodes):
+    if isinstance(value, PerEpisode):
         return [_array(source, f"{name} of episode {i}", x) for i, x in enumerate(value)]
     listed = isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object)
     if listed and len(value) and all(map(_has_rows, value)) and len(set(map(len, value))) > 1:
-        return as_values(source, name, Episodes(value))
+        return as_values(source, name, PerEpisode(value))
     return _array(source, name, value)
 
 

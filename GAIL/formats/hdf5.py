@@ -11,7 +11,7 @@ from GAIL.arrays import Array
 from GAIL.data.memory import GAILMem
 from GAIL.data.npz import check_size
 from GAIL.errors import InputError, require
-from GAIL.formats.fields import Episodes, Fields, of_arrays, transposed
+from GAIL.formats.fields import Fields, PerEpisode, of_arrays, transposed
 from GAIL.formats.interface import Candidate, Found
 from GAIL.formats.named_arrays import read_fields
 from GAIL.spaces.tree import MAX_DEPTH
@@ -111,7 +111,7 @@ def _d3rlpy(path: Path, arrays: dict[str, Any]) -> Fields:
 
 
 def _of_episodes(path: Path, episodes: list[dict[str, Any]]) -> Fields:
-    return of_arrays(path, {name: Episodes(x) for name, x in transposed(path, episodes).items()})
+    return of_arrays(path, {name: PerEpisode(x) for name, x in transposed(path, episodes).items()})
 
 
 def _tianshou(path: Path, opened: Any, arrays: dict[str, Any]) -> Fields:

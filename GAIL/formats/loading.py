@@ -134,7 +134,7 @@ class _Search:
                 refusals.append(error)
                 self._skipped.append(source)
                 continue
-            if not memory.memNum:
+            if not len(memory):
                 raise InputError(f"{source} has no rows. Delete it, or record it again.")
             parts.append((source, name, memory))
         if refusals and not parts:

@@ -34,7 +34,7 @@ def read_any_npz(file: Candidate) -> tuple[str, GAILMem]:
                 needed = {"states", "actions", "rewards", "dones"} & set(pickled)
                 arrays |= {name: np.array(archive[name].tolist()) for name in needed}
         unread = [name for name in pickled if name not in arrays]
-        return "pack", GAILMem.from_pack(read_pack(path, Archive(arrays, unread)))
+        return "pack", GAILMem.of(read_pack(path, Archive(arrays, unread)))
     if {"obs", "acts", "indices"} <= arrays.keys() and not file.choice:
         return "imitation", read_imitation_npz(path, arrays)
     name = "stable-baselines" if {"obs", "episode_starts"} <= names else "npz"

@@ -14,7 +14,7 @@ from GAIL.data.memory import GAILMem
 from GAIL.data.pack import natural_order, needs_pickle
 from GAIL.errors import InputError
 from GAIL.files import as_text
-from GAIL.formats.fields import Episodes, Fields, flattened, of_arrays, transposed
+from GAIL.formats.fields import Fields, PerEpisode, flattened, of_arrays, transposed
 from GAIL.formats.interface import Candidate, Found
 from GAIL.formats.named_arrays import read_fields
 from GAIL.formats.roles import NoStatesError, role_of
@@ -59,7 +59,7 @@ def fields_of(source: object, content: Any) -> Fields:
     if isinstance(content, tuple) and not any(map(_is_step, content)):  # As (states, actions).
         return _of_lists(source, {str(i): x for i, x in enumerate(content)})
     if all(map(_is_pair, content)) and any(len(x[0]) > 1 for x in content):  # Godot RL Agents.
-        observations, actions = map(Episodes, zip(*content, strict=True))
+        observations, actions = map(PerEpisode, zip(*content, strict=True))
         return of_arrays(source, {"observations": observations, "actions": actions})
     content = [
         x["steps"]
@@ -72,10 +72,12 @@ def fields_of(source: object, content: Any) -> Fields:
     ]
     if all(isinstance(x, list) and x and _is_step(x[0]) for x in content):
         episodes = [transposed(source, list(map(_as_dict, steps))) for steps in content]
-        return of_arrays(source, {k: Episodes(v) for k, v in transposed(source, episodes).items()})
+        return of_arrays(
+            source, {k: PerEpisode(v) for k, v in transposed(source, episodes).items()}
+        )
     columns = transposed(source, list(map(_as_dict, content)))
     if _are_episodes(columns):
-        return _of_lists(source, {name: Episodes(values) for name, values in columns.items()})
+        return _of_lists(source, {name: PerEpisode(values) for name, values in columns.items()})
     fields = _of_lists(source, columns)
     fields.is_table = True
     return fields
@@ -182,7 +184,7 @@ def _split(source: object, name: str, value: Any) -> list[tuple[str, Any]]:
         parts = transposed(source, value)
     elif isinstance(value[0], list) and value[0] and isinstance(value[0][0], Mapping):
         by_episode = transposed(source, [transposed(source, steps) for steps in value])
-        parts = {key: Episodes(x) for key, x in by_episode.items()}
+        parts = {key: PerEpisode(x) for key, x in by_episode.items()}
     else:
         return [(name, value)]
     return [(f"{name}.{key}", part) for key, part in parts.items()]

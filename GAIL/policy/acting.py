@@ -11,7 +11,6 @@ from GAIL.errors import InputError, MissingFileError, describe
 from GAIL.files import PathLike, as_path, which_run
 from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.graph import collecting_graph
-from GAIL.policy.heads.flow import FlowHead
 from GAIL.policy.likelihood import Likelihood, distribution_graph
 from GAIL.spaces.agents import Decisions, Share
 from GAIL.spaces.ignored_keys import keys_of
@@ -42,7 +41,7 @@ class Policy:
         self._session = onnx_session(collecting_graph(data))
         self._quick = None
         """Most steps follow an earlier plan, and need no planner."""
-        if data.head.steps_ahead > 1:
+        if data.head.carried_size(data.spaces.action, data.weights):
             self._quick = onnx_session(collecting_graph(data, plans=False))
         self.carried: dict[int, Array] = {}
         """For each agent in mid-episode, its memory, earlier frames and plan."""
@@ -88,6 +87,29 @@ class Policy:
             self.reset(np.flatnonzero(starts).tolist())
         return self.spaces.action.to_tree(self._acted(batch, action_masks, deterministic))
 
+    def predict(
+        self,
+        observation: Any,
+        state: Array | None = None,
+        episode_start: Any = None,
+        deterministic: bool | None = None,
+        action_masks: Any = None,
+    ) -> tuple[Any, Array | None]:
+        """Act on one observation or a stack, as Stable-Baselines3's models do.
+
+        The state that it returns is its memory, if it has one. Without `state`, it keeps its own.
+        """
+        if state is not None:
+            self.carried = dict(enumerate(state))
+        if episode_start is not None:
+            self.reset(np.flatnonzero(episode_start).tolist())
+        if self.spaces.observation.is_stacked(observation):
+            actions = self.act_batch(observation, action_masks, None, deterministic)
+        else:
+            actions = self.act(observation, deterministic, action_masks)
+        carried = [self.carried[agent] for agent in sorted(self.carried)]
+        return actions, np.stack(carried) if carried else None
+
     def probabilities(self, observation: Any, action_mask: Any = None) -> Any:
         """Return each choice's probability in sampled play, or a list with those of each branch.
 
@@ -119,9 +141,8 @@ class Policy:
             feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
         if spec.continuous:
             feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
-        if isinstance(head := self.data.head, FlowHead):
-            noise = self._noise(self._rng.normal, rows, self._widths["plan_noise"], False)
-            feed["plan_noise"] = noise * head.greedy_noise if greedy else noise
+        for name, scale in self.data.head.noise_inputs(greedy).items():
+            feed[name] = self._noise(self._rng.normal, rows, self._widths[name], False) * scale
         if "escape" in self._widths:  # A policy that samples is never stuck for good.
             feed["escape"] = self._noise(self._rng.gumbel, rows, spec.choices, not greedy)
         if self._blank.size:

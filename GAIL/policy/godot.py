@@ -117,7 +117,11 @@ def _check_carries(policy: PolicyData) -> None:
     if policy.spaces.observation.images:
         cause = "sees images, and the plugin feeds only a list of numbers. Train one on those."
     elif policy.carried_size:
-        flags = "--chunk 1" if policy.head.steps_ahead else "no --memory and no --frames"
+        flags = (
+            "--chunk 1"
+            if policy.head.carried_size(spec, policy.weights)
+            else "no --memory and no --frames"
+        )
         cause = f"remembers earlier steps, and the plugin carries nothing. Train one with {flags}."
     elif policy.needs_masks:
         cause = "relies on action masks, and the plugin has none. Train one in a game without them."

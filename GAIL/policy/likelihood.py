@@ -28,7 +28,7 @@ class _Noting(Sampler):
 
 def distribution_graph(policy: PolicyData) -> bytes:
     """Its output `distribution` has each choice's log-probability, and then the means."""
-    if policy.head.steps_ahead:
+    if not policy.head.has_density:
         raise InputError(
             "A flow policy draws its plans, so its actions have no probabilities to read. "
             "Train one with --head gaussian."

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from GAIL.collecting.evaluation import DEFAULT_SEED, Evaluation, evaluate, player_of
-from GAIL.collecting.run_env import env_of_run, folder_of
 from GAIL.config import Config
 from GAIL.config.adapters import Names
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.players import PlayerLike
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
+from GAIL.evaluation import significance
 from GAIL.files import PathLike, replace_file, which_run
 from GAIL.formats.loading import Demos
 from GAIL.formatting import as_html, as_return
-from GAIL.measures import significance
+from GAIL.playing.run_env import env_of_run, folder_of
+from GAIL.playing.scoring import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.reports.page import Page, check_page_path
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
@@ -214,7 +214,7 @@ def _differing(groups: list[list[Any]]) -> dict[str, list[Any]]:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    return config.settings() | {"out": None} | ({"steps": None} if config.open_ended else {})
+    return config.settings() | {"out": None}
 
 
 def _shown(value: Any) -> str:

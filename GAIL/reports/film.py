@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns
-from GAIL.collecting.action_replay import ActionReplay
-from GAIL.collecting.collector import Collector
-from GAIL.collecting.experts import find_expert
 from GAIL.data.memory import GAILMem
 from GAIL.envs.players import PlayerLike
 from GAIL.envs.source import EnvSource
 from GAIL.errors import GailError
+from GAIL.playing.action_replay import ActionReplay
+from GAIL.playing.experts import find_expert
 from GAIL.policy.acting import Policy
+from GAIL.rollouts.collector import Collector
 from GAIL.spaces.agents import Decisions
 from GAIL.spaces.observations import channels_first, is_image
 from GAIL.terminal import logger

@@ -8,11 +8,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from GAIL.collecting.diagnostics import warnings_about
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.action_kinds import discrete_first
-from GAIL.data.corrections import corrected_rows
+from GAIL.data.episodes import corrected_rows
 from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
@@ -20,6 +19,7 @@ from GAIL.envs.finding import EnvLike, named_env, spaces_of
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
 from GAIL.formats.loading import Demos, load_with_formats
+from GAIL.playing.diagnostics import warnings_about
 from GAIL.spaces import Spaces
 from GAIL.terminal import logger, warnings_kept
 
@@ -125,13 +125,13 @@ def _against_env(
         except InputError as error:
             log.warning("Wrong env, or wrong columns. %s", error)
             return memory, record.spaces, None, None
-        return fitted, opened.spaces, opened.step_limit, source.knowing(opened)
+        return GAILMem.of(fitted), opened.spaces, opened.step_limit, source.knowing(opened)
 
 
 def _action_use(memory: GAILMem, spaces: Spaces) -> list[dict[str, Any]]:
     spec = spaces.action
     use = []
-    actions = discrete_first(memory.pack(), spec).rows["actions"]
+    actions = discrete_first(memory, spec).actions
     for i, column in enumerate(actions.reshape(len(memory), -1).T):
         entry: dict[str, Any]
         if i < len(spec.branches):

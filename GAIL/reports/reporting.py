@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from GAIL.collecting.collector import Collector
-from GAIL.collecting.evaluation import DEFAULT_SEED
-from GAIL.collecting.run_env import env_of_run
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
+from GAIL.data.checks import find_faults
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import describe_reading
 from GAIL.envs.finding import EnvLike
@@ -23,13 +21,15 @@ from GAIL.errors import GailError, InputError
 from GAIL.files import PathLike, replace_file
 from GAIL.formats.loading import load_demos
 from GAIL.formatting import as_return
-from GAIL.measures.data_checks import find_faults
+from GAIL.playing.run_env import env_of_run
+from GAIL.playing.scoring import DEFAULT_SEED
 from GAIL.policy.acting import load_policy
 from GAIL.reports import plots as figures
 from GAIL.reports.film import policy_clip
 from GAIL.reports.inspection import Inspection, examined
 from GAIL.reports.page import Page, check_page_path
 from GAIL.reports.video import write_video
+from GAIL.rollouts.collector import Collector
 from GAIL.runs.advice import conclusion
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics

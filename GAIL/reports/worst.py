@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from GAIL.collecting.action_replay import ActionReplay
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import NO_SEED
 from GAIL.envs.source import EnvSource
 from GAIL.files import unused_name
+from GAIL.playing.action_replay import ActionReplay
 from GAIL.reports.film import Film
 from GAIL.reports.video import write_video
 

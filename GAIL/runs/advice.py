@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from GAIL.data.checks import GRAVE
 from GAIL.formatting import as_return
-from GAIL.measures.data_checks import GRAVE
 from GAIL.terminal import quoted
 
 _VERDICTS = {
@@ -22,6 +22,7 @@ _STOPS = {
     "plateau": "the policy had stopped improving, short of playing like the demonstrations",
     "limit": "that is the most that a run takes by itself",
     "minutes": "its --minutes were up",
+    "callback": "its callback said so",
     "steps": "those were its --steps",
 }
 

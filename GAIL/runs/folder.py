@@ -10,13 +10,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from GAIL.config import Config, read_settings, read_toml
+from GAIL.config import FORMAT_VERSION, Config, read_settings, read_toml
 from GAIL.config.paths import found_paths, stored_paths
 from GAIL.errors import InputError, describe
 from GAIL.files import as_path, check_writable, replace_file, which_run
 from GAIL.runs.migration import migrated_settings, old_defaults
 
-FORMAT_VERSION = 3
 _LOCK = ".lock"
 
 
@@ -93,7 +92,7 @@ class RunFolder:
             lock.release()
 
     def write_config(self, config: Config) -> None:
-        movable = config.replace(**stored_paths(config.chosen(), self.path))
+        movable = config.replace(**stored_paths(config.settings(), self.path))
         replace_file(self.path / "config.toml", movable.to_toml())
 
     def read_config(self) -> Config:
@@ -105,7 +104,7 @@ class RunFolder:
 
     def config_to_train(self, kept: Collection[str] = ()) -> Config:
         """Return the settings with today's defaults for an earlier recipe's, unless `kept`."""
-        stored = self.read_config().chosen()
+        stored = self.read_config().settings()
         dropped = {*old_defaults(read_toml(self.path / "config.toml"))} - {*kept}
         return Config.of({name: value for name, value in stored.items() if name not in dropped})
 

@@ -1,17 +1,19 @@
 """Brings the settings and checkpoints of earlier releases into today's form."""
 
+import itertools
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from GAIL.arrays import Columns, under_prefix, with_prefix
+from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.errors import InputError
 from GAIL.policy import version_2
 from GAIL.policy.file import read_policy
 from GAIL.runs.checkpoints import Checkpoint
+from GAIL.spaces.encoding import Encoding
 
 _IMPLIED_IN_0_1 = {"head": "gaussian"}
 _REMOVED = (
@@ -59,18 +61,32 @@ def old_architecture(config: Config, policy: Path) -> dict[str, Any]:
     if config.head == "flow":
         head |= {"chunk": config.chunk, "noise": config.plan_noise or 1.0}
         head["planner"] = version_2.PLANNER
-    encoding = config.encoding._replace(attends=False)
+    encoding = Encoding.of(config)._replace(attends=False)
     with suppress(InputError):  # Resuming is also how a damaged policy is restored.
         encoding = read_policy(policy).encoding
     return {"encoding": encoding._asdict(), "head": head}
 
 
-def migrated_checkpoint(checkpoint: Checkpoint, fresh: Columns, weights: Columns) -> Checkpoint:
+def migrated_state(checkpoint: Checkpoint, config: Config) -> Columns:
+    """Return an earlier checkpoint's arrays under today's names."""
+    state = checkpoint.state
+    if checkpoint.version < 3:
+        for old, new in (
+            ("discriminator/network/", "discriminator/"),
+            ("endings/", "ending_classifier/"),
+        ):
+            if f"{old}weights" in state:
+                layers = _layers(state.pop(f"{old}weights"), config.disc_hidden)
+                state |= with_prefix(f"{new}weights/", layers)
+                state |= {new + name: state.pop(old + name) for name in ("m", "v", "t")}
+    return state
+
+
+def completed(state: Columns, fresh: Columns, weights: Columns) -> Columns:
     """Keep all that version 1 had learned, and take the parts that it lacked from `fresh`.
 
     `weights` have the shapes of today's policy. The envs start new episodes.
     """
-    state = dict(checkpoint.state)
     if "plan/jump" in weights and "actor/weights" in state:
         sizes = {name: weight.size for name, weight in weights.items()} | {"plan/spread": 1}
         kept = np.concatenate([np.full(sizes[name], name in weights) for name in sorted(sizes)])
@@ -79,10 +95,17 @@ def migrated_checkpoint(checkpoint: Checkpoint, fresh: Columns, weights: Columns
     if plan := under_prefix("fixed/plan/", state):
         layers = [plan[name].ravel() for name in sorted(plan) if name[-1].isdigit()]
         state["planner/weights"] = np.concatenate(layers)
-    experience = {
-        name: array
-        for name, array in checkpoint.experience.items()
-        if not name.startswith("lagging/")
-    }
-    state = {name: state.get(name, array) for name, array in fresh.items()}
-    return checkpoint._replace(state=state, experience=experience)
+    grown = ("buffer/", "selection/", "imitated/", "playing/")
+    return fresh | {k: x for k, x in state.items() if k in fresh or k.startswith(grown)}
+
+
+def _layers(flat: Array, hidden: tuple[int, ...]) -> Columns:
+    """Undo the optimiser's layout: biases, then matrices, in the order of their names."""
+    sizes = [0, *hidden, 1]
+    sizes[0] = (len(flat) - sum((a + 1) * b for a, b in itertools.pairwise(sizes))) // hidden[0]
+    shapes: dict[str, tuple[int, ...]] = {}
+    for i, shape in enumerate(itertools.pairwise(sizes)):
+        shapes |= {f"w{i}": shape, f"b{i}": shape[1:]}
+    names = sorted(shapes)
+    parts = np.split(flat, np.cumsum([np.prod(shapes[name]) for name in names])[:-1])
+    return {name: part.reshape(shapes[name]) for name, part in zip(names, parts, strict=True)}

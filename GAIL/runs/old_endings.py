@@ -3,10 +3,10 @@
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix
-from GAIL.data.memory import GAILMem
+from GAIL.data.episodes import Episodes
 from GAIL.data.normalisation import standard_units
 from GAIL.data.record import End
-from GAIL.measures.episodes import feature_values
+from GAIL.evaluation.summaries import feature_values
 from GAIL.spaces import Spaces
 
 _MOST_ROWS = 1024
@@ -19,7 +19,7 @@ _FARTHEST = 6.0
 class NearestEnding:
     """An ending is as good as it is near to one of the demonstrations' terminations."""
 
-    def __init__(self, demos: GAILMem, spaces: Spaces) -> None:
+    def __init__(self, demos: Episodes, spaces: Spaces) -> None:
         self._spaces = spaces
         rows = np.linspace(0, len(demos) - 1, min(len(demos), _MOST_ROWS)).astype(int)
         states = feature_values(take(demos.observations(), rows), spaces)
@@ -52,7 +52,7 @@ class NearestEnding:
         return float(np.linalg.norm((self._ends - x) * self._weight, axis=1).min())
 
 
-def _terminations(demos: GAILMem) -> Columns | None:
+def _terminations(demos: Episodes) -> Columns | None:
     endings = demos.endings()
     chosen = np.flatnonzero(endings["ends"] == End.TERMINATED)[:_MOST_ROWS]
     if not len(chosen):

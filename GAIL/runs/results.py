@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.errors import InputError
+from GAIL.evaluation.significance import Estimate
 from GAIL.formatting import as_html, as_return
-from GAIL.measures.significance import Estimate
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.runs.advice import conclusion
 from GAIL.runs.folder import RunFolder
@@ -102,7 +102,7 @@ def check_alike(folders: list[Path]) -> None:
     """Refuse to average seeds that differ in more than their seed, as after resuming one alone."""
     each = [RunFolder(folder).read_config() for folder in folders]
     for name in _COMPARED:
-        values = [config.chosen().get(name) for config in each]
+        values = [getattr(config, name) for config in each]
         if name == "steps" and not each[0].needs.env:  # Each clone finds its own.
             continue
         if odd := next(

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import itertools
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from GAIL.policy.graph import features_graph
 from GAIL.policy.layers import classifier_logits
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
+from GAIL.runs.migration import migrated_state
 from GAIL.runs.old_endings import NearestEnding
 from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Decisions
@@ -41,17 +41,17 @@ class Reward:
     def __init__(self, folder: RunFolder, policy: Policy, state: Columns) -> None:
         config = folder.read_config()
         self._policy = Policy(dataclasses.replace(policy.data, needs_masks=False), True)
-        self._gamma = config.gamma
+        self._gamma = config.tuned.gamma
         # The policy that was handed over may be an earlier one, with another encoder.
         seeing = dataclasses.replace(policy.data, weights=under_prefix("average/", state))
         self._session = onnx_session(features_graph(seeing))
         self._blank = np.zeros(seeing.encoding.carried_size(seeing.spaces), np.float32)
-        self._weights = _layers(state["discriminator/network/weights"], config.disc_hidden)
+        self._weights = under_prefix("discriminator/weights/", state)
         self._sees_actions = len(self._weights["w0"]) > seeing.encoder.size
         self._nearest = None
-        if "endings/weights" in state:
-            self._endings = _layers(state["endings/weights"], config.disc_hidden)
-            self._endings["w0"] *= state["endings/t"] > 0  # Untrained, it has no opinion.
+        if "ending_classifier/t" in state:
+            self._endings = under_prefix("ending_classifier/weights/", state)
+            self._endings["w0"] *= state["ending_classifier/t"] > 0  # Untrained, it has no opinion.
             self._log_ratio = float(state["endings/log_ratio"])
         else:
             demos = GAILMem()
@@ -120,12 +120,13 @@ def load_reward(run: PathLike) -> Reward:
     policy = load_policy(run, deterministic=True)
     folder = RunFolder(Path(run))
     checkpoint = read_latest_checkpoint(folder.checkpoints)
-    if not (checkpoint and "discriminator/network/weights" in checkpoint.state):
+    state = migrated_state(checkpoint, folder.read_config()) if checkpoint else {}
+    if "discriminator/t" not in state:
         raise InputError(
             f"{run} holds no discriminator. Give a run that learned from demonstrations with "
             "--algo ppo or dac, and that still has its checkpoints/."
         )
-    return Reward(folder, policy, checkpoint.state)
+    return Reward(folder, policy, state)
 
 
 class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -157,15 +158,3 @@ class LearnedReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         if self.has_wrapper_attr("action_masks"):
             mask = self.get_wrapper_attr("action_masks")
         self._before = copy.deepcopy((observation, mask() if callable(mask) else mask))
-
-
-def _layers(flat: Array, hidden: tuple[int, ...]) -> Columns:
-    """Undo the optimiser's layout: biases, then matrices, in the order of their names."""
-    sizes = [0, *hidden, 1]
-    sizes[0] = (len(flat) - sum((a + 1) * b for a, b in itertools.pairwise(sizes))) // hidden[0]
-    shapes: dict[str, tuple[int, ...]] = {}
-    for i, shape in enumerate(itertools.pairwise(sizes)):
-        shapes |= {f"w{i}": shape, f"b{i}": shape[1:]}
-    names = sorted(shapes)
-    parts = np.split(flat, np.cumsum([np.prod(shapes[name]) for name in names])[:-1])
-    return {name: part.reshape(shapes[name]) for name, part in zip(names, parts, strict=True)}

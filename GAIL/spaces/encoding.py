@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array
+from GAIL.config import Config
 from GAIL.spaces import Spaces
 from GAIL.spaces.observations import channels_first
 
@@ -89,6 +90,10 @@ class Encoding(NamedTuple):
     """Objects are pooled by attention, and in format version 2 by their maximum."""
     program: str = ""
     """A user's own encoder, which then replaces those for images and objects."""
+
+    @classmethod
+    def of(cls, config: Config) -> "Encoding":
+        return cls(config.frames, config.memory, config.image_size, flat_sensors=False)
 
     def sensors(self, spaces: Spaces) -> dict[str, Sensor]:
         """Their columns are counted among the numeric ones."""

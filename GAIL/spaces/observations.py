@@ -90,6 +90,12 @@ class ObservationSpec:
             ) from error
         return batch
 
+    def is_stacked(self, observations: Any) -> bool:
+        leaf = self.leaves[0]
+        if isinstance(observations, list) and leaf.path:
+            return True
+        return np.ndim(leaf.pick(observations)) > len(leaf.shape)
+
     def encode_stacked(self, observations: Any) -> Columns:
         """Return a vector env's observations as columns, after checking their shapes."""
         try:

@@ -1,16 +1,16 @@
 """Refuses settings that contradict each other or the data, or that would not fit in memory."""
 
 import math
+from collections.abc import Collection
 from pathlib import Path
 
 from GAIL.config import Config
 from GAIL.data.capacity import check_fits
-from GAIL.data.corrections import corrected_rows
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.memory import GAILMem
+from GAIL.data.episodes import Episodes, corrected_rows
 from GAIL.errors import InputError
 from GAIL.policy.file import PolicyData
-from GAIL.policy.heads.flow import FlowHead
+from GAIL.policy.heads import HEADS
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
@@ -30,7 +30,7 @@ def check_footprint(config: Config, spaces: Spaces) -> None:
     seen = 4 * spaces.observation.size + sum(math.prod(p.shape) for p in layouts.values())
     raw = 4 * spaces.observation.size + sum(map(math.prod, spaces.observation.images.values()))
     smaller = " or --image-size" if layouts else ""
-    drawn = config.round_steps + config.disc_steps * config.batch_size
+    drawn = config.round_steps + config.disc_steps * config.tuned.batch_size
     working = _COPIES * (config.round_steps * raw + drawn * config.frames * seen)
     check_fits("A round", working, f"Lower --round-steps, --batch-size, --frames{smaller}.")
     if config.needs.replay:
@@ -38,7 +38,7 @@ def check_footprint(config: Config, spaces: Spaces) -> None:
         # Last observations take slots too, but a run seldom fills more than its steps.
         slots = config.buffer_slots
         if not config.open_ended:
-            slots = min(slots, config.steps + config.round_steps)
+            slots = min(slots, config.tuned.steps + config.round_steps)
         what = f"A replay buffer of {slots:,} rows"
         check_fits(what, working + slots * slot, f"Lower --buffer-size{smaller}.")
 
@@ -82,7 +82,7 @@ def with_checked_head(
             "--head flow plans continuous actions, and learns them from demonstrations. This run "
             "has none, so leave --head out."
         )
-    if config.needs.env and (config.clone_steps == 0 or not config.bc_weight):
+    if config.needs.env and (config.clone_steps == 0 or not config.tuned.bc_weight):
         raise InputError(
             "The flow head learns to plan only by cloning. Leave out --bc-weight 0 and "
             "--clone-steps 0, or give --head gaussian."
@@ -92,13 +92,11 @@ def with_checked_head(
     return config.replace(chunk=1) if config.subsample > 1 else config
 
 
-def shaped_like(config: Config, start: PolicyData) -> Config:
+def shaped_like(config: Config, given: Collection[str], start: PolicyData) -> Config:
     shape = {name: x for name, x in start.encoding._asdict().items() if hasattr(config, name)}
-    shape |= {"hidden": start.layer_sizes[:-1], "head": start.head.name}
-    if isinstance(start.head, FlowHead):
-        shape |= {"chunk": start.head.chunk, "plan_noise": start.head.noise}
-    for name, wanted in config.chosen().items():
-        if shape.get(name, wanted) != wanted and not config.leaves_open(name):
+    shape |= {"hidden": start.layer_sizes[:-1], **start.head.settings()}
+    for name, wanted in config.settings().items():
+        if name in given and shape.get(name, wanted) != wanted and not config.leaves_open(name):
             flag = flag_of(name)
             raise InputError(
                 f"{config.init_from} has {flag} {shape[name]}, and a run that starts from it keeps "
@@ -107,7 +105,11 @@ def shaped_like(config: Config, start: PolicyData) -> Config:
     return config.replace(**shape)
 
 
-def check_objective(config: Config, memory: GAILMem | None) -> None:
+def check_objective(config: Config, memory: Episodes | None) -> None:
+    if config.head not in ("auto", *HEADS):
+        raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
+    if config.memory and config.subsample > 1:
+        raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
     if memory is None and (config.needs.demos or config.gail_weight):
         raise InputError(
             "There are no demonstrations. Give some with --demos (`gail record` makes them), or "

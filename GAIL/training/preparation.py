@@ -2,35 +2,36 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from GAIL import recipe
-from GAIL.collecting.diagnostics import warnings_about
-from GAIL.collecting.recording import record, tell_notices
-from GAIL.collecting.run_env import folder_of, in_order_of_run
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
+from GAIL.data.checks import over_the_limit
 from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.episodes import Episodes
 from GAIL.data.fitting import fit, guess_spaces
-from GAIL.data.memory import GAILMem
 from GAIL.data.record import Record
 from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike, absolute, named_env, spaces_of
 from GAIL.envs.interface import Env
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
+from GAIL.evaluation.reference import Reference, reference_of
 from GAIL.formats.loading import load_with_formats
-from GAIL.measures.data_checks import over_the_limit
-from GAIL.measures.reference import Reference, reference_of
+from GAIL.playing.diagnostics import warnings_about
+from GAIL.playing.recording import record, tell_notices
+from GAIL.playing.run_env import folder_of, in_order_of_run
 from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData, read_policy
-from GAIL.policy.heads import HEADS
-from GAIL.policy.tracing import traced
+from GAIL.policy.program import traced
+from GAIL.rollouts.placement import Placement, place
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
@@ -44,8 +45,7 @@ from GAIL.training.checks import (
     shaped_like,
     with_checked_head,
 )
-from GAIL.training.placement import Placement, place
-from GAIL.training.user_functions import Functions
+from GAIL.training.request import Request
 
 log = logger(__name__)
 
@@ -64,135 +64,145 @@ class Job:
     source: EnvSource | None
     placement: Placement | None
     """None where there is no env. Cloning alone has one only to judge its policy in."""
-    episodes: GAILMem | None
+    episodes: Episodes | None
     """The chosen demonstrations, whole. The learner sees only `demos`."""
     demos: Demonstrations | None
-    start: PolicyData | None
-    warnings: list[str]
-    """About the demonstrations."""
+    player: Reference | None
+    extra_reward: Callable[..., Any] | None
     encoding: Encoding
     """That of a new policy."""
-    extra_reward: Callable[..., Any] | None
-    player: Reference | None
+    start: PolicyData | None = None
+    warnings: Sequence[str] = ()
+    """About the demonstrations."""
 
     @property
     def expert_return(self) -> float | None:
         return self.player.mean_return if self.player else None
 
 
-def prepare(
-    config: Config,
-    env: EnvLike | None,
-    memory: GAILMem | None,
-    resuming: bool,
-    cleanup: ExitStack,
-    functions: Functions,
-) -> Job:
-    """Load and check the demonstrations, the policy to start from, and the env.
+class _Setting(NamedTuple):
+    """Where a run takes place: its env, if it has one, and the demonstrations fitted to that."""
 
-    `env` has been named by the user, or has passed the gate. `config.env` is never opened.
-    """
+    config: Config
+    spaces: Spaces
+    episodes: Episodes | None
+    source: EnvSource | None = None
+    placement: Placement | None = None
+    step_limit: int | None = None
+    agents: int = 1
+
+
+def new_job(request: Request, cleanup: ExitStack) -> Job:
+    """Load and check the demonstrations, the policy to start from, and the env."""
+    config, given, env, episodes, _ = request
+    encoder = request.function("encoder")
     earlier = folder_of(config.init_from)
-    if earlier and earlier.demos.is_dir() and config.gail_weight and not (memory or config.demos):
+    if earlier and earlier.demos.is_dir() and config.gail_weight and not (episodes or config.demos):
         config, env = _inherited(config.replace(demos=[earlier.demos]), env, Record())
-    label = ", ".join(config.demos) or "The GAILMem"
     with warnings_kept() as warnings:
-        memory = _chosen_episodes(config, memory, label, env, resuming)
+        episodes = _chosen_episodes(config, episodes, env)
     _tell(warnings)
-    if memory and not resuming:
-        memory = in_order_of_run(memory, config.init_from)
-    check_objective(config, memory)
-    if config.head not in ("auto", *HEADS):
-        raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
-    about = memory.record if memory else Record()
-    if not resuming:
-        config, env = _inherited(config, env, about)
-    start = load_policy(config.init_from).data if config.init_from and not resuming else None
+    episodes = episodes and in_order_of_run(episodes, config.init_from)
+    check_objective(config, episodes)
+    about = episodes.record if episodes else Record()
+    config, env = _inherited(config, env, about)
+    start = load_policy(config.init_from).data if config.init_from else None
 
-    source = None
-    placement = None
-    step_limit = None
-    agents = config.envs
-    if opened := _opened(config, env, about, resuming):
-        source, probe = opened
-        cleanup.callback(probe.close)
-        spaces = probe.spaces
-        if not resuming:
-            check_categories(spaces, start)
-        step_limit = probe.step_limit
-        tell_notices(source, probe)
-        episodes = (
-            None if memory is None else fit(memory, spaces, probe.step_limit, label, str(source))
-        )
-        if episodes and episodes.record.env == source.name:
-            episodes.record.adapters = source.adapters.adapters()
-        if config.needs.env:
-            placement = place(config, source, probe, cleanup)
-            agents = placement.copies * probe.agents
-        elif config.evaluates:
-            placement = Placement(0, 1, opened=None if source.in_step else probe)
-        if not (placement and placement.opened):
-            probe.close()
-        config = config.replace(env=source.name, env_kwargs=source.kwargs, **vars(source.adapters))
-    elif not config.needs.env and memory:
-        spaces = guess_spaces(memory)
-        if not resuming:  # Whoever plays it later needs them, and passes the gate then.
-            config = config.replace(**about.adapters | config.adapters())
-        if ignore := [key for key in config.ignore if key not in about.adapters.get("ignore", [])]:
-            spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
-        if not resuming:
-            check_categories(spaces, start)
-        episodes = fit(memory, spaces, None, label, "its spaces")
-    else:
-        raise InputError(
-            f"{label} does not name its env. Give it with --env (env= in Python), or use "
-            "--algo bc, which needs none."
-        )
-
-    if episodes and not resuming:
-        if config.needs.env and (fault := over_the_limit(episodes, step_limit)):
-            raise InputError(f"{label}: {fault}")
+    if opened := _opened(config, env, about):
+        setting = _with_env(config, *opened, episodes, cleanup)
+    else:  # Whoever plays it later needs the adapters, and passes the gate then.
+        setting = _without_env(config.replace(**about.adapters | config.adapters()), episodes)
+    config, spaces, episodes, source, _, step_limit, _ = setting
+    check_categories(spaces, start)
+    if episodes and config.needs.env and (fault := over_the_limit(episodes, step_limit)):
+        raise InputError(f"{_label(config)}: {fault}")
+    if episodes:
         warnings += _tell(warnings_about(episodes, spaces, step_limit, source))
     spaces = spaces.with_entities(config.entities)
-    encoding = _encoding(config, spaces, functions, start)
+    encoding = _encoding(config, spaces, encoder, start)
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
-        config = shaped_like(config, start)
+        config = shaped_like(config, given, start)
         spaces = dataclasses.replace(spaces, entities=start.spaces.entities)
-    if resuming and source:  # A clone may meet its first env here.
-        check_column_order(_column_names(config), spaces, config.out)
+    job = _job(setting._replace(config=config, spaces=spaces), request)
+    check_footprint(job.config, job.spaces)
+    if config.surpass and job.episodes and job.expert_return is None:
+        _tell(["The demonstrations have no rewards, so they all count alike."])
+    config = with_checked_head(job.config, job.spaces, job.demos, start)
+    return dataclasses.replace(
+        job, config=config, start=start, warnings=warnings, encoding=encoding
+    )
+
+
+def resumed_job(request: Request, cleanup: ExitStack) -> Job:
+    """Open the env of a run that has learned something. Its input was checked when it began."""
+    config, _, env, episodes, _ = request
+    about = episodes.record if episodes else Record()
+    if env is not None and (opened := _opened(config, env, about)):
+        setting = _with_env(config, *opened, episodes, cleanup)
+        check_column_order(_column_names(config), setting.spaces, config.out)  # As a clone's may.
+    else:
+        check_objective(config, episodes)
+        setting = _without_env(config, episodes)
+    return _job(setting._replace(spaces=setting.spaces.with_entities(config.entities)), request)
+
+
+def _with_env(
+    config: Config, source: EnvSource, probe: Env, episodes: Episodes | None, cleanup: ExitStack
+) -> _Setting:
+    cleanup.callback(probe.close)
+    tell_notices(source, probe)
+    step_limit = probe.step_limit
+    if episodes is not None:
+        episodes = fit(episodes, probe.spaces, step_limit, _label(config), str(source))
+        if episodes.record.env == source.name:
+            episodes.record.adapters = source.adapters.adapters()
+    placement = None
+    if config.needs.env:
+        placement = place(config, source, probe, cleanup)
+    elif config.evaluates:
+        placement = Placement(0, 1, opened=None if source.in_step else probe)
+    if not (placement and placement.opened):
+        probe.close()
+    config = config.replace(env=source.name, env_kwargs=source.kwargs, **vars(source.adapters))
+    agents = placement.copies * probe.agents if placement else 1
+    return _Setting(config, probe.spaces, episodes, source, placement, step_limit, agents)
+
+
+def _without_env(config: Config, episodes: Episodes | None) -> _Setting:
+    if config.needs.env or not episodes:
+        raise InputError(
+            f"{_label(config)} does not name its env. Give it with --env (env= in Python), or use "
+            "--algo bc, which needs none."
+        )
+    spaces = guess_spaces(episodes)
+    left_out = episodes.record.adapters.get("ignore", [])
+    if ignore := [key for key in config.ignore if key not in left_out]:
+        spaces = Spaces.of(spaces.observation.space, spaces.action.space, ignore)
+    return _Setting(config, spaces, fit(episodes, spaces, None, _label(config), "its spaces"))
+
+
+def _job(setting: _Setting, request: Request) -> Job:
+    config, spaces, episodes, source, placement, step_limit, agents = setting
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
     config = _resolved(config, spaces, agents, bool(source and source.in_step))
-    if config.memory and config.subsample > 1:
-        raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
-    if not resuming:  # Its buffer is in memory already.
-        check_footprint(config, spaces)
-    pauses = "count" if config.memory else "drop"
-    if config.keep_pauses or config.subsample > 1:
-        pauses = "ignore"
-    demos = Demonstrations.of(episodes, config.subsample, pauses) if episodes else None
-    most_steps = min(config.eval_max_steps, step_limit or config.eval_max_steps)
-    player = reference_of(episodes, most_steps) if episodes else None
-    if config.surpass and demos and episodes and player:
-        demos = demos.ranked(episodes.episode_returns())
-        if player.mean_return is None and not resuming:
-            _tell(["The demonstrations have no rewards, so they all count alike."])
-    if not resuming:
-        config = with_checked_head(config, spaces, demos, start)
+    demos = player = None
+    if episodes:
+        pauses = "count" if config.memory else "drop"
+        if config.keep_pauses or config.subsample > 1:
+            pauses = "ignore"
+        demos = Demonstrations.of(episodes, config.subsample, pauses)
+        demos = demos.ranked(episodes.episode_returns()) if config.surpass else demos
+        player = reference_of(episodes, min(config.eval_max_steps, step_limit or sys.maxsize))
+    reward = request.function("extra_reward")
     return Job(
-        config,
-        spaces,
-        source,
-        placement,
-        episodes,
-        demos,
-        start,
-        warnings,
-        encoding,
-        functions.get("extra_reward"),
-        player,
+        config, spaces, source, placement, episodes, demos, player, reward, Encoding.of(config)
     )
+
+
+def _label(config: Config) -> str:
+    return ", ".join(config.demos) or "The GAILMem"
 
 
 def _column_names(config: Config) -> dict[str, list[str]]:
@@ -219,20 +229,20 @@ def _inherited(config: Config, env: EnvLike | None, about: Record) -> tuple[Conf
 
 
 def _encoding(
-    config: Config, spaces: Spaces, functions: Functions, start: PolicyData | None
+    config: Config, spaces: Spaces, encoder: Callable[..., Any] | None, start: PolicyData | None
 ) -> Encoding:
-    encoding = start.encoding if start else config.encoding
+    encoding = start.encoding if start else Encoding.of(config)
     if config.entities and config.encoder:
         raise InputError("--entities has no effect with --encoder. Choose one.")
     if start and not {*spaces.entities} <= {*start.spaces.entities} and config.entities:
         raise InputError(
             f"{config.init_from} has other --entities. Leave out that, or --init-from."
         )
-    if "encoder" not in functions:
+    if not encoder:
         return encoding
     frames = encoding.frames
     images = [(*x.shape[:2], frames * x.shape[2]) for x in encoding.images(spaces).values()]
-    program = traced(functions["encoder"], frames * encoding.frame_sizes(spaces)[0], images)
+    program = traced(encoder, frames * encoding.frame_sizes(spaces)[0], images)
     if start and program != encoding.program:
         raise InputError(f"{config.init_from} has another encoder. Leave out one or the other.")
     return encoding._replace(program=program)
@@ -244,12 +254,8 @@ def _tell(warnings: list[str]) -> list[str]:
     return warnings
 
 
-def _opened(
-    config: Config, env: EnvLike | None, about: Record, resuming: bool
-) -> tuple[EnvSource, Env] | None:
+def _opened(config: Config, env: EnvLike | None, about: Record) -> tuple[EnvSource, Env] | None:
     """Open one copy of the env. Cloning does without one that only the demonstrations name."""
-    if not config.needs.env and resuming and env is None:
-        return None
     try:
         if not (source := named_env(env, config.env_kwargs, about, config.adapters())):
             return None
@@ -266,13 +272,12 @@ def _resolved(config: Config, spaces: Spaces, agents: int, in_step: bool) -> Con
     """Fill in the defaults that follow from the env and the budget."""
     # An env of Python's with few agents is still quick, and small rounds would be mostly overhead.
     batches = 2 if in_step or spaces.sensors is not None or config.needs.replay else 8
-    each = max(STEPS_PER_AGENT, -(-batches * config.batch_size // agents))
+    each = max(STEPS_PER_AGENT, -(-batches * config.tuned.batch_size // agents))
     return config.replace(
         demos=[os.fspath(Path(path).resolve()) for path in config.demos],
         init_from=config.init_from and Path(config.init_from).resolve(),
         round_steps=config.round_steps or (agents * each if config.needs.env else CLONING_ROUND),
         epochs=config.epochs or (recipe.EPOCHS if config.needs.env else _passes(config, spaces)),
-        updates_per_step=config.updates_per_step or min(max(30_000 / config.steps, 1), 2),
     )
 
 
@@ -285,24 +290,24 @@ def cloning_config(config: Config, spaces: Spaces, steps: int) -> Config:
 
 
 def _passes(config: Config, spaces: Spaces) -> int:
-    return 4 if config.encoding.convolves(spaces) else 10
+    return 4 if Encoding.of(config).convolves(spaces) else 10
 
 
 def _chosen_episodes(
-    config: Config, memory: GAILMem | None, label: str, env: EnvLike | None, resuming: bool
-) -> GAILMem | None:
+    config: Config, memory: Episodes | None, env: EnvLike | None
+) -> Episodes | None:
     if memory is None and config.demos:
         spaces = partial(spaces_of, env, config.env_kwargs, config.adapters())
         memory = load_with_formats(
             config.demos, False, config.action_offset, config.columns, spaces
         )[0]
-    if memory is None and env is None and not resuming:
+    if memory is None and env is None:
         memory = record(STARTER_ENV, episodes=5)
     if not (memory and config.demo_episodes):
         return memory
     if config.demo_episodes > (available := len(memory.episode_slices())):
         raise InputError(
-            f"--demo-episodes is {config.demo_episodes}, but {label} has only {available}. "
-            "Ask for fewer, or record more."
+            f"--demo-episodes is {config.demo_episodes}, but {_label(config)} has only "
+            f"{available}. Ask for fewer, or record more."
         )
     return memory.select_episodes(range(config.demo_episodes))

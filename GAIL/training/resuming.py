@@ -1,15 +1,20 @@
-"""Works out the settings that a resumed run goes on with."""
+"""Works out what a resumed run goes on with."""
 
 from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from GAIL.config import Config
+from GAIL.config.adapters import adapters_of
+from GAIL.config.algorithms import Tuned
+from GAIL.data.memory import GAILMem
 from GAIL.envs import trust
 from GAIL.envs.finding import absolute, absolute_adapters
 from GAIL.errors import InputError
 from GAIL.runs.folder import RunFolder
 from GAIL.terminal import flag_of, logger, quoted
+from GAIL.training.request import Request
 
 log = logger(__name__)
 
@@ -30,11 +35,27 @@ MAY_CHANGE = (
 )
 
 
-def resumed_config(wanted: Config, given: Collection[str]) -> Config:
-    """Return the stored settings, with those of the `given` ones that may change."""
-    if not wanted.out:
-        raise InputError("--resume needs the run's folder. Give it with --out.")
-    run = RunFolder(Path(wanted.out))
+def resumed_request(wanted: Request, run: RunFolder, has_learned: bool) -> Request:
+    """Return the run's own settings, demonstrations and env, with the changes that are allowed."""
+    config = _resumed_config(wanted.config, wanted.given, run)
+    episodes = wanted.episodes
+    if any(run.demos.glob("*.npz")):
+        episodes = GAILMem()
+        episodes.loadMemFile(run.demos)
+    env = wanted.env
+    if env is None and config.needs.env and config.env is None:
+        raise InputError(f"{run.path} got its env from Python. Pass it again, as env=.")
+    if env is None and config.env:
+        can_do_without = has_learned and not config.needs.env  # A clone only gets no verdict.
+        with suppress(InputError) if can_do_without else nullcontext():
+            env = trust.env_named_by(run.path, config.env, config.env_kwargs)
+    if env is not None or not has_learned:
+        stored = {k: names for k, names in config.adapters().items() if k not in wanted.given}
+        trust.check_adapters(run.path, adapters_of(stored))
+    return wanted._replace(config=config, env=env, episodes=episodes)
+
+
+def _resumed_config(wanted: Config, given: Collection[str], run: RunFolder) -> Config:
     stored = run.read_config()
     changes = allowed_changes(stored, wanted, given)
     if "ray_address" not in given:
@@ -57,12 +78,11 @@ def resumed_config(wanted: Config, given: Collection[str]) -> Config:
 def allowed_changes(stored: Config, wanted: Config, given: Collection[str]) -> dict[str, Any]:
     """Return the `given` settings that may change, and refuse a change to any other."""
     changes: dict[str, Any] = {}
-    unset = wanted.needs.defaults.keys() - wanted.chosen()  # They were given as None.
-    if "steps" in given and "steps" in unset and stored.needs.env:
-        changes["steps"] = None
-    for name in set(given) - {"out"} - unset:
-        old = getattr(stored, name)
+    for name in set(given) - {"out"}:
+        old = getattr(stored.tuned if name in Tuned._fields else stored, name)
         new = getattr(wanted, name)
+        if name == "steps" and new is None and not stored.needs.env:
+            continue
         if name in MAY_CHANGE or (name == "env" and old is None):
             changes[name] = new
         elif _as_stored(name, new, old) != old and not wanted.leaves_open(name):

@@ -29,11 +29,13 @@ from GAIL.processes import start_python, usable_cores
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.results import SEEDS_FILE, Run, Runs, check_alike, seed_folders
 from GAIL.terminal import quoted, say
-from GAIL.training import user_functions
+from GAIL.training.request import FROM_PYTHON, Request
 from GAIL.training.resuming import allowed_changes
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+Train = Callable[[Request, bool, bool], Run]
+"""Takes one seed's request, whether it resumes, and whether it is quiet."""
 
 
 def on_cores(
@@ -65,37 +67,34 @@ def on_cores(
 
 
 def train_seeds(
-    seeds: Sequence[int] | None, given: dict[str, Any], resume: bool, quiet: bool
+    train: Train, request: Request, seeds: Sequence[int] | None, resume: bool, quiet: bool
 ) -> Runs:
-    """`given` are the arguments of `train`, which each seed gets."""
-    out = Path(given.get("out") or unused_name(Path("runs", "seeds")))
-    if "seed" in given or (seeds is not None and not 0 < len(seeds) == len(set(seeds))):
+    out = Path(request.config.out or unused_name(Path("runs", "seeds")))
+    if "seed" in request.given or (seeds is not None and not 0 < len(seeds) == len(set(seeds))):
         raise InputError("Give --seeds some different numbers, as in --seeds 0 1 2, and no --seed.")
     for seed in seeds or ():
         Config(seed=seed)  # It checks the value.
-    if not resume:
-        _begin(out, given)
-    elif not (out / SEEDS_FILE).is_file():
-        raise InputError(f"{out} was not started with --seeds. Leave that out, or --resume.")
-    else:
-        _change(out, given)
+    stored = _change(out, request) if resume else _begin(out, request)
     for seed in seeds or ():  # A seed that has yet to start is known by its folder.
         (out / f"seed-{seed}").mkdir(exist_ok=True)
     folders = seed_folders(out)
-    shares_cores = len(folders) > 1 and not given.keys() & {"workers", "ray_address"}
-    children: list[subprocess.Popen[bytes]] = []
-    length = {name: _settings(out).chosen().get(name) for name in ("steps", "minutes")}
+    own: dict[str, Any] = {"minutes": stored.minutes}
+    if stored.steps or stored.needs.env:  # Otherwise each clone finds its own.
+        own["steps"] = stored.steps
     # Seeds that are behind catch up first. Only then does a plain --resume prolong them all.
-    behind = [folder for folder in folders if not _is_done(RunFolder(folder), length)]
+    behind = [folder for folder in folders if not _is_done(RunFolder(folder), own)]
+    if folders[1:] and stored.workers is None and not stored.ray_address:
+        own["workers"] = 0
+    children: list[subprocess.Popen[bytes]] = []
 
     def train_one(folder: Path, core: int) -> Run:
         run = RunFolder(folder)
         if folder in behind or not behind:
-            own = given if run.is_run() or not resume else _stored(out, given) | given
-            own = own | {name: x for name, x in length.items() if x or name in given}
-            own |= {} if run.is_run() else {"seed": int(folder.name.removeprefix("seed-"))}
-            own |= {"out": folder, "resume": run.is_run(), "quiet": True}
-            _in_a_process(own | ({"workers": 0} if shares_cores else {}), children)
+            wanted = _as_stored(out, stored, request) if resume and not run.is_run() else request
+            seed = int(folder.name.removeprefix("seed-"))
+            config = wanted.config.replace(out=folder, seed=seed, **own)
+            wanted = wanted._replace(config=config, given={*wanted.given, *own})
+            _in_a_process(partial(train, wanted, run.is_run(), True), wanted, children)
         if not quiet:
             say(f"{folder} is done.", sys.stderr)
         return Run(folder, run.read_summary())
@@ -116,85 +115,70 @@ def train_seeds(
 
 
 def _is_done(run: RunFolder, length: dict[str, Any]) -> bool:
-    if not run.read_summary().get("finished"):
-        return False
-    config = run.read_config()
-    steps = config.chosen().get("steps") if config.needs.env or length["steps"] else None
-    return bool(steps == length["steps"]) and config.minutes == length["minutes"]
+    finished = run.read_summary().get("finished")
+    return bool(finished) and length.items() <= run.read_config().settings().items()
 
 
-def _settings(out: Path) -> Config:
-    return Config.of(found_paths(read_settings(out / SEEDS_FILE), out))
-
-
-def _change(out: Path, given: dict[str, Any]) -> None:
-    """Refuse what a single run would, and store the rest for every seed, started or not."""
-    settings = user_functions.split_off(given)[0]
-    settings = {k: x for k, x in settings.items() if k in Config().settings() and k != "out"}
-    settings = {k: x for k, x in settings.items() if k != "env" or isinstance(x, str)}
-    if isinstance(settings.get("demos"), GAILMem):
-        del settings["demos"]
-    stored = _settings(out)
-    started = next((x for x in map(RunFolder, seed_folders(out)) if x.is_run()), None)
-    wanted = Config.of(settings | {"out": out})
-    changes = allowed_changes(started.read_config() if started else stored, wanted, settings)
-    changed = stored.replace(**changes)
-    replace_file(out / SEEDS_FILE, changed.replace(**stored_paths(changed.chosen(), out)).to_toml())
-
-
-def _begin(out: Path, given: dict[str, Any]) -> None:
+def _begin(out: Path, request: Request) -> Config:
     """Store the settings as they were given, for the seeds that a resumed run has yet to start."""
     if (out / SEEDS_FILE).exists():
         raise InputError(f"{out} already holds runs. Add --resume, or choose another --out.")
     RunFolder(out).check_unused()
-    settings = user_functions.split_off(given)[0] | {"out": None}
-    memory = settings.pop("demos") if isinstance(given.get("demos"), GAILMem) else None
-    settings.pop("on_round", None)
-    if "env" in settings:
-        env = settings["env"]
-        settings["env"] = absolute(env) if isinstance(env, str) else user_functions.FROM_PYTHON
-    config = Config.of(settings)
+    config, _, env, episodes, _ = request
+    if episodes:
+        GAILMem.of(episodes).saveMemtoFile(out / "demos")
     config = config.replace(
-        demos=[Path(x).resolve() for x in ([out / "demos"] if memory else config.demos)],
+        out=None,
+        env=absolute(env) if isinstance(env, str) else None if env is None else FROM_PYTHON,
+        demos=[Path(x).resolve() for x in ([out / "demos"] if episodes else config.demos)],
         init_from=config.init_from and Path(config.init_from).resolve(),
         **absolute_adapters(config.adapters()).adapters(),
     )
-    if memory:
-        memory.saveMemtoFile(out / "demos")
-    stored = config.replace(**stored_paths(config.chosen(), out))
-    replace_file(out / SEEDS_FILE, stored.to_toml())
+    return _stored(out, config)
 
 
-def _stored(out: Path, given: dict[str, Any]) -> dict[str, Any]:
-    """Return the stored settings, once any code that they name has passed the gate."""
+def _change(out: Path, request: Request) -> Config:
+    """Refuse what a single run would, and store the rest for every seed, started or not."""
+    if not (out / SEEDS_FILE).is_file():
+        raise InputError(f"{out} was not started with --seeds. Leave that out, or --resume.")
+    config = Config.of(found_paths(read_settings(out / SEEDS_FILE), out))
+    started = next((x for x in map(RunFolder, seed_folders(out)) if x.is_run()), None)
+    settled = started.read_config() if started else config
+    return _stored(out, config.replace(**allowed_changes(settled, request.config, request.given)))
+
+
+def _stored(out: Path, config: Config) -> Config:
+    replace_file(out / SEEDS_FILE, config.replace(**stored_paths(config.settings(), out)).to_toml())
+    return config
+
+
+def _as_stored(out: Path, stored: Config, request: Request) -> Request:
+    """Return the request that began the seeds, once any code that it names has passed the gate."""
     file = out / SEEDS_FILE
-    config = _settings(out)
-    settings = {key: value for key, value in config.chosen().items() if key not in given}
-    for key in ("env", *user_functions.SETTINGS):
-        if settings.get(key) == user_functions.FROM_PYTHON:
-            raise InputError(f"{out} got its {key} from Python. Pass it again, as {key}=.")
-        if key != "env" and settings.get(key):
-            trust.check_code(file, key, settings[key])
-    if env := settings.get("env"):
-        trust.env_named_by(file, env, config.env_kwargs)
-    trust.check_adapters(file, adapters_of({k: settings.get(k, ()) for k in config.adapters()}))
-    trust.check_cluster(file, settings.get("ray_address"))
-    return settings
+    env = request.env
+    if env is None and stored.env == FROM_PYTHON:
+        raise InputError(f"{out} got its env from Python. Pass it again, as env=.")
+    if env is None and stored.env:
+        env = trust.env_named_by(file, stored.env, stored.env_kwargs)
+    unnamed = {key: x for key, x in stored.adapters().items() if key not in request.given}
+    trust.check_adapters(file, adapters_of(unnamed))
+    trust.check_cluster(file, None if "ray_address" in request.given else stored.ray_address)
+    return request._replace(config=stored, env=env)
 
 
-def _in_a_process(arguments: dict[str, Any], children: list[subprocess.Popen[bytes]]) -> None:
-    env = arguments.get("env")
-    spec = gymnasium.registry.get(env) if isinstance(env, str) else None
-    request = cloudpickle.dumps((spec, arguments))
+def _in_a_process(
+    work: Callable[[], object], request: Request, children: list[subprocess.Popen[bytes]]
+) -> None:
+    spec = gymnasium.registry.get(request.env) if isinstance(request.env, str) else None
     with start_python(f"{__name__}:serve", {}) as child:
         assert child.stdin
         assert child.stdout
         children.append(child)
-        child.stdin.write(request)
+        child.stdin.write(cloudpickle.dumps((spec, work)))
         child.stdin.flush()
         failure = child.stdout.read().decode()
     if failure or child.returncode:
-        raise RunError(f"{arguments['out']}: {failure or 'Its process ended. Try --resume.'}")
+        raise RunError(f"{request.config.out}: {failure or 'Its process ended. Try --resume.'}")
 
 
 def _release(children: list[subprocess.Popen[bytes]]) -> None:
@@ -206,9 +190,7 @@ def _release(children: list[subprocess.Popen[bytes]]) -> None:
 
 def serve(requests: IO[bytes]) -> None:
     """Train as the input says. When that closes, as when the parent dies, save and stop."""
-    from GAIL.training.run import train
-
-    spec, arguments = pickle.load(requests)
+    spec, work = pickle.load(requests)
     if spec:  # The user's script may have registered it.
         gymnasium.registry[spec.id] = spec
 
@@ -221,7 +203,7 @@ def serve(requests: IO[bytes]) -> None:
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as answer:
         os.dup2(2, 1)  # An env may print.
         try:
-            train(**arguments)
+            work()
         except (GailError, KeyboardInterrupt) as error:
             with suppress(OSError):
                 os.write(answer.fileno(), (str(error) or "It was stopped.").encode())

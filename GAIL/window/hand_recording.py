@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from GAIL.arrays import Array, Columns
-from GAIL.collecting.collector import check_episodes
-from GAIL.collecting.recording import OnEpisode, play, tell_notices
-from GAIL.collecting.seeds import fresh_seeds, launch_seed
 from GAIL.config.adapters import Names
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, find_env
 from GAIL.files import PathLike, unused_name, writing
 from GAIL.formatting import as_return
+from GAIL.playing.recording import OnEpisode, fresh_seeds, launch_seed, play, tell_notices
+from GAIL.rollouts.collector import check_episodes
 from GAIL.spaces.agents import Decisions
 from GAIL.window.controls import Controls
 from GAIL.window.default_controls import find_controls

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns
-from GAIL.collecting.collector import Collector
+from GAIL.data.episodes import Episodes
 from GAIL.data.memory import GAILMem
-from GAIL.data.pack import Pack
 from GAIL.data.record import Record
 from GAIL.envs.interface import Env, Trace
 from GAIL.envs.source import EnvSource
 from GAIL.formatting import as_return
 from GAIL.policy.acting import Policy
+from GAIL.rollouts.collector import Collector
 from GAIL.runs.reward import Reward
 from GAIL.spaces.agents import Decisions
 from GAIL.window.controls import KEYS, Controls
@@ -53,9 +53,9 @@ class Corrections:
         joined = GAILMem.join(self._steps)
         self._steps = []
         joined.dones[:-1] = False
-        rows, endings, _ = joined.pack()
+        rows, endings, _ = joined.parts()
         rows["corrections"] = np.ones((len(joined), 1), bool)
-        self.finished.append(correction := GAILMem.from_pack(Pack(rows, endings, self._about)))
+        self.finished.append(correction := GAILMem.of(Episodes(rows, endings, self._about)))
         if self.out:
             path = correction.saveMemtoFile(self.out)
             if self._on_saved:

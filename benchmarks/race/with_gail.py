@@ -7,11 +7,11 @@ from stopwatch import Stopwatch
 from GAIL import evaluate, train
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData
-from GAIL.training import run_logger
+from GAIL.training import agent
 
 watch = Stopwatch()
 terms = watch.terms
-write_policy = run_logger.write_policy
+write_policy = agent.write_policy
 
 
 def check(policy: PolicyData) -> None:
@@ -26,7 +26,7 @@ def write_and_check(path: Path, policy: PolicyData) -> None:
     check(policy)
 
 
-run_logger.write_policy = write_and_check
+agent.write_policy = write_and_check
 settings = {key: terms[key] for key in ("env", "demo_episodes", "subsample", "seed")}
 train(demos=terms["pack"], on_round=lambda _, policy: check(policy), quiet=True, **settings)
 watch.finish(reached=False)

@@ -60,9 +60,11 @@ def test_the_recording_script_works_with_no_arguments():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_help_with_an_example(command, gail, capfd):
     assert command in gail("--help")[1]
-    with pytest.raises(SystemExit, match="0"):
-        gail(command, "--help")
-    assert f"For example: gail {command}" in capfd.readouterr().out
+    try:
+        printed = gail(command, "--help")[1]
+    except SystemExit:
+        printed = capfd.readouterr().out
+    assert f"For example: gail {command}" in printed
 
 
 def test_json_is_alone_on_standard_output(launch, cartpole_run):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from GAIL import Collector, load_demos
+from GAIL.agents.losses import n_step_return
 from GAIL.data.record import End
 from GAIL.data.replay_buffer import ReplayBuffer, SumTree
-from GAIL.learning.losses import n_step_return
 from tests.toys import Counter, Masked, counter_length
 
 RNG = np.random.default_rng(0)
@@ -20,7 +20,7 @@ def fill(capacity, envs, amounts):
     buffer, collector, added = ReplayBuffer(capacity), Collector(Counter, envs=envs), []
     for amount in amounts:
         rows = collector.collect(steps=amount)
-        rows = rows.from_pack(rows.pack()._replace(rows=rows.columns() | {"memory": -rows.states}))
+        rows = rows.with_rows({"memory": -rows.states})
         buffer.add(rows)
         added += [(int(seed), int(step)) for seed, step in rows.states]
     return buffer, added
@@ -121,7 +121,7 @@ def test_a_set_share_of_rows_end_an_episode():
 @given(filled)
 def test_it_survives_a_checkpoint_and_saves_as_a_pack(tmp_path_factory, case):
     buffer, again = case[0], ReplayBuffer(case[0].capacity)
-    again.restore(buffer.state())
+    again.restore(buffer.save())
     first, second = (
         b.windows(b.draw_by_priority(50, np.random.default_rng(2)).slots, 3)
         for b in (buffer, again)
@@ -155,7 +155,7 @@ def test_a_larger_buffer_takes_over_a_ring_that_has_wrapped(envs, amounts):
     small, large, collector = ReplayBuffer(24), ReplayBuffer(200), Collector(Counter, envs=envs)
     for amount in amounts:
         small.add(collector.collect(steps=amount))
-    large.restore({name: array.copy() for name, array in small.state().items()})
+    large.restore({name: array.copy() for name, array in small.save().items()})
     np.testing.assert_equal(large.to_memory().states, small.to_memory().states)
     later = collector.collect(steps=60)
     large.add(later)

@@ -11,7 +11,7 @@ from pettingzoo.classic import tictactoe_v3
 
 from GAIL import Collector, GailError, evaluate, export, load_demos, load_policy, record
 from GAIL.data.record import End
-from GAIL.measures.significance import interval
+from GAIL.evaluation.significance import interval
 from GAIL.policy.file import write_policy
 from tests.envs.games import Relay
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from GAIL import Collector, GailError, evaluate, load_policy, record, replay, train
-from GAIL.collecting.experts import cart_pole
 from GAIL.data.record import End
+from GAIL.playing.experts import cart_pole
 from tests.envs.games import vector
 from tests.toys import Cue, Masked, counter_length
 
@@ -34,7 +34,7 @@ def test_no_row_crosses_a_reset_and_last_observations_are_true(mode):
 
 def test_a_vector_env_goes_from_record_to_a_resumed_run_and_a_film(gail):
     env = ["--env", "tests.envs.games:vector", "--env-kwargs", "env=CartPole-v1"]
-    expert = "GAIL.collecting.experts:cart_pole"
+    expert = "GAIL.playing.experts:cart_pole"
     assert gail("record", *env, "--expert", expert, "--episodes", 3, "--out", "demos")[0] == 0
     assert gail("train", *env, "--demos", "demos", "--steps", 4000, "--out", "run")[0] == 0
     assert gail("train", "--out", "run", "--resume", "--steps", 6000)[0] == 0

@@ -45,7 +45,7 @@ def test_workers_import_nothing_from_the_working_folder(launch, cartpole_demos, 
     ("module", "name", "wanted"),
     [
         ("GAIL", "ORT_DISABLE_TELEMETRY", "1"),
-        ("GAIL.learning.backend", "TF_FORCE_GPU_ALLOW_GROWTH", "true"),
+        ("GAIL.agents.backend", "TF_FORCE_GPU_ALLOW_GROWTH", "true"),
     ],
 )
 def test_libraries_are_set_up_unless_the_user_has_chosen(module, name, wanted):

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from scipy import special
 
 from GAIL import Collector
-from GAIL.learning.backend import OPS
-from GAIL.learning.networks.features import Features
+from GAIL.agents.backend import OPS
+from GAIL.agents.networks.features import Features
 from GAIL.policy.acting import Policy
 from GAIL.policy.export import unity_graph
 from GAIL.policy.heads.flow import AVERAGE_RATE, FlowHead
@@ -168,7 +168,7 @@ def test_a_crawl_is_slower_than_nearly_all_of_the_experts_steps():
     head = FlowHead(chunk=2)
     x = np.float32(np.arange(400)[:, None] * [0.1, 0] + 5)
     examples = ExpertFeatures(x, np.arange(400) > 0, 2, np.zeros((400, 2, 2)), 400)
-    weights = head.calibrated(flow_policy(chunk=2).weights, lambda: examples, first=False)
+    weights = head.calibrated(flow_policy(chunk=2).weights, lambda _: examples, first=False)
     lead = 0.1 / AVERAGE_RATE  # Of steady motion over its moving average.
     assert weights["plan/crawl"] == pytest.approx(lead**2 * weights["plan/jump"][0], rel=0.01)
     assert weights["plan/nearby"][0] > 0 == weights["plan/nearby"][1]

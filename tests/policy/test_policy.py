@@ -7,9 +7,9 @@ import pytest
 from scipy import special, stats
 
 from GAIL import Collector, GailError, evaluate, load_policy
+from GAIL.agents.backend import OPS
+from GAIL.agents.networks.features import Features
 from GAIL.data.transitions import Seen
-from GAIL.learning.backend import OPS
-from GAIL.learning.networks.features import Features
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.policy.graph import collecting_graph

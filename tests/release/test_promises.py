@@ -14,6 +14,7 @@ from GAIL import GAILMem, export, load_policy, train
 from GAIL.cli.flags import parse
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
+from GAIL.runs.migration import migrated_state
 from tests.test_docs import blocks, run_commands
 
 HERE = Path(__file__).parent
@@ -74,12 +75,13 @@ def test_a_released_run_acts_the_same_and_resumes(run):
     before = read_latest_checkpoint(copy / "checkpoints")
     train(out=copy, resume=True, steps=before.steps + 64, quiet=True)
     after = read_latest_checkpoint(copy / "checkpoints")
-    counters = [name for name in before.state.keys() & after.state if name.endswith("/t")]
+    earlier = migrated_state(before, RunFolder(run).read_config())
+    counters = [name for name in earlier.keys() & after.state if name.endswith("/t")]
     assert counters
-    gains = {name: after.state[name] - before.state[name] for name in counters}
+    gains = {name: after.state[name] - earlier[name] for name in counters}
     # These two learn only in a round where an episode ends.
     idle = {name for name, gain in gains.items() if gain == 0}
-    assert {name.split("/")[0] for name in idle} <= {"endings", "planner"}, gains
+    assert {name.split("/")[0] for name in idle} <= {"ending_classifier", "planner"}, gains
     assert min(gains.values()) >= 0
     assert after.steps == before.steps + 64
 
@@ -103,6 +105,6 @@ def test_an_old_run_keeps_its_users_settings_and_says_which_it_replaces(caplog):
     steps = read_latest_checkpoint(run / "checkpoints").steps + 64
     train(out=run, resume=True, steps=steps, epochs=10, quiet=True)
     resumed = RunFolder(run).read_config()
-    assert (resumed.gamma, resumed.epochs, resumed.bc_weight) == (0.95, 10, 0.3)
+    assert (resumed.gamma, resumed.epochs, resumed.tuned.bc_weight) == (0.95, 10, 0.3)
     assert "in place of --bc-weight 1.0, --learning-rate 0.0005" in caplog.text
     assert "--epochs" not in caplog.text

@@ -3,14 +3,15 @@ import numpy as np
 import pytest
 
 from GAIL import GailError, LearnedReward, load_demos, load_policy, load_reward, record, train
-from GAIL.collecting.experts import cart_pole
+from GAIL.agents.rewards.discriminator import discriminator_term
+from GAIL.agents.setup import set_up
+from GAIL.agents.updates import Update
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.learning.rewards.discriminator import Discriminator
-from GAIL.learning.setup import set_up
-from GAIL.learning.updates import Update
+from GAIL.playing.experts import cart_pole
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces.agents import Decisions
+from GAIL.state import restore
 from tests.toys import Cue, batch_of, store_of
 
 
@@ -34,8 +35,8 @@ def test_the_logits_are_those_that_training_used():
         load_demos(run.path / "demos"),
     )
     setup = set_up(folder.read_config(), policy, Demonstrations.of(demos))
-    discriminator = Discriminator(setup)
-    assert setup.parts.borrow(read_latest_checkpoint(folder.checkpoints)) == ["discriminator"]
+    discriminator = discriminator_term(setup).source
+    restore(discriminator.parts, read_latest_checkpoint(folder.checkpoints).state)
     played = record(env, "random", episodes=1)
     batch = batch_of(store_of(setup), played)
     expected = discriminator.label(batch, Update(policy, range(1), None, None, 0.0)).rows

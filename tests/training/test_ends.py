@@ -6,12 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 
-from GAIL import Config, recipe, record, train
-from GAIL.learning import backend
+from GAIL import Agent, Config, recipe, record, train
+from GAIL.agents import backend
+from GAIL.rollouts.pool import WorkerPool
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
-from GAIL.training.resuming import resumed_config
-from GAIL.workers.pool import WorkerPool
 from tests.toys import Recall, RecallExpert, same_weights
 
 SMALL = {"envs": 4, "round_steps": 128, "batch_size": 32, "eval_every": 0, "quiet": True}
@@ -69,9 +68,10 @@ def test_xla_learns_what_the_plain_graphs_do(env, expert, settings, monkeypatch)
 
 def test_steps_of_none_lift_the_limit_of_a_resumed_run():
     Path("run").mkdir()
-    RunFolder(Path("run")).write_config(Config(algo="dac", steps=99))
-    given = {"out": "run", "steps": None, "envs": None}
-    assert resumed_config(Config(**given), given).open_ended
+    RunFolder(Path("run")).write_config(
+        Config(env="CartPole-v1", steps=99, gail_weight=0, env_weight=1)
+    )
+    assert Agent.load("run", steps=None).config.open_ended
 
 
 def test_a_run_that_stops_by_itself_has_the_buffer_that_it_was_given():

@@ -27,7 +27,7 @@ def test_a_run_folder_tells_what_happened(cartpole_run):
     assert (summary["env_steps"], summary["finished"], summary["format_version"]) == (
         30_000,
         True,
-        3,
+        4,
     )
     assert summary["seconds"] > 0
     assert RunFolder(cartpole_run).read_config().env == "CartPole-v1"
@@ -95,7 +95,7 @@ def test_a_stopped_run_resumes_with_no_other_flag(launch, gail, cartpole_demos, 
     assert (code, f"Resuming at step {saved.steps:,}" in error) == (0, True)
     assert steps_in("run") == [*range(2048, 30_000, 2048), 30_000]
     final = read_latest_checkpoint(Path("run/checkpoints")).state
-    assert final["discriminator/network/t"] == 16 * len(steps_in("run"))
+    assert final["discriminator/t"] == 16 * len(steps_in("run"))
     assert evaluate("run", episodes=5).mean_return >= 200
 
 

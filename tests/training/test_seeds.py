@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from GAIL import GailError, compare, train
-from GAIL.measures.significance import Estimate, welch_test
+from GAIL.evaluation.significance import Estimate, welch_test
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
 from tests.pasting import command_in
@@ -78,7 +78,7 @@ def test_a_resume_gives_every_seed_the_same_settings(cartpole_demos, gail):
 @pytest.mark.parametrize("seeds", [None, [0]])
 def test_a_start_that_fails_leaves_its_folder_free(cartpole_demos, seeds, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    monkeypatch.setattr("GAIL.learning.device.HAS_GPU", False)
+    monkeypatch.setattr("GAIL.agents.device.HAS_GPU", False)
     with pytest.raises(GailError, match="--device gpu"):
         train(demos=cartpole_demos, seeds=seeds, out="run", device="gpu", quiet=True)
     RunFolder(Path("run")).check_unused()

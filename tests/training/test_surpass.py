@@ -6,13 +6,12 @@ import pytest
 from gymnasium import Env, spaces
 
 from GAIL import Config, GailError, GAILMem, record, train
+from GAIL.agents.rewards.mixture import Mixture
+from GAIL.agents.rewards.source import RewardSource, Term
+from GAIL.agents.updates import Rewards
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.pack import Pack
+from GAIL.data.episodes import Episodes
 from GAIL.data.record import End
-from GAIL.learning.rewards.mixture import Mixture
-from GAIL.learning.rewards.source import RewardSource, Term
-from GAIL.learning.updates import Rewards
-from GAIL.runs.checkpoints import Parts
 
 SMALL = {"envs": 4, "round_steps": 256, "batch_size": 64, "workers": 0, "quiet": True}
 
@@ -116,9 +115,9 @@ def test_a_steady_experts_luckiest_episode_does_not_crowd_out_the_rest():
 
 
 def test_an_episode_that_was_cut_short_does_not_win_by_saving_step_costs():
-    rows, endings, about = record(Doors, lambda _: 1, episodes=3).pack()
+    rows, endings, about = record(Doors, lambda _: 1, episodes=3).parts()
     endings["ends"][-1] = End.CUT
-    demos = Demonstrations.of(GAILMem.from_pack(Pack(rows, endings, about)))
+    demos = Demonstrations.of(GAILMem.of(Episodes(rows, endings, about)))
     worse, better, cut = demos.ranked(np.array([-200.0, -100, -5])).weights[::5]
     assert worse < cut == 1 < better
 
@@ -135,7 +134,7 @@ def mixture(env_rewards):
     """Of three rows, the last two end: the first as the expert does, and the second in a crash."""
     terms = [Term(1, Fixed([1, 0, -1], np.float32([0, 1, -1])), imitates=True)]
     terms.append(Term(1, Fixed(env_rewards, 0.0)))
-    mixed = Mixture(terms, Bag(config=Config(surpass=True), parts=Parts()))
+    mixed = Mixture(terms, Config(surpass=True))
     batch = Bag(rows=Bag(outcomes=Bag(discounts=np.array([1, 0, 0]))))
     return lambda progress, cost=1: mixed.label(
         batch, Bag(progress=progress, policy=Bag(cost=cost))

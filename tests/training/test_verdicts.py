@@ -125,7 +125,7 @@ def test_a_signal_in_the_last_round_stops_the_calling_script(cartpole_demos, how
 def test_a_setting_at_its_default_counts_as_given(gail, cartpole_demos):
     settings = {"take_turns": True, "minutes": 9, "steps": 64, "eval_every": 0, "clone_steps": 1}
     train(demos=cartpole_demos, out="run", **settings, **QUICK)
-    train(Config(out="run", take_turns=False), resume=True, quiet=True)
+    train(Config(out="run"), take_turns=False, resume=True, quiet=True)
     assert gail("train", "--out", "run", "--resume", "--minutes", "None")[0] == 0
     config = RunFolder(Path("run")).read_config()
     assert (config.take_turns, config.minutes) == (False, None)

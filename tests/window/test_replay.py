@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from GAIL import GailError, record, replay
-from GAIL.collecting.action_replay import ActionReplay
 from GAIL.envs.finding import find_env
+from GAIL.playing.action_replay import ActionReplay
 from GAIL.reports.film import Film
 
 pytestmark = pytest.mark.usefixtures("no_display")

@@ -22,7 +22,7 @@ from GAIL.envs.gym.shared_world import share_a_world
 from GAIL.envs.gym.vector import VectorScene
 from GAIL.envs.gym.wrappers import wrapped
 from GAIL.envs.interface import Env
-from GAIL.envs.one_agent import OneAgent
+from GAIL.envs.scenes import OneAgent
 from GAIL.envs.source import EnvSource, Opening
 from GAIL.envs.zoo.scene import ZooScene, scene_for
 from GAIL.errors import GailError, InputError, describe, install_hint

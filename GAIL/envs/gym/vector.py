@@ -16,9 +16,9 @@ from gymnasium.vector import (
 )
 
 from GAIL.arrays import Array, Columns, take
-from GAIL.envs.agent_ids import AgentIds
 from GAIL.envs.gym.group import as_picture, failures_reported, stacked_masks
 from GAIL.envs.interface import Ending, Step, success_in
+from GAIL.envs.scenes import AgentIds
 from GAIL.envs.source import Opening
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces

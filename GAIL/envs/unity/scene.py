@@ -6,8 +6,8 @@ import numpy as np
 
 from GAIL import mlagents_compat as mlagents
 from GAIL.arrays import Array, take
-from GAIL.envs.agent_ids import AgentIds
 from GAIL.envs.interface import Step
+from GAIL.envs.scenes import AgentIds
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player
 from GAIL.errors import InputError, did_you_mean

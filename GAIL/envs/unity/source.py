@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from GAIL.envs.interface import Env
-from GAIL.envs.one_agent import OneAgent
+from GAIL.envs.scenes import OneAgent
 from GAIL.envs.source import EnvSource, Opening
 from GAIL.envs.unity.options import UnityOptions
 from GAIL.envs.unity.player import Player, find_build

@@ -7,10 +7,10 @@ from typing import Any
 
 from GAIL.arrays import Array, concatenate
 from GAIL.config.adapters import Adapters
-from GAIL.envs.agent_ids import AgentIds
 from GAIL.envs.gym.group import failures_reported, render_frame, stacked_masks
 from GAIL.envs.interface import Ending, Step, success_in
 from GAIL.envs.players import find_player
+from GAIL.envs.scenes import AgentIds
 from GAIL.envs.source import Opening
 from GAIL.envs.zoo.policy_mapping import MASK, learners, other_policies, spaces_of
 from GAIL.errors import InputError

@@ -7,13 +7,13 @@ import re
 import numpy as np
 
 from GAIL.arrays import Columns
-from GAIL.data.memory import GAILMem
+from GAIL.data.episodes import Episodes
 from GAIL.data.record import End
 from GAIL.errors import InputError
 from GAIL.spaces.tree import Leaf, column_names
 
 
-def to_csv(memory: GAILMem) -> str:
+def to_csv(memory: Episodes) -> str:
     """Return one table. Each cell is a number or a plain name, so a spreadsheet runs nothing."""
     if len(memory.observations()) > 1 or (
         memory.states.ndim > 2 and memory.states.dtype == np.uint8

@@ -38,6 +38,7 @@ class FlowHead(GaussianHead):
     """
 
     name: ClassVar[str] = "flow"
+    has_density: ClassVar[bool] = False
     chunk: int = recipe.LONGEST_CHUNK
     planner: tuple[int, ...] = recipe.PLANNER
     """Its layer sizes."""
@@ -50,8 +51,17 @@ class FlowHead(GaussianHead):
             raise ValueError("the chunk's length or its noise is out of range")
 
     @property
-    def steps_ahead(self) -> int:
+    def cloned_steps(self) -> int:
         return self.chunk
+
+    def cloning_updates(self, rows: int) -> float:
+        return float(np.clip(1.5 * rows, *recipe.PLANNER_UPDATES))
+
+    def settings(self) -> dict[str, Any]:
+        return {"head": self.name, "chunk": self.chunk, "plan_noise": self.noise}
+
+    def noise_inputs(self, greedy: bool) -> dict[str, float]:
+        return {"plan_noise": self.greedy_noise if greedy else 1.0}
 
     def carried_size(self, spec: ActionSpec, weights: Columns) -> int:
         """A clock, the last features and their average, and the rest of the plan with its flags."""
@@ -74,9 +84,9 @@ class FlowHead(GaussianHead):
         return weights | with_prefix("plan/", {k: x.astype(np.float32) for k, x in plan.items()})
 
     def calibrated(
-        self, weights: Columns, examples: Callable[[], ExpertFeatures], first: bool
+        self, weights: Columns, examples: Callable[[int], ExpertFeatures], first: bool
     ) -> Columns:
-        x, follows, plain, chunks, rows = examples()
+        x, follows, plain, chunks, rows = examples(self.chunk)
         weights = {name: weight.copy() for name, weight in weights.items()}
         _measure_pace(under_prefix("plan/", weights), x, follows)
         if first:

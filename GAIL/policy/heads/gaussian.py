@@ -67,6 +67,8 @@ class GaussianHead:
     """
 
     name: ClassVar[str] = "gaussian"
+    has_density: ClassVar[bool] = True
+    """Its actions have probabilities, so rewards teach all of it."""
     activation: str = "relu"
     rbfs: int = 0
     rbf_inputs: tuple[int, ...] = ()
@@ -95,15 +97,27 @@ class GaussianHead:
         return weights | {"log_std": np.full(spec.continuous, recipe.LOG_STD[0], np.float32)}
 
     @property
-    def steps_ahead(self) -> int:
+    def cloned_steps(self) -> int:
         """How many of the expert's next actions its cloning loss needs, as `chunks`."""
         return 0
+
+    def cloning_updates(self, rows: int) -> float:
+        """Return the most that cloning so many rows can use."""
+        return recipe.CLONING_UPDATES
+
+    def settings(self) -> dict[str, Any]:
+        """Return the run's settings that describe it."""
+        return {"head": self.name, "chunk": 0}
+
+    def noise_inputs(self, greedy: bool) -> dict[str, float]:
+        """Return its graph's own inputs of normal noise, each with its scale."""
+        return {}
 
     def carried_size(self, spec: ActionSpec, weights: Columns) -> int:
         return 0
 
     def calibrated(
-        self, weights: Columns, examples: Callable[[], ExpertFeatures], first: bool
+        self, weights: Columns, examples: Callable[[int], ExpertFeatures], first: bool
     ) -> Columns:
         """Return the weights with all that is measured and not trained, before cloning or after."""
         return weights

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from GAIL import Collector, GailError, load_demos, record, train
+from GAIL.agents.augmentation import shifted
 from GAIL.envs.finding import find_env
-from GAIL.learning.augmentation import shifted
 from GAIL.policy.acting import Policy
 from GAIL.spaces.encoding import Encoding
 from tests.envs.unity import game, player

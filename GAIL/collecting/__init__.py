@@ -1,1 +1,0 @@
-"""Plays episodes: actors, the Collector, recording and evaluation."""

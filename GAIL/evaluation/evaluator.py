@@ -1,0 +1,162 @@
+"""Plays a policy as it would be handed over, and measures how it does."""
+
+import dataclasses
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.config import Config
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.evaluation.likeness import Likeness, longest_needed
+from GAIL.evaluation.reference import Reference
+from GAIL.evaluation.significance import Estimate
+from GAIL.evaluation.summaries import EpisodeSummary
+from GAIL.evaluation.verdict import UNKNOWN, verdict_on
+from GAIL.policy.file import PolicyData
+from GAIL.seeding import EVALUATION_SEEDS, Stream
+from GAIL.spaces import Spaces
+
+
+class EvaluationRequest(NamedTuple):
+    """For an evaluation: from `fewest` to `most` episodes, until they add up to `steps`."""
+
+    policy: PolicyData | None
+    """None plays at random."""
+    seed: int
+    fewest: int
+    most: int
+    steps: int
+    max_steps: int
+    seconds: float = math.inf
+
+
+PlayEpisodes = Callable[[list[EvaluationRequest]], list[list[EpisodeSummary]]]
+_NOTHING = 1e-30
+"""Less than any return. Where there is no reward, likeness decides in this unit."""
+
+
+class Evaluated(NamedTuple):
+    policy: PolicyData
+    merit: Estimate
+    episodes: list[EpisodeSummary]
+
+
+class Evaluator:
+    """Measures policies on fresh episodes: by likeness, or by return where the user asked."""
+
+    def __init__(
+        self,
+        config: Config,
+        spaces: Spaces,
+        demos: Demonstrations | None,
+        play: PlayEpisodes | None,
+        expert_return: float | None,
+    ) -> None:
+        self._config = config
+        self._play = play
+        self._steps_played = 0
+        self.by_return = bool(config.env_share)
+        self.is_active = play is not None and config.evaluates
+        self._max_steps = config.eval_max_steps
+        if demos and not self.by_return:
+            self._max_steps = min(self._max_steps, longest_needed(demos))
+        self.random: list[EpisodeSummary] = []
+        if play and (self.is_active or (demos and config.needs.env)):
+            self.random = self._played([None], 0, "random", self._max_steps)[0]
+        likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
+        self.likeness = likeness if likeness and likeness.is_defined else None
+        self.can_rank = self.is_active and (self.by_return or self.likeness is not None)
+        """Otherwise every policy has a merit of 0, and the latest is kept."""
+        self._likeness_undefined = likeness is not None and not likeness.is_defined
+        self.enough = recipe.LEARNED
+        """The merit of a policy that has learned."""
+        if self.by_return:
+            self._random_return = float(np.mean([x.rewards.sum() for x in self.random] or 0))
+            self.enough *= 0 if expert_return is None else expert_return - self._random_return
+
+    def least_gain(self, merit: float) -> float:
+        """Return the smallest gain over a merit that counts as progress."""
+        return recipe.MIN_IMPROVEMENT * (max(abs(merit), _NOTHING) if self.by_return else 1)
+
+    def play(self, policy: PolicyData, steps: int, purpose: str = "") -> Evaluated | None:
+        """Return None if the run makes no evaluations, or if their time ran out."""
+        if not self.is_active:
+            return None
+        (episodes,) = self._played([policy], steps, purpose, self._max_steps)
+        if not episodes:
+            return None
+        policy = dataclasses.replace(policy, needs_masks=_needs_masks(episodes))
+        return Evaluated(policy, self._merit(episodes), episodes)
+
+    def first_way(self, policy: PolicyData) -> PolicyData:
+        """Greedy play is tried first. Where play cannot be ranked, the clone's own way stays."""
+        return dataclasses.replace(policy, sampled=False) if self.can_rank else policy
+
+    def better_way(self, first: Evaluated, steps: int) -> Evaluated:
+        """Choose between greedy and sampled play. Noise flatters likeness, so it must lead."""
+
+        def suffices(way: Evaluated) -> bool:
+            return not (self.by_return or way.policy.sampled) and way.merit.mean >= recipe.GOOD
+
+        other = dataclasses.replace(first.policy, sampled=not first.policy.sampled)
+        if not self.can_rank or suffices(first) or not (second := self.play(other, steps)):
+            return first
+        greedy, sampled = (second, first) if first.policy.sampled else (first, second)
+        lead = sampled.merit.mean - greedy.merit.mean
+        return greedy if suffices(greedy) or lead <= self.least_gain(greedy.merit.mean) else sampled
+
+    def verdict(self, policy: PolicyData, steps: int, player: Reference | None) -> dict[str, Any]:
+        """Judge whole episodes that played no part in any choice."""
+        if not self.is_active:
+            return dict(UNKNOWN)
+        limit = min(self._config.eval_max_steps, (player and player.horizon) or sys.maxsize)
+        halves = self._played([policy, policy], steps, "verdict", limit)
+        played = halves[0] + halves[1]
+        random = self.random
+        longest = max((episode.length for episode in random), default=sys.maxsize)
+        if longest > limit or longest == self._max_steps < limit:  # They were cut otherwise.
+            (random,) = self._played([None], steps, "verdict", limit)
+        likeness = self.likeness.of(played) if self.likeness and played else None
+        entries = verdict_on(played, random, player, likeness)
+        rewarded = entries.get("eval_return") or entries.get("random_return")
+        if self.by_return and rewarded and entries["score"] is None:
+            entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
+        if self._likeness_undefined:
+            entries["likeness_undefined"] = True
+        if played:
+            entries["needs_masks"] = _needs_masks(played)
+        return entries | {"eval_steps": self._steps_played}
+
+    def _played(
+        self, policies: Sequence[PolicyData | None], steps: int, purpose: str, max_steps: int
+    ) -> list[list[EpisodeSummary]]:
+        """Play each policy, or at random for None."""
+        assert self._play
+        config = self._config
+        counts = (config.eval_episodes,) * 2 if config.eval_episodes else config.needs.episodes
+        cost = max(policy.cost if policy else 1 for policy in policies)
+        budget = round(recipe.EVALUATION_SHARE * max(steps, config.tuned.steps / cost))
+        rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
+        seeds = rng.integers(*EVALUATION_SEEDS, len(policies)).tolist()
+        pairs = zip(policies, seeds, strict=True)
+        played = self._play([EvaluationRequest(*x, *counts, budget, max_steps) for x in pairs])
+        self._steps_played += sum(episode.length for own in played for episode in own)
+        return played
+
+    def _merit(self, episodes: list[EpisodeSummary]) -> Estimate:
+        """Return the likeness, or the return beyond random play's."""
+        if self.by_return and any(x.rewards.any() for x in episodes + self.random):
+            return Estimate.of(
+                [episode.rewards.sum() - self._random_return for episode in episodes]
+            )
+        likeness = self.likeness.of(episodes) if self.likeness else Estimate(0, 0, 0)
+        unit = _NOTHING if self.by_return else 1
+        return Estimate(unit * likeness.mean, unit * likeness.error, likeness.count)
+
+
+def _needs_masks(episodes: list[EpisodeSummary]) -> bool:
+    return bool(np.mean([episode.overruled for episode in episodes]) > recipe.OVERRULED)

@@ -1,1 +1,0 @@
-"""Measures of play: its likeness to the demonstrations, and the verdict on a policy."""

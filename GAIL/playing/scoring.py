@@ -1,0 +1,210 @@
+"""Scores a policy."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from GAIL import recipe
+from GAIL.config.adapters import Names
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.episodes import Episodes
+from GAIL.data.fitting import fit
+from GAIL.data.memory import GAILMem
+from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
+from GAIL.envs.interface import Env
+from GAIL.envs.players import PlayerLike, names_code
+from GAIL.envs.source import EnvSource
+from GAIL.evaluation import significance
+from GAIL.evaluation.likeness import Likeness
+from GAIL.evaluation.reference import reference_of
+from GAIL.evaluation.summaries import EpisodeSummary, summarised
+from GAIL.formats.loading import Demos, load_demos
+from GAIL.formatting import as_html
+from GAIL.playing.experts import find_expert
+from GAIL.playing.run_env import env_of_run, folder_of, in_order_of_run
+from GAIL.policy.acting import Policy, load_policy
+from GAIL.policy.foreign import is_onnx
+from GAIL.rollouts.collector import Collector, check_episodes
+from GAIL.spaces.fitting import check_policy_fits
+
+DEFAULT_SEED = 1_000_000
+"""Far from the seeds that recording and training use."""
+_ENVS = 10
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each episode's figures, in the order of their seeds."""
+
+    returns: list[float]
+    lengths: list[int]
+    capped: int
+    """How many episodes were cut short at `max_steps`."""
+    expert_return: float | None = None
+    seeds: list[int | None] = field(default_factory=list)
+    """None where the env takes no seed for each episode."""
+    successes: list[bool] | None = None
+    likeness: float | None = None
+
+    @classmethod
+    def pooled(cls, parts: list["Evaluation"]) -> "Evaluation":
+        """Return several policies' episodes as one policy's."""
+
+        def joined(name: str) -> Any:
+            lists = [getattr(part, name) for part in parts]
+            return None if None in lists else [x for values in lists for x in values]
+
+        likenesses: list[Any] = [part.likeness for part in parts]
+        return cls(
+            joined("returns"),
+            joined("lengths"),
+            sum(part.capped for part in parts),
+            parts[0].expert_return,
+            joined("seeds"),
+            joined("successes"),
+            None if None in likenesses else float(np.mean(likenesses)),
+        )
+
+    @property
+    def mean_return(self) -> float:
+        return float(np.mean(self.returns))
+
+    @property
+    def std_return(self) -> float:
+        return float(np.std(self.returns))
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Where the mean over all episodes lies, with 95% confidence."""
+        return significance.interval(list(self.by_game().values()))
+
+    @property
+    def success_rate(self) -> float | None:
+        return None if self.successes is None else float(np.mean(self.successes))
+
+    def by_game(self) -> dict[object, float]:
+        """Return the mean for each seed. The agents of one game share theirs, and their luck."""
+        games: dict[object, list[float]] = defaultdict(list)
+        for i, (value, seed) in enumerate(zip_longest(self.returns, self.seeds)):
+            games[f"episode {i}" if seed is None else seed].append(value)
+        return {game: float(np.mean(values)) for game, values in games.items()}
+
+    def _repr_html_(self) -> str:
+        names = [
+            "episodes",
+            "mean_return",
+            "std_return",
+            "expert_return",
+            "success_rate",
+            "likeness",
+        ]
+        return as_html([names, list(map(self.to_json().get, names))])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "episodes": len(self.returns),
+            "mean_return": self.mean_return,
+            "std_return": self.std_return,
+            "interval": self.interval,
+            "success_rate": self.success_rate,
+            "mean_length": float(np.mean(self.lengths)),
+            **vars(self),
+        }
+
+
+def evaluate(
+    run: PlayerLike,
+    env: EnvLike | None = None,
+    *,
+    episodes: int = 20,
+    seed: int = DEFAULT_SEED,
+    deterministic: bool | None = None,
+    max_steps: int = DEFAULT_MAX_STEPS,
+    env_kwargs: dict[str, Any] | None = None,
+    success_above: float | None = None,
+    demos: Demos | None = None,
+    on_play: Callable[[GAILMem], object] | None = None,
+    **adapters: Names,
+) -> Evaluation:
+    """Play from `seed`, `seed + 1` and so on, by default in the run's own env.
+
+    Args:
+        run: a run folder, an .onnx file, a policy, or a function from an observation to an action.
+        deterministic: True for greedy play, or False for sampled. By default, as the run chose.
+        success_above: count an episode with a greater return as a success, whatever the env says.
+        demos: what to measure likeness to. By default, the run's own.
+        on_play: called with each few episodes' rows.
+    """
+    check_episodes(episodes, seed, max_steps)
+    player = player_of(run, deterministic, seed)
+    source = env_of_run(run, env, env_kwargs, adapters)
+    # A function may remember things, and would mix up the copies.
+    copies = min(episodes, _ENVS) if isinstance(player, Policy) or is_onnx(player) else 1
+    opened = source.open(copies, seed=seed, max_steps=max_steps, repeatable=True)
+    opened_limit = opened.step_limit
+    folder = folder_of(run)
+    summaries: list[EpisodeSummary] = []
+    with Collector(opened, seed=seed) as collector:
+        if isinstance(player, Policy):
+            check_policy_fits(player.spaces, opened.spaces, run, source)
+        collector.actor = find_expert(player, source, opened, seed)[0]
+        collector.record = source.record(opened.spaces, "policy")
+        own = folder and demos is None and any(folder.demos.glob("*.npz"))
+        shown = _fitted(folder.demos if folder and own else demos, run, opened, source)
+        for rows in collector.batches(episodes=episodes, size=_ENVS):
+            summaries += summarised(rows, opened.spaces) if shown else []
+            if on_play:
+                on_play(rows)
+        likeness = _likeness(summaries, shown, opened, seed) if shown else None
+    played = collector.episodes
+    returns = [episode.total_reward for episode in played]
+    stated = folder.read_summary().get("expert_return") if folder else None
+    successes = None
+    if success_above is not None:
+        successes = [value > success_above for value in returns]
+    elif any(flag is not None for flag in collector.successes):
+        successes = list(map(bool, collector.successes))
+    return Evaluation(
+        returns,
+        [episode.length for episode in played],
+        sum(episode.timed_out and episode.length == max_steps for episode in played),
+        reference_of(shown, opened_limit).mean_return if shown else stated,
+        [episode.seed for episode in played],
+        successes,
+        likeness,
+    )
+
+
+def _likeness(played: list[EpisodeSummary], shown: Episodes, env: Env, seed: int) -> float | None:
+    """Its zero is measured by random play. If a few episodes leave it undefined, play more."""
+    demos = Demonstrations.of(shown, pauses="drop")
+    for count in (min(len(played), _ENVS), max(recipe.EVALUATION_EPISODES)):
+        random = Collector(env, seed=seed).batches(episodes=count, size=_ENVS)
+        zero = [episode for rows in random for episode in summarised(rows, env.spaces)]
+        if (likeness := Likeness(demos, env.spaces, zero)).is_defined:
+            return float(np.clip(likeness.of(played).mean, 0, 1))
+    return None
+
+
+def player_of(run: PlayerLike, deterministic: bool | None, seed: int) -> PlayerLike:
+    """Give a policy of ours a fresh memory, and the seed for its noise."""
+    if isinstance(run, Policy):
+        return Policy(run.data, run.deterministic if deterministic is None else deterministic, seed)
+    if not isinstance(run, str | os.PathLike):
+        return run
+    other = run in ("random", "scripted") or is_onnx(run) or names_code(str(run))
+    return run if other and not os.path.isdir(run) else load_policy(run, deterministic, seed)
+
+
+def _fitted(demos: Demos | None, run: object, env: Env, source: EnvSource) -> Episodes | None:
+    if demos is None:
+        return None
+    memory = demos if isinstance(demos, GAILMem) else load_demos(demos)
+    return fit(
+        in_order_of_run(memory, run), env.spaces, env.step_limit, "The demonstrations", str(source)
+    )

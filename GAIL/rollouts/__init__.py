@@ -1,0 +1,1 @@
+"""Plays envs: the Collector, and the workers that spread it over processes or machines."""

@@ -1,1 +1,0 @@
-"""Spreads the envs over processes or machines."""

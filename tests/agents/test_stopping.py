@@ -1,0 +1,107 @@
+"""When a run stops, and which policy it keeps."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from GAIL import Config
+from GAIL.agents import schedule as scheduling
+from GAIL.agents.schedule import Clock, Schedule
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.evaluation.selection import Evaluated, Evaluator, Selection
+from GAIL.evaluation.significance import Estimate
+from GAIL.evaluation.summaries import EpisodeSummary
+from GAIL.spaces import Spaces
+from tests.policy.test_policy import random_policy
+from tests.toys import stored
+
+ROUND = 2000
+POLICY = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
+EPISODE = EpisodeSummary(1, True, np.zeros(1), np.zeros((2, 1)), {})
+
+
+def policy_of(step):
+    return dataclasses.replace(POLICY, weights=POLICY.weights | {"step": np.array(step)})
+
+
+def selected(likeness, **settings):
+    """Run a selection, given the likeness for a step, a way of playing and a purpose."""
+
+    def play(policy, steps, purpose=""):
+        merit = likeness(int(policy.weights["step"]), policy.sampled, purpose)
+        return Evaluated(policy, Estimate(merit, 0.01, 9), [EPISODE])
+
+    config = Config(**settings)
+    evaluator = Evaluator(config, None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
+    evaluator.play = play
+    evaluator.can_rank = True
+    selection = Selection(config, evaluator)
+    step = 0
+    selection.evaluate(policy_of(0), 0)
+    while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):
+        step += ROUND
+        if selection.is_due(POLICY, step):
+            selection.evaluate(policy_of(step), step, last=False)
+    selection.finish(policy_of(step), step)
+    return step, why, selection.result(POLICY)
+
+
+def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
+    (early, learned, _), (late, plateau, _) = (selected(lambda *_, x=x: x) for x in (0.99, 0.3))
+    assert (learned, plateau) == ("learned", "plateau")
+    assert early < late
+
+
+def test_a_run_that_is_still_improving_goes_on():
+    step, why, policy = selected(lambda step, *_: min(step / 1_500_000, 1))
+    assert step >= 1_500_000
+    assert (why, policy.weights["step"]) == ("learned", step)
+    assert selected(lambda step, *_: step / 6_000_000)[1] == "limit"
+
+
+def test_a_long_climb_outlasts_a_level_stretch_that_would_end_a_short_one():
+    def climbing(until):
+        return lambda step, *_: 0.9 if step > until + 900_000 else 0.5 * min(step / until, 1)
+
+    assert selected(climbing(until=800_000))[2].weights["step"] > 1_700_000
+    assert selected(climbing(until=100_000))[1] == "plateau"
+
+
+@pytest.mark.parametrize("better", [False, True])
+def test_the_better_way_of_playing_is_kept(better):
+    assert selected(lambda step, sampled, _: 0.9 if sampled == better else 0.2)[2].sampled == better
+
+
+def test_sampled_play_that_led_at_first_gives_way_to_greedy_play_that_is_as_good():
+    assert not selected(lambda step, sampled, _: 0.95 if step else 0.4 * sampled)[2].sampled
+
+
+def test_an_earlier_policy_is_kept_only_if_it_wins_again():
+    assert selected(lambda step, *_: 0.5 if step else 0.8)[2].weights["step"] == 0
+    lucky = selected(lambda step, _, purpose: 0.5 if step else 0.4 if purpose else 0.8)
+    assert lucky[2].weights["step"] == lucky[0]
+    level = selected(lambda step, *_: 0.99 if step else 1.0)
+    assert level[2].weights["step"] == level[0]
+
+
+def test_by_the_return_a_small_lead_is_enough_if_it_is_repeated():
+    assert selected(lambda step, *_: 0.99 if step else 1.0, surpass=True)[2].weights["step"] == 0
+    lucky = selected(lambda step, _, again: 0.99 if step else 0.98 if again else 1, surpass=True)
+    assert lucky[2].weights["step"] == lucky[0]
+
+
+@pytest.mark.parametrize("settings", [{}, {"steps": 10**7}])
+def test_a_time_budget_is_used_and_not_passed(settings, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(scheduling.time, "monotonic", lambda: now[0])
+    schedule = Schedule(Config(round_steps=ROUND, **settings), Clock.start(minutes=2))
+    steps, progress = range(0), []
+    while steps := schedule.round_at(steps.stop):
+        now[0] += 1
+        schedule.keep_time(steps)
+        progress.append(schedule.progress(steps.start))
+    assert progress == sorted(progress)
+    assert 0.9 < progress[-1] < 1
+    assert 115 <= now[0] <= 120
