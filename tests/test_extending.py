@@ -81,7 +81,7 @@ ADDITIONS = [
     ("agents/rewards", REWARD, "agents/rewards/__init__", "TERMS.append(toy.term)"),
     ("policy/heads", HEAD, "policy/heads/__init__", "HEADS['bounded'] = toy.Bounded"),
     (
-        "learning",
+        "agents",
         LEARNER,
         "config/algorithms",
         "ALGORITHMS['toy'] = Needs('GAIL.agents.toy:make')",
