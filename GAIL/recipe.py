@@ -40,7 +40,8 @@ RBF_DECAY = 40_000
 PLANNER_UPDATES = (4_000, 30_000)
 """Within these, one and a half for each row. A flow's loss says little about when to stop."""
 FLOW_INERTIA = 0.25
-"""From this inertia on, a flow is cloned too."""
+FOOTHOLD = 0.08
+"""From that inertia on a flow is cloned too, unless the plain clone has this likeness by events."""
 SMALL_NETWORK = 60_000
 CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
@@ -53,20 +54,60 @@ PREDICTABLE = 0.9
 
 # The reward.
 DISCRIMINATOR_HIDDEN = (64, 64)
-DISCRIMINATOR_STEPS = 16
+DISCRIMINATOR_STEPS = 8
 DISCRIMINATOR_RATE = 1e-3
 FEW_ROWS = 200
 MOST_PENALTY = 0.25
 """The gradient penalty keeps few expert rows from being learned by heart. More rows get less of
 it. Above this limit, the reward is too smooth to tell a near miss from the expert's play."""
-ENDING_PENALTY = 0.1
-"""The gradient penalty's weight for the classifier of endings, which must draw finer lines."""
-ENDINGS_KEPT = 256
-RARE_ENDING = 1e-4
-"""Rates of ending well below this, for each step, count as alike."""
+
+# Outcomes.
+USUAL_STEP = 0.85
+JUMP_FACTOR = 5.0
+LEAST_JUMP = 0.15
+"""A value jumps if it moves by that many times this quantile of its steps, and this many stds."""
+FLICKER = 0.4
+"""A column has no events if more than this share of its jumps are undone by the next."""
+EVIDENCE = 6.0
+LEAST_RATIO = 2.5
+"""An event needs that log-likelihood ratio, and this many times the rate of random play."""
+MOST_EVENTS = 8
+RANDOM_HOLD = 8
+"""Events are counted against random play that holds each action for up to this many steps."""
+LEAST_ENDING_SPREAD = 0.5
+"""In standard deviations, over the number of endings: a few cannot show how exact one must be."""
 MARGIN_LIMIT = 2.0
-RANDOM_SHARE = 0.5
-"""Of the play that the expert's endings are compared with, the part that is random play."""
+ENDING_GAIN = 3.0
+"""An ending is worth the log of how much more often the player meets it, within that limit. For
+the player's own kind of ending, the log is multiplied by this."""
+RATE_MEMORY = 0.1
+"""Each round's share in the agent's rates."""
+DISCRIMINATOR_WEIGHT = 0.3
+ENDING_WEIGHT = 0.7
+"""Beside events, which have 1."""
+FULL_WORTH = 0.6
+"""Events have their whole weight while they are worth this much on average."""
+EVENT_HORIZON = (0.93, 0.7)
+ENDING_HORIZON = (0.98, 0.95)
+"""The discount, and the advantages' lambda, for each decision."""
+CATCHING_UP = 0.2
+"""Under --surpass, imitation fades over this last stretch of the way to the player's level."""
+
+# Timing.
+LONGEST_PERIOD = 4
+SHORT_HOLD = 0.1
+"""Decisions are no further apart than that, nor than this quantile of the player's holds."""
+
+# The judge.
+OVERSHOOT = 1.1
+"""Play beyond the player's counts up to here."""
+NEAR_ENOUGH = 0.3
+"""From this nearness on, an ending counts as the player's."""
+OTHER_LENGTH = 1.25
+LENGTH_WEIGHT = 400.0
+"""Where lengths differ by that factor, they weigh as a value does that is 4.5 stds apart."""
+LEAST_GAP = 0.1
+"""States count if their gaps, squared and in stds, add up to this."""
 
 # Both learners.
 EXPERT_ROWS = 64
@@ -84,28 +125,24 @@ PPO: dict[str, Any] = {
     "steps": 300_000,
     "envs": 32,
     "batch_size": 256,
-    "learning_rate": 7e-4,
+    "learning_rate": 2e-3,
     "gamma": 0.99,
     "bc_weight": 0.3,
 }
 """`steps` is the nominal length of a run, to which its schedule is scaled."""
-EPOCHS = 5
+EPOCHS = 3
 GAE_LAMBDA = 0.95
 CLIP = 0.2
-TARGET_KL = 0.02
+TARGET_KL = 0.04
 ADVANTAGE_LIMIT = 3.0
 """In standard deviations. Without it, one fall drowns out the rest of its round."""
 IMPORTANCE_LIMIT = 2.0
 VALUE_STATISTICS_RATE = 0.05
-EXPLORATION = 0.1
-"""Under --surpass, the weight of the cross-entropy towards uniform discrete actions."""
+EXPLORATION = (0.01, 0.03)
+"""The weight of the cross-entropy towards uniform discrete actions, and that under --surpass."""
 LEAST_SPREAD = 0.2
 """Under --surpass, episodes are ranked as if their returns' std were at least this share of their
 mean. Otherwise a steady expert's luckiest episode would crowd out the rest."""
-
-# The planner's self-imitation.
-IMITATED_ROWS = 20_000
-UPDATES_PER_SUCCESSFUL_STEP = 0.3
 
 # DAC.
 DAC: dict[str, Any] = {
@@ -141,9 +178,11 @@ MIN_IMPROVEMENT = 0.03
 """A smaller gain in likeness is none."""
 GOOD = 0.9
 """From this likeness on, greedy play is kept without trying sampled play."""
-PATIENCE = 0.7
-"""A run stops after (this + 1 - likeness) * max(nominal steps, step of its last progress) steps
-with no progress. It waits even at a likeness of 1, as play goes on improving there."""
+AS_GOOD = 0.95
+"""A run stops once its likeness on fresh episodes, less one standard error, is this much."""
+PATIENCE = ((0.7, 0.95), (0.8, 0.3))
+"""Or after no progress for a share of the nominal steps, or of those until its last progress. The
+share falls as these likenesses rise."""
 MOST_STEPS = 10
 """In nominal steps."""
 OVERRULED = 0.05

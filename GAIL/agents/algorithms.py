@@ -4,28 +4,26 @@ from GAIL.agents.backend import Compiler, compiler_for
 from GAIL.agents.bc import Cloning, CloningTerm
 from GAIL.agents.gail import Gail
 from GAIL.agents.ppo import PPO
+from GAIL.agents.rewards import make_reward
 from GAIL.agents.sac import SAC
-from GAIL.agents.self_imitation import SelfImitation, WithSelfImitation
 from GAIL.agents.setup import Setup
 from GAIL.agents.stores import LatestRound, Replay
-from GAIL.policy.heads.flow import FlowHead
 
 
 def ppo(setup: Setup) -> Gail:
     """With only the env's reward, and no demonstrations, this is plain PPO."""
     config, start, actor, experts, *_ = setup
-    store = LatestRound(config, actor.encoder)
-    learner = PPO(config, actor, CloningTerm(config, actor, experts), _compiler(setup))
-    if isinstance(start.head, FlowHead) and experts and experts.demos.has_actions:
-        planner = SelfImitation(start, start.head.chunk, experts, _compiler(setup))
-        return Gail(setup, store, WithSelfImitation(learner, planner))
-    return Gail(setup, store, learner)
+    reward = make_reward(setup)
+    cloning = CloningTerm(config, actor, experts)
+    store = LatestRound(config, actor.encoder, start.timing.period)
+    learner = PPO(config, actor, cloning, reward.streams, store.capacity, _compiler(setup))
+    return Gail(setup, store, reward, learner)
 
 
 def dac(setup: Setup) -> Gail:
     config, _, actor, experts, *_ = setup
     learner = SAC(config, actor, CloningTerm(config, actor, experts), _compiler(setup))
-    return Gail(setup, Replay(config, actor.encoder), learner)
+    return Gail(setup, Replay(config, actor.encoder), make_reward(setup), learner)
 
 
 def bc(setup: Setup) -> Cloning:

@@ -80,7 +80,7 @@ class Cloning:
             count *= config.epochs
             config = config.replace(round_steps=config.round_steps * config.epochs, epochs=1)
         rows = padded(self._experts.sample(count, rng, True, ahead), config.round_steps)
-        order = minibatch_order(config, count, rng)
+        order = minibatch_order(config, count, config.round_steps, rng)
         rate = single(config.tuned.learning_rate * (1 - progress))
         noise = rng.standard_normal((_NOISE_ROWS, ahead * self._actor.spec.continuous + 1), "f4")
         state, metrics = self._update(dict(self._state), policy.scaling, rows, order, rate, noise)
@@ -162,10 +162,12 @@ class CloningTerm:
         return loss
 
 
-def minibatch_order(config: Config, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def minibatch_order(
+    config: Config, rows: int, most_rows: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Return row numbers [minibatch, row] in one fixed shape, and how many minibatches to use."""
-    size = min(config.tuned.batch_size, config.round_steps)
-    most, count = (config.epochs * -(-n // size) for n in (config.round_steps, rows))
+    size = min(config.tuned.batch_size, most_rows)
+    most, count = (config.epochs * -(-n // size) for n in (most_rows, rows))
     order = np.concatenate([_shuffled(config, rows, rng) for _ in range(config.epochs)])
     return np.resize(order, (most, size)).astype(np.int32), np.array(count, np.int32)
 

@@ -6,11 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from GAIL import recipe
-from GAIL.agents.rewards import make_reward
+from GAIL.agents.rewards.mixture import Mixture
 from GAIL.agents.scaling import follow_states
 from GAIL.agents.setup import Setup
 from GAIL.agents.stores import Store
-from GAIL.agents.updates import Rewards, Update
+from GAIL.agents.updates import Labels, Update
 from GAIL.arrays import Columns
 from GAIL.data.episodes import Episodes
 from GAIL.policy.file import PolicyData, Scaling
@@ -22,17 +22,17 @@ class Learner(Protocol):
 
     parts: Parts
 
-    def update(self, batch: Any, rewards: Rewards, update: Update) -> dict[str, float]: ...
+    def update(self, batch: Any, labels: Labels, update: Update) -> dict[str, float]: ...
 
     def weights(self) -> Columns: ...
 
 
 class Gail:
-    def __init__(self, setup: Setup, store: Store, learner: Learner) -> None:
+    def __init__(self, setup: Setup, store: Store, reward: Mixture, learner: Learner) -> None:
         self._start = setup.start
         self._experts = setup.experts
         self._store = store
-        self._reward = make_reward(setup)
+        self._reward = reward
         self._learner = learner
         self._average = State(setup.start.weights)
         self._scaling = State(setup.start.scaling._asdict())
@@ -46,8 +46,10 @@ class Gail:
         }
         self._learns_scaling = not (setup.experts or setup.config.init_from)
 
-    def update(self, rollout: Episodes, steps: range, progress: float) -> dict[str, float]:
-        """Learn from one round."""
+    def update(
+        self, rollout: Episodes, steps: range, progress: float, level: float
+    ) -> dict[str, float]:
+        """Learn from one round. `progress` and `level` are as in `Update`."""
         metrics: dict[str, float] = {}
         self._store.add(rollout.with_rows(self._reward.watch(rollout, self.policy(), steps)))
         for update in self._store.updates(steps, progress, self.policy):
@@ -55,8 +57,8 @@ class Gail:
                 self._experts.follow(update)
             batch = self._store.draw(update)
             self._reward.learn(self._store, update)
-            rewards = self._reward.label(batch, update)
-            metrics |= self._learner.update(batch, rewards, update) | self._reward.metrics()
+            labels = self._reward.label(batch, update._replace(level=level))
+            metrics |= self._learner.update(batch, labels, update) | self._reward.metrics()
         self._follow(
             self._learner.weights(), min(len(steps) / steps.stop / recipe.AVERAGED_SHARE, 1)
         )

@@ -38,15 +38,15 @@ def gradient_penalty(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Te
     return tf.reduce_mean(tf.reduce_sum(tf.square(tape.gradient(outputs, inputs)), axis=1))
 
 
-def absorbing_value(reward: Tensor, gamma: float) -> Tensor:
-    """Return r + γr + γ²r + ..., the value of a state that is never left."""
-    return reward / (1 - gamma)
-
-
 def advantages(
-    rewards: Tensor, values: Tensor, next_values: Tensor, ends: Tensor, gamma: float, lambda_: float
+    rewards: Tensor,
+    values: Tensor,
+    next_values: Tensor,
+    ends: Tensor,
+    gamma: Tensor,
+    lambda_: Tensor,
 ) -> Tensor:
-    """Generalised advantage estimation over flat rows. All arrays are [N].
+    """Generalised advantage estimation over flat rows [N, stream], with a γ and λ for each stream.
 
     A[t] = δ[t] + γλ(1 - ends[t]) A[t+1], where δ[t] = r[t] + γ next_values[t] - values[t].
     """
@@ -61,7 +61,11 @@ def discounted_sums(x: Tensor, discounts: Tensor) -> Tensor:
         return t - 1, y, sums.write(t, y)
 
     rows = x.shape[0]
-    start = (rows - 1, 0.0, tf.TensorArray(tf.float32, rows, element_shape=()))
+    start = (
+        rows - 1,
+        tf.zeros(x.shape[1:]),
+        tf.TensorArray(tf.float32, rows, element_shape=x.shape[1:]),
+    )
     return tf.while_loop(lambda t, *_: t >= 0, body, start)[2].stack()
 
 

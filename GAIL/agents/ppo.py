@@ -26,7 +26,7 @@ from GAIL.agents.backend import (
 from GAIL.agents.bc import CloningTerm, minibatch_order
 from GAIL.agents.networks.actor import ActorNetwork
 from GAIL.agents.networks.optimizer import Adam, step_together
-from GAIL.agents.updates import Rewards, RolloutBatch, Update
+from GAIL.agents.updates import Labels, RolloutBatch, Update
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.transitions import Transitions
@@ -40,26 +40,42 @@ Networks = list[Tensors]
 class _Round(NamedTuple):
     rows: Transitions
     rewards: Tensor
+    endings: Tensor
+    """Both are [row, stream]."""
     ends: Tensor
-    absorbing_reward: Tensor
+    streams: Tensor
+    """[3, stream]: the discounts, the lambdas and the weights."""
     rates: list[Tensor]
     statistics_rate: Tensor
     exploration: Tensor
 
 
 class PPO:
-    """An actor and a separate critic, which predicts returns standardised by running statistics."""
+    """An actor and a separate critic, which predicts each reward's returns, standardised.
+
+    Each reward has a horizon of its own, and its advantages are standardised alone.
+    """
 
     def __init__(
-        self, config: Config, actor: ActorNetwork, cloning: CloningTerm, compiler: Compiler
+        self,
+        config: Config,
+        actor: ActorNetwork,
+        cloning: CloningTerm,
+        streams: int,
+        rows: int,
+        compiler: Compiler,
     ) -> None:
         self._config = config
         self._actor = actor
         self._cloning = cloning
-        sizes = [actor.encoder.size, *config.hidden, 1]
+        self._rows = rows
+        sizes = [actor.encoder.size, *config.hidden, streams]
         critic = actor.head.initial_network(sizes, 0.1, Stream.CRITIC.of(config.seed))
         self._critic = Adam(critic, recipe.MAX_GRADIENT_NORM)
-        initial = _state([actor.adam.initial, self._critic.initial], np.array([0, 1], np.float32))
+        initial = _state(
+            [actor.adam.initial, self._critic.initial],
+            np.array([[0] * streams, [1] * streams], np.float32),
+        )
         self.state = State(initial)
         self._trust = State(share=single(1))
         self.parts: Parts = {"ppo": self.state, "trust": self._trust}
@@ -68,21 +84,29 @@ class PPO:
     def weights(self) -> Columns:
         return self._actor.weights(self.state["actor/weights"])
 
-    def update(self, batch: RolloutBatch, rewards: Rewards, update: Update) -> dict[str, float]:
+    def update(self, batch: RolloutBatch, labels: Labels, update: Update) -> dict[str, float]:
         config = self._config
-        count = len(rewards.rows)
-        order = minibatch_order(config, count, update.rng)
-        share = min(1 - update.progress, rewards.imitation)
+        assert batch.rows.outcomes
+        order = minibatch_order(config, len(batch.ends), self._rows, update.rng)
+        share = min(1 - update.progress, labels.imitation)
         cloned = self._cloning.draw(len(order[0]), update, share)
-        absorbing = np.zeros_like(rewards.rows) + np.float32(rewards.absorbing)
-        columns = batch.rows, rewards.rows, np.float32(batch.episodes.dones), absorbing
+        covered = batch.rows.outcomes.valid.sum(axis=1).astype(int)
+        rewards = np.add.reduceat([x.rows for x in labels.streams], np.cumsum(covered) - covered, 1)
+        endings = [np.broadcast_to(x.endings, len(covered)) for x in labels.streams]
+        paid, ended, ends = (np.array(x, np.float32).T for x in (rewards, endings, [batch.ends]))
+        columns = batch.rows, paid, ended, ends
+        streams = np.array([[*(x.horizon or ()), x.weight] for x in labels.streams], "f4").T
         rate = config.tuned.learning_rate * (1 - update.progress)
         waits = self._cloning.warms_up(update)
         played = _Round(
-            *padded(columns, config.round_steps),
-            [single(0 if waits else rate * float(self._trust["share"])), single(2 * rate)],
+            *padded(columns, self._rows),
+            streams,
+            [
+                single(0 if waits else rate * float(self._trust["share"])),
+                single(rate),
+            ],
             single(max(recipe.VALUE_STATISTICS_RATE, len(update.steps) / update.steps.stop)),
-            single(recipe.EXPLORATION * share),
+            single(recipe.EXPLORATION[config.surpass] * (1 - update.progress)),
         )
         scaling = update.policy.scaling
         state, metrics = self._update(dict(self.state), scaling, played, cloned, order)
@@ -130,8 +154,8 @@ class PPO:
                 extra, cloning_metrics = cloning_loss(weights, i)
                 entropy = policy.entropy()
                 total += extra - config.entropy_weight * entropy
-                if config.surpass:  # A clone of a steady player would never try anything else.
-                    total += played.exploration * policy.exploration_loss()
+                # A clone of a steady player would never try anything else.
+                total += played.exploration * policy.exploration_loss()
                 x = damped(x, recipe.ENCODER_SHARE)
                 error = tf.reduce_mean(tf.square(self._values(critic, x) - targets))
                 metrics |= cloning_metrics | {"entropy": entropy, "value_loss": error}
@@ -144,34 +168,34 @@ class PPO:
         return _state(networks, units), metrics | {"explained_variance": explained}
 
     def _values(self, critic: Tensors, x: Tensor) -> Tensor:
-        return self._actor.head.network(OPS, critic, x)[:, 0]
+        return self._actor.head.network(OPS, critic, x)
 
     def _targets(
         self, state: Tensors, scaling: Scaling, played: _Round, x: Tensor
     ) -> tuple[Tensor, ...]:
         """Return the advantages, the critic's targets, their new statistics, and its R²."""
-        config = self._config
         outcomes = played.rows.outcomes
         assert outcomes
-        real = outcomes.valid[:, 0]
+        real = outcomes.valid[:, :1]
         weights = self._actor.weights(state["actor/weights"])
         following = self._actor.encoder.prepare(scaling, outcomes.following)
         x = tf.concat([x, self._actor.features(weights, scaling, following)], axis=0)
         predicted = self._values(self._critic.weights(state["critic/weights"]), x)
         units = state["value_units"]
         values, next_values = tf.split(units[0] + units[1] * predicted, 2)
-        absorbed = losses.absorbing_value(played.absorbing_reward, config.tuned.gamma)
-        next_values = tf.where(outcomes.discounts > 0, next_values, absorbed)
+        next_values = tf.where(outcomes.discounts[:, None] > 0, next_values, played.endings)
+        gamma, lambda_, weight = tf.unstack(played.streams)
         advantages = losses.advantages(
-            played.rewards, values, next_values, played.ends, config.tuned.gamma, config.gae_lambda
+            played.rewards, values, next_values, played.ends, gamma, lambda_
         )
         targets = advantages + values
         mean, std = _moments(advantages, real)
         moments = _moments(targets, real)
         units = _blend(units, moments, played.statistics_rate)
         limit = recipe.ADVANTAGE_LIMIT
-        standard = tf.clip_by_value((advantages - mean) / (std + 1e-8), -limit, limit)
-        explained = 1 - std**2 / (moments[1] ** 2 + 1e-8)
+        mixed = tf.reduce_sum(weight * (advantages - mean) / (std + 1e-8), axis=1, keepdims=True)
+        standard = tf.clip_by_value(mixed[:, 0] / (_moments(mixed, real)[1] + 1e-8), -limit, limit)
+        explained = 1 - std[0] ** 2 / (moments[1][0] ** 2 + 1e-8)
         return standard, (targets - units[0]) / units[1], units, explained
 
 
@@ -183,8 +207,8 @@ def _state(networks: Networks, units: Tensor) -> Tensors:
 def _moments(x: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
     """Return the mean and standard deviation, leaving padding out."""
     weights = real / tf.reduce_sum(real)
-    mean = tf.reduce_sum(weights * x)
-    return mean, tf.sqrt(tf.reduce_sum(weights * tf.square(x - mean)))
+    mean = tf.reduce_sum(weights * x, axis=0)
+    return mean, tf.sqrt(tf.reduce_sum(weights * tf.square(x - mean), axis=0))
 
 
 def _blend(old: Tensor, new: Tensor, share: Tensor) -> Tensor:

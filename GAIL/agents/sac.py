@@ -26,7 +26,7 @@ from GAIL.agents.backend import (
 from GAIL.agents.bc import CloningTerm
 from GAIL.agents.networks.actor import ActorNetwork
 from GAIL.agents.networks.optimizer import Adam, step_together
-from GAIL.agents.updates import ReplayBatch, Rewards, Update
+from GAIL.agents.updates import Labels, ReplayBatch, Update
 from GAIL.arrays import Columns, under_prefix, with_prefix
 from GAIL.config import Config
 from GAIL.data.transitions import Seen, Transitions
@@ -47,7 +47,7 @@ class _Rows(NamedTuple):
     rewards: Tensor
     valid: Tensor
     discounts: Tensor
-    absorbing: Tensor
+    endings: Tensor
     weights: Tensor
     noise: Tensor
     next_noise: Tensor
@@ -92,12 +92,12 @@ class SAC:
     def weights(self) -> Columns:
         return self._actor.weights(self.state["actor/weights"])
 
-    def update(self, batch: ReplayBatch, rewards: Rewards, update: Update) -> dict[str, float]:
+    def update(self, batch: ReplayBatch, labels: Labels, update: Update) -> dict[str, float]:
         config = self._config
-        rows = self._rows(batch, rewards, update.rng)
+        rows = self._rows(batch, labels, update.rng)
         # Where the rewards are flat, only cloning holds out against the bonus for entropy.
         cloned = self._cloning.draw(
-            len(rows.valid) // config.tuned.batch_size, update, rewards.imitation
+            len(rows.valid) // config.tuned.batch_size, update, labels.imitation
         )
         rate = config.tuned.learning_rate * (1 - 0.9 * update.progress)
         rates = [
@@ -113,19 +113,21 @@ class SAC:
             batch.on_errors(self._errors(dict(self.state), *given).numpy())
         return as_floats(metrics)
 
-    def _rows(self, batch: ReplayBatch, rewards: Rewards, rng: np.random.Generator) -> _Rows:
+    def _rows(self, batch: ReplayBatch, labels: Labels, rng: np.random.Generator) -> _Rows:
         """Its `samples` are the env's actions, until they are `_prepared`."""
         assert batch.rows.outcomes
         following, valid, discounts, _ = batch.rows.outcomes
         step_rewards = np.zeros_like(valid)
-        step_rewards[valid > 0] = rewards.rows
+        step_rewards[valid > 0] = sum(x.weight * x.rows for x in labels.streams)
         noise = rng.standard_normal((2, len(valid), self._actor.spec.continuous), np.float32)
         seen, following = (
             shifted(self._actor.encoder.images, seen, self._config.image_shift, rng)
             for seen in (batch.rows.seen, following)
         )
-        absorbing = np.zeros_like(discounts) + np.float32(rewards.absorbing)
-        outcomes = step_rewards, valid, discounts, absorbing
+        endings = np.zeros_like(discounts) + np.float32(
+            sum(x.weight * x.endings for x in labels.streams)
+        )
+        outcomes = step_rewards, valid, discounts, endings
         return _Rows(seen, following, batch.rows.actions, *outcomes, batch.weights, *noise)
 
     def _update_graph(
@@ -212,7 +214,7 @@ class SAC:
         # the continuous part, which is the same in every state.
         surplus = policy.discrete_entropy() - target_entropy(actor.spec, rows.following.masks)
         values += tf.exp(state["log_temperatures"][0]) * surplus
-        values = tf.where(rows.discounts > 0, values, losses.absorbing_value(rows.absorbing, gamma))
+        values = tf.where(rows.discounts > 0, values, rows.endings)
         return losses.n_step_return(rows.rewards, rows.valid, values, gamma)
 
     def _q(self, weights: Tensors, x: Tensor, continuous: Tensor, choices: Tensor) -> Tensor:

@@ -72,4 +72,6 @@ class Schedule:
         self._hurry = range(first, min(end, self._planned_end or end))
 
     def _planned_progress(self, step: int) -> float:
-        return step / (self._planned_end or step + self._config.tuned.steps)
+        return step / (
+            self._planned_end or step + self._config.tuned.steps * max(self._config.period, 1)
+        )

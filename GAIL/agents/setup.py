@@ -1,7 +1,7 @@
 """A new policy, and what every algorithm is composed from."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from GAIL.agents.networks.features import Features
 from GAIL.agents.scaling import choose_scaling
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.evaluation.summaries import EpisodeSummary
+from GAIL.evaluation.outcomes import Outcomes
 from GAIL.policy.encoder import Encoder
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads.gaussian import ExpertFeatures, GaussianHead
@@ -29,7 +29,7 @@ class Setup(NamedTuple):
     start: PolicyData
     actor: ActorNetwork
     experts: ExpertRows | None
-    random_play: Sequence[EpisodeSummary]
+    outcomes: Outcomes | None
     extra_reward: Callable[..., Any] | None = None
 
 
@@ -37,7 +37,7 @@ def set_up(
     config: Config,
     start: PolicyData,
     demos: Demonstrations | None,
-    random: Sequence[EpisodeSummary] = (),
+    outcomes: Outcomes | None = None,
     extra_reward: Callable[..., Any] | None = None,
 ) -> Setup:
     encoder = Features(start.spaces, start.encoding)
@@ -45,7 +45,7 @@ def set_up(
     on_policy = config.needs.env and not config.needs.replay
     rows = len(demos.kept) if demos and not on_policy else None
     actor = ActorNetwork(start, encoder, config.needs.env, rows)
-    return Setup(config, start, actor, experts, random, extra_reward)
+    return Setup(config, start, actor, experts, outcomes, extra_reward)
 
 
 def new_policy(

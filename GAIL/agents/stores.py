@@ -28,7 +28,12 @@ IMPORTANCE_EXPONENT = 0.4
 
 
 class LatestRound:
-    def __init__(self, config: Config, encoder: Features) -> None:
+    """It has a row for each decision, whose outcomes cover the steps until the next."""
+
+    def __init__(self, config: Config, encoder: Features, period: int = 1) -> None:
+        self._period = period
+        # Each episode begins with a decision, which makes for a few more.
+        self.capacity = min(config.round_steps, math.ceil(1.125 * config.round_steps / period))
         self._config = config
         self._encoder = encoder
         # With stacked frames, a round's first rows look back into those before.
@@ -44,11 +49,17 @@ class LatestRound:
         else:
             linked = LinkedRows.of(rollout)
         follows = ~np.roll(rollout.dones, 1) if self._config.memory else None
-        rows = self._encoder.reader.read(linked, slots, follows, steps=1)
-        steps = Transitions(rows.seen._replace(follows=None), rows.actions)
-        picks = np.arange(len(slots))
-        rewards = {name: x for name, x in rollout.columns().items() if name.endswith("rewards")}
-        self._batch = RolloutBatch(rows, steps, rewards, picks, rollout)
+        decided = rollout.columns().get("decided", np.ones((len(slots), 1)))
+        at = np.flatnonzero(decided[:, 0])[: self.capacity]
+        rows = self._encoder.reader.read(linked, slots[at], follows, steps=self._period)
+        assert rows.outcomes
+        every = self._encoder.reader.read(linked, slots) if self._period > 1 else rows
+        steps = Transitions(every.seen._replace(follows=None), every.actions)
+        covered = rows.outcomes.valid > 0
+        picks = (at[:, None] + np.arange(self._period))[covered]
+        ends = rollout.dones[at + covered.sum(axis=1) - 1] | (at == at[-1])
+        labels = {name: x for name, x in rollout.columns().items() if _is_label(name)}
+        self._batch = RolloutBatch(rows, steps, labels, picks, ends)
 
     def updates(
         self, steps: range, progress: float, policy: Callable[[], PolicyData]
@@ -81,10 +92,8 @@ class Replay:
         self._reward_names = ["rewards"]
 
     def add(self, rollout: Episodes) -> None:
-        rows, endings, record = shrunk(self._encoder.images, rollout).parts()
-        rows = {name: column for name, column in rows.items() if name not in ("features", "drafts")}
-        self._reward_names = [name for name in rows if name.endswith("rewards")]
-        self.buffer.add(Episodes(rows, endings, record))
+        self._reward_names = list(filter(_is_label, rollout.columns()))
+        self.buffer.add(shrunk(self._encoder.images, rollout))
 
     def updates(
         self, steps: range, progress: float, policy: Callable[[], PolicyData]
@@ -138,6 +147,10 @@ class Replay:
 
     def _prioritise(self, slots: Array, errors: Array) -> None:
         self.buffer.set_priorities(slots, (errors + 1e-3) ** PRIORITY_EXPONENT)
+
+
+def _is_label(name: str) -> bool:
+    return name == "rewards" or name.endswith("labels")
 
 
 Store = LatestRound | Replay

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns
-from GAIL.data.episodes import Episodes
 from GAIL.data.transitions import Transitions
 from GAIL.policy.file import PolicyData
 
@@ -20,6 +19,8 @@ class Update(NamedTuple):
     reward_rng: np.random.Generator
     progress: float
     """From 0 to 1, how far the run has come. Learning rates fall with it."""
+    level: float = 0.0
+    """How well the policy played when it was last judged, where the player is 1."""
 
 
 class RolloutBatch(NamedTuple):
@@ -27,11 +28,12 @@ class RolloutBatch(NamedTuple):
 
     rows: Transitions
     steps: Transitions
-    rewards: Columns
-    """Each step that the rows' outcomes cover, once, and the rewards stored with it."""
+    labels: Columns
+    """Each step that the rows' outcomes cover, once, and what was stored with it for rewards."""
     picks: Array
     """For each valid outcome, its place among the `steps`."""
-    episodes: Episodes
+    ends: Array
+    """True for the last row of each stretch of play."""
 
 
 class ReplayBatch(NamedTuple):
@@ -39,7 +41,7 @@ class ReplayBatch(NamedTuple):
 
     rows: Transitions
     steps: Transitions
-    rewards: Columns
+    labels: Columns
     picks: Array
     weights: Array
     """Importance weights."""
@@ -52,11 +54,19 @@ Batch = RolloutBatch | ReplayBatch
 
 
 class Rewards(NamedTuple):
-    """A reward for each valid outcome, and for each row, that of the absorbing state after it."""
+    """One source's reward for each valid outcome, and what the end of each row's episode brings."""
 
     rows: Array
-    absorbing: Array | float
-    imitation: float = 1.0
+    endings: Array | float = 0.0
+    """Where a row's episode has terminated, the value of that."""
+    horizon: tuple[float, float] | None = None
+    """Its own discount and lambda, or else the run's."""
+    weight: float = 1.0
+
+
+class Labels(NamedTuple):
+    """Every source's rewards, each in units of its own."""
+
+    streams: list[Rewards]
+    imitation: float
     """The share of their weight that the demonstrations still have."""
-    expert_endings: Array | float = 0.0
-    """The discriminator's part of `absorbing`: positive where a row ends as the expert's do."""

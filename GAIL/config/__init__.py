@@ -36,7 +36,7 @@ from GAIL.files import as_text
 
 FORMAT_VERSION = 4
 """Of a run folder."""
-_ZERO_IS_AUTO = ("chunk", "round_steps", "epochs", "updates_per_step")
+_ZERO_IS_AUTO = ("chunk", "period", "round_steps", "epochs", "updates_per_step")
 
 
 @dataclass(frozen=True, kw_only=True)

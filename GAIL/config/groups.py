@@ -64,6 +64,8 @@ class Network:
     """How many steps the flow head plans at once. 0 asks the data."""
     plan_noise: float | None = _within(None, 0, 2)
     """How widely the flow head draws its plans. By default 1, which is as the player did."""
+    period: int = _within(0, 0, 64)
+    """Decide once in this many steps, and hold the action in between. 0 asks the data."""
     hidden: tuple[int, ...] = recipe.HIDDEN
     """Layer sizes of the actor and the critic."""
     memory: int = _within(0, 0, 4096)

@@ -84,8 +84,8 @@ class ReplayBuffer(LinkedRows):
         self.record = rollout.record
         rows, finals, ends = rows_and_finals(rollout)
         rows.setdefault("agents", np.zeros(len(rollout), np.int64))
-        if not self._columns:
-            self._columns = {name: self._room(column) for name, column in rows.items()}
+        new = rows.keys() - self._columns.keys() - {"action_masks"} if self._columns else rows
+        self._columns |= {name: self._room(rows[name]) for name in new}
         slots = [
             self._add_piece(take(rows, at), take(finals, slice(i, i + 1)), End(ends[i]))
             for i, at in enumerate(rollout.episode_slices())

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from GAIL import recipe
+from GAIL.arrays import Array
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.evaluation.likeness import Likeness, longest_needed
+from GAIL.evaluation.judge import Judge, horizon_of
+from GAIL.evaluation.outcomes import jump_thresholds
 from GAIL.evaluation.reference import Reference
 from GAIL.evaluation.significance import Estimate
 from GAIL.evaluation.summaries import EpisodeSummary
@@ -31,6 +33,10 @@ class EvaluationRequest(NamedTuple):
     most: int
     steps: int
     max_steps: int
+    thresholds: Array | None = None
+    """For the jumps to be counted."""
+    longest_hold: int = 1
+    """Random play keeps each action for up to this many steps."""
     seconds: float = math.inf
 
 
@@ -55,42 +61,67 @@ class Evaluator:
         demos: Demonstrations | None,
         play: PlayEpisodes | None,
         expert_return: float | None,
+        judge: Judge | None = None,
     ) -> None:
+        """`judge` is a resumed run's. Otherwise random play shows what sets the player apart."""
         self._config = config
+        self._spaces = spaces
         self._play = play
         self._steps_played = 0
         self.by_return = bool(config.env_share)
         self.is_active = play is not None and config.evaluates
         self._max_steps = config.eval_max_steps
         if demos and not self.by_return:
-            self._max_steps = min(self._max_steps, longest_needed(demos))
+            self._max_steps = min(self._max_steps, horizon_of(demos))
+        self._thresholds = judge.outcomes.thresholds if judge else None
+        if demos and play and not judge:
+            self._thresholds = jump_thresholds(demos, spaces)
         self.random: list[EpisodeSummary] = []
         if play and (self.is_active or (demos and config.needs.env)):
-            self.random = self._played([None], 0, "random", self._max_steps)[0]
-        likeness = Likeness(demos, spaces, self.random) if demos and self.random else None
-        self.likeness = likeness if likeness and likeness.is_defined else None
+            holds = [1, recipe.RANDOM_HOLD] if demos and not judge else [1]
+            played = self._played([None] * len(holds), 0, "random", self._max_steps, holds)
+            self.random = played[0]
+            if demos and not judge and all(played):
+                judge = Judge.of_play(demos, spaces, self._thresholds, *played)
+        self.judge = judge
+        self.outcomes = judge.outcomes if judge else None
+        self.likeness = judge if judge and judge.is_defined else None
         self.can_rank = self.is_active and (self.by_return or self.likeness is not None)
         """Otherwise every policy has a merit of 0, and the latest is kept."""
-        self._likeness_undefined = likeness is not None and not likeness.is_defined
         self.enough = recipe.LEARNED
         """The merit of a policy that has learned."""
         if self.by_return:
             self._random_return = float(np.mean([x.rewards.sum() for x in self.random] or 0))
             self.enough *= 0 if expert_return is None else expert_return - self._random_return
 
+    def level_of(self, judged: Evaluated) -> float:
+        """Return 0 for random play and 1 for the player's, by return where that is known."""
+        if self.by_return and self.enough > 0:
+            return judged.merit.mean * recipe.LEARNED / self.enough
+        return self.likeness.of(judged.episodes).mean if self.likeness else 0.0
+
     def least_gain(self, merit: float) -> float:
         """Return the smallest gain over a merit that counts as progress."""
         return recipe.MIN_IMPROVEMENT * (max(abs(merit), _NOTHING) if self.by_return else 1)
 
-    def play(self, policy: PolicyData, steps: int, purpose: str = "") -> Evaluated | None:
+    def play(
+        self, policy: PolicyData, steps: int, purpose: str = "", batches: int = 1
+    ) -> Evaluated | None:
         """Return None if the run makes no evaluations, or if their time ran out."""
         if not self.is_active:
             return None
-        (episodes,) = self._played([policy], steps, purpose, self._max_steps)
-        if not episodes:
+        played = self._played([policy] * batches, steps, purpose, self._max_steps)
+        if not (episodes := [episode for batch in played for episode in batch]):
             return None
         policy = dataclasses.replace(policy, needs_masks=_needs_masks(episodes))
         return Evaluated(policy, self._merit(episodes), episodes)
+
+    def is_surely_as_good(self, judged: Evaluated, steps: int) -> bool:
+        """The first episodes may have been lucky, so twice as many fresh ones must agree."""
+        if self.by_return or self._config.extra_reward or judged.merit.mean < recipe.AS_GOOD:
+            return False
+        again = self.play(judged.policy, steps, "evidence", batches=2)
+        return bool(again and again.merit.mean - again.merit.error >= recipe.AS_GOOD)
 
     def first_way(self, policy: PolicyData) -> PolicyData:
         """Greedy play is tried first. Where play cannot be ranked, the clone's own way stays."""
@@ -125,25 +156,36 @@ class Evaluator:
         rewarded = entries.get("eval_return") or entries.get("random_return")
         if self.by_return and rewarded and entries["score"] is None:
             entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
-        if self._likeness_undefined:
+        if self.likeness:
+            entries["outcomes"] = self.likeness.table(self._spaces, played)
+        elif self.judge:
             entries["likeness_undefined"] = True
         if played:
             entries["needs_masks"] = _needs_masks(played)
         return entries | {"eval_steps": self._steps_played}
 
     def _played(
-        self, policies: Sequence[PolicyData | None], steps: int, purpose: str, max_steps: int
+        self,
+        policies: Sequence[PolicyData | None],
+        steps: int,
+        purpose: str,
+        max_steps: int,
+        holds: Sequence[int] = (1, 1),
     ) -> list[list[EpisodeSummary]]:
         """Play each policy, or at random for None."""
         assert self._play
         config = self._config
         counts = (config.eval_episodes,) * 2 if config.eval_episodes else config.needs.episodes
-        cost = max(policy.cost if policy else 1 for policy in policies)
+        cost = max(1, *(policy.cost if policy else 1 for policy in policies))
         budget = round(recipe.EVALUATION_SHARE * max(steps, config.tuned.steps / cost))
         rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
         seeds = rng.integers(*EVALUATION_SEEDS, len(policies)).tolist()
-        pairs = zip(policies, seeds, strict=True)
-        played = self._play([EvaluationRequest(*x, *counts, budget, max_steps) for x in pairs])
+        played = self._play(
+            [
+                EvaluationRequest(policy, seed, *counts, budget, max_steps, self._thresholds, hold)
+                for policy, seed, hold in zip(policies, seeds, holds, strict=False)
+            ]
+        )
         self._steps_played += sum(episode.length for own in played for episode in own)
         return played
 

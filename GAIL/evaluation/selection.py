@@ -47,10 +47,13 @@ class Selection:
         state["latest_cost"] = np.array(sum(episode.length for episode in judged.episodes))
         state["latest_sampled"] = np.array(judged.policy.sampled)
         merit = judged.merit.mean
+        state["level"] = np.array(self._evaluator.level_of(judged))
         state["recent"] = np.append(state.get("recent", []), merit)[-2:]
         # Likeness would undo what a reward of the user's own has changed.
         steered = self._config.extra_reward and not self._evaluator.by_return
-        if steered or merit >= state.get("merit", -np.inf):
+        proven = self._config.open_ended and self._evaluator.is_surely_as_good(judged, steps)
+        state["proven"] = np.array(proven)
+        if steered or proven or merit >= state.get("merit", -np.inf):
             self._keep(judged.policy, merit, steps)
         if self._is_progress(merit):
             state |= {"record": np.array(merit), "record_step": np.array(steps)}
@@ -67,9 +70,11 @@ class Selection:
         state = self._state
         if not (self._config.open_ended and "merit" in state and self.has_judged(steps)):
             return None
+        if state.get("proven"):
+            return "learned"
         nominal = self._config.tuned.steps / policy.cost
         merit = state["recent"].mean()  # The best of many was lucky.
-        patience = 1 if self._evaluator.by_return else recipe.PATIENCE + 1 - merit
+        patience = 1 if self._evaluator.by_return else np.interp(merit, *recipe.PATIENCE)
         improved = int(state["record_step"])  # A slow climb has long level stretches.
         if steps - improved > patience * max(nominal, improved):
             return "learned" if merit >= self._evaluator.enough else "plateau"
@@ -78,6 +83,7 @@ class Selection:
     def go_on(self, steps: int) -> None:
         """Let a run that has stopped by itself wait for progress again."""
         self._state |= {"since": np.array(steps), "record_step": np.array(steps)}
+        self._state.pop("proven", None)
 
     def finish(self, latest: PolicyData, steps: int) -> None:
         """The best of many was lucky, so an earlier policy must win against the latest again."""
@@ -114,6 +120,11 @@ class Selection:
         )
 
     @property
+    def level(self) -> float:
+        """How well the policy played when it was last judged, where the player is 1."""
+        return float(self._state.get("level", 0))
+
+    @property
     def policy_steps(self) -> int | None:
         """How long the best policy was trained for."""
         return int(self._state["step"]) if "step" in self._state else None
@@ -124,7 +135,7 @@ class Selection:
         margin = evaluator.least_gain(merit)
         if not evaluator.by_return and self._state["merit"] - merit <= margin:
             return False
-        ours, best = (evaluator.play(x, steps, "final") for x in (latest, self.result(latest)))
+        ours, best = (evaluator.play(x, steps, "final", 2) for x in (latest, self.result(latest)))
         if not (ours and best):
             return False
         lead = best.merit.mean - ours.merit.mean

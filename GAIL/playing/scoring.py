@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from GAIL import recipe
 from GAIL.config.adapters import Names
-from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.episodes import Episodes
 from GAIL.data.fitting import fit
 from GAIL.data.memory import GAILMem
@@ -20,7 +18,6 @@ from GAIL.envs.interface import Env
 from GAIL.envs.players import PlayerLike, names_code
 from GAIL.envs.source import EnvSource
 from GAIL.evaluation import significance
-from GAIL.evaluation.likeness import Likeness
 from GAIL.evaluation.reference import reference_of
 from GAIL.evaluation.summaries import EpisodeSummary, summarised
 from GAIL.formats.loading import Demos, load_demos
@@ -30,6 +27,7 @@ from GAIL.playing.run_env import env_of_run, folder_of, in_order_of_run
 from GAIL.policy.acting import Policy, load_policy
 from GAIL.policy.foreign import is_onnx
 from GAIL.rollouts.collector import Collector, check_episodes
+from GAIL.rollouts.evaluating import judge_in
 from GAIL.spaces.fitting import check_policy_fits
 
 DEFAULT_SEED = 1_000_000
@@ -50,6 +48,8 @@ class Evaluation:
     """None where the env takes no seed for each episode."""
     successes: list[bool] | None = None
     likeness: float | None = None
+    outcomes: list[dict[str, Any]] = field(default_factory=list)
+    """What the player plays for: each `name`, with the `player`'s, `policy`'s and `random` mean."""
 
     @classmethod
     def pooled(cls, parts: list["Evaluation"]) -> "Evaluation":
@@ -156,11 +156,17 @@ def evaluate(
         collector.record = source.record(opened.spaces, "policy")
         own = folder and demos is None and any(folder.demos.glob("*.npz"))
         shown = _fitted(folder.demos if folder and own else demos, run, opened, source)
+        # The run's own judge holds for its own demonstrations and env.
+        as_trained = own and env is None and not env_kwargs and not any(adapters.values())
+        judge = folder.read_judge() if folder and as_trained else None
+        if shown and not judge:
+            judge = judge_in(opened, shown, seed)
         for rows in collector.batches(episodes=episodes, size=_ENVS):
-            summaries += summarised(rows, opened.spaces) if shown else []
+            if judge:
+                summaries += summarised(rows, opened.spaces, thresholds=judge.outcomes.thresholds)
             if on_play:
                 on_play(rows)
-        likeness = _likeness(summaries, shown, opened, seed) if shown else None
+    judge = judge if judge and judge.is_defined else None
     played = collector.episodes
     returns = [episode.total_reward for episode in played]
     stated = folder.read_summary().get("expert_return") if folder else None
@@ -176,19 +182,9 @@ def evaluate(
         reference_of(shown, opened_limit).mean_return if shown else stated,
         [episode.seed for episode in played],
         successes,
-        likeness,
+        float(np.clip(judge.of(summaries).mean, 0, 1)) if judge else None,
+        judge.table(opened.spaces, summaries) if judge else [],
     )
-
-
-def _likeness(played: list[EpisodeSummary], shown: Episodes, env: Env, seed: int) -> float | None:
-    """Its zero is measured by random play. If a few episodes leave it undefined, play more."""
-    demos = Demonstrations.of(shown, pauses="drop")
-    for count in (min(len(played), _ENVS), max(recipe.EVALUATION_EPISODES)):
-        random = Collector(env, seed=seed).batches(episodes=count, size=_ENVS)
-        zero = [episode for rows in random for episode in summarised(rows, env.spaces)]
-        if (likeness := Likeness(demos, env.spaces, zero)).is_defined:
-            return float(np.clip(likeness.of(played).mean, 0, 1))
-    return None
 
 
 def player_of(run: PlayerLike, deterministic: bool | None, seed: int) -> PlayerLike:

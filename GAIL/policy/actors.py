@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from GAIL.arrays import Columns
+from GAIL.arrays import Array, Columns
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces
 from GAIL.spaces.agents import Decisions, EnvAccess
@@ -123,6 +123,30 @@ class RandomActor:
 
     def reset(self, agents: list[int]) -> None:
         pass
+
+
+class Holding:
+    """Keeps each of another actor's actions for 1 to `longest` steps, while no mask forbids any."""
+
+    def __init__(self, actor: Actor, longest: int, seed: int) -> None:
+        self._actor = actor
+        self._longest = longest
+        self._rng = np.random.default_rng(seed)
+        self._held: dict[int, list[Array]] = {}
+
+    def decide(self, decisions: Decisions) -> Columns:
+        chosen = self._actor.decide(decisions)
+        for i, (agent, row) in enumerate(zip(decisions.agents, chosen["actions"], strict=True)):
+            if not self._held.get(agent) or not (
+                decisions.masks is None or decisions.masks[i].all()
+            ):
+                self._held[agent] = [row.copy()] * self._rng.integers(1, self._longest + 1)
+            row[:] = self._held[agent].pop()
+        return chosen
+
+    def reset(self, agents: list[int]) -> None:
+        for agent in agents:
+            self._held.pop(agent, None)
 
 
 class Exploring:

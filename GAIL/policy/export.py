@@ -11,10 +11,11 @@ from GAIL.files import PathLike, replace_file
 from GAIL.policy.acting import load_policy
 from GAIL.policy.file import PolicyData
 from GAIL.policy.godot import action_keys, godot_graph
-from GAIL.policy.graph import Inputs, add_policy, encode, in_env_units, temperature_of
+from GAIL.policy.graph import Inputs, add_head, add_policy, encode, in_env_units, temperature_of
 from GAIL.policy.heads.gaussian import GraphContext
 from GAIL.policy.onnx_builder import INT64, Carried, Graph, with_column_names
 from GAIL.policy.samplers import Hashing, Sampler, Sampling
+from GAIL.policy.timing import Timing
 
 UNITY_MODEL_VERSION = 3
 
@@ -46,7 +47,9 @@ def export(
     if godot:
         g = Graph()
         keys = action_keys(policy.spaces.action, godot_actions)
-        model = godot_graph(g, policy, _own_play(g, policy), keys)
+        model = godot_graph(
+            g, dataclasses.replace(policy, timing=Timing()), _own_play(g, policy), keys
+        )
     else:
         model = unity_graph(policy) if unity else plain_graph(policy, masks or policy.needs_masks)
     if names := policy.spaces.names:
@@ -68,6 +71,7 @@ def unity_graph(policy: PolicyData) -> bytes:
     spec = policy.spaces.action
     # Unity reads one of two sets of outputs, so the head carries a plan for each.
     size = policy.carried_size + policy.head.carried_size(spec, policy.weights)
+    size += policy.timing.carried_size(spec)
     inputs = _sensor_inputs(g, policy, size)
     x = encode(g, policy, inputs)
     temperature = temperature_of(g, policy, x, inputs.carried)
@@ -76,9 +80,7 @@ def unity_graph(policy: PolicyData) -> bytes:
     g.output("memory_size", [float(size)], [1])
     for prefix, draw in (("", _own_play(g, policy)), ("deterministic_", Hashing(g))):
         draw.temperature = temperature
-        action = policy.head.graph(
-            GraphContext(g, spec, masks, draw, inputs.carried), policy.weights, x
-        )
+        action = add_head(GraphContext(g, spec, masks, draw, inputs.carried), policy, x)
         if action.values:
             values = in_env_units(g, policy, action.values)
             g.output(f"{prefix}continuous_actions", values, ["batch", spec.continuous])

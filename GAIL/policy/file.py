@@ -17,6 +17,7 @@ from GAIL.policy.encoder import Encoder
 from GAIL.policy.heads import HEADS
 from GAIL.policy.heads.gaussian import GaussianHead
 from GAIL.policy.layers import depth
+from GAIL.policy.timing import Timing
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 
@@ -55,6 +56,7 @@ class PolicyData:
     """It plays by sampling its actions, and otherwise greedily."""
     patience: int = 0
     """In format version 2: how long it may see the same things before it chooses at random."""
+    timing: Timing = Timing()  # noqa: RUF009
     needs_masks: bool = False
     """The env's action masks changed its play, so without them it would not play as judged."""
 
@@ -66,15 +68,16 @@ class PolicyData:
     def carried_size(self) -> int:
         """The width of all that it carries between steps."""
         own = self.head.carried_size(self.spaces.action, self.weights)
+        own += self.timing.carried_size(self.spaces.action)
         counting = version_2.COUNTING_SIZE if self.patience else 0
         return self.encoding.carried_size(self.spaces) + counting + own
 
     @property
     def cost(self) -> float:
-        """About how many times as much work it is to train as a small network, and at least 1."""
+        """About how many times as much work a step is to learn from as a small network's."""
         weights = sum(weight.size for weight in self.weights.values())
         convolving = recipe.CONVOLUTION_COST if self.encoder.convolves else 1
-        return convolving * max(weights / recipe.SMALL_NETWORK, 1)
+        return convolving * max(weights / recipe.SMALL_NETWORK, 1) / self.timing.period
 
     @property
     def layer_sizes(self) -> tuple[int, ...]:
@@ -83,7 +86,8 @@ class PolicyData:
     def architecture(self) -> dict[str, Any]:
         """Return the network's shape, and how it plays, as JSON."""
         head = {"name": self.head.name, **vars(self.head)}
-        return {"encoding": self.encoding._asdict(), "head": head, "sampled": self.sampled}
+        shape = {"encoding": self.encoding._asdict(), "head": head}
+        return shape | {"sampled": self.sampled, "timing": self.timing._asdict()}
 
 
 def parts_of(architecture: dict[str, Any]) -> tuple[Encoding, GaussianHead]:
@@ -121,6 +125,7 @@ def read_policy(path: Path) -> PolicyData:
             *parts_of(record),
             bool(record["sampled"]),
             int(record.get("patience", 0)),
+            Timing(**record.get("timing", {})),
             bool(record.get("needs_masks")),
         )
         action = policy.spaces.action

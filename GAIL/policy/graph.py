@@ -27,7 +27,7 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     `normal` noise for each continuous value. Outputs, with a column for each action component:
     `actions` for the env, and `samples` with their `log_probs` in the network's own units.
     Some policies also have `memory_in` and `memory_out`, or `escape`. One that plans takes
-    `plan_noise`, and gives its `features`, its `plans`, and those with the noise as `drafts`.
+    `plan_noise`, and gives its `plans`. One that holds its actions says where it `decided`.
     """
     g = Graph()
     spec = policy.spaces.action
@@ -37,10 +37,10 @@ def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
     samples = [g.op("Cast", index, to=FLOAT) for index in action.indices]
     g.output("samples", g.join([*samples, *filter(None, [action.values])]), ["batch", spec.size])
     g.output("log_probs", g.join(draw.log_probs), ["batch", spec.size])
+    if action.decided:
+        g.output("decided", action.decided, ["batch", 1])
     if (plan := action.plan) and action.values:
         g.output("plans", plan.step, ["batch", spec.continuous])
-        g.output("drafts", action.values - plan.correction, ["batch", spec.continuous])
-        g.output("features", plan.features, ["batch", policy.encoder.size])
         if plan.followed and not plans:
             g.output("followed", plan.followed, ["batch", 1])
     return g.serialize()
@@ -64,13 +64,15 @@ def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampl
     x = encode(g, policy, inputs)
     draw.temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input(masks_name, (spec.choices,)) if masks_name and spec.branches else None
-    action = policy.head.graph(
-        GraphContext(g, spec, masks, draw, inputs.carried), policy.weights, x
-    )
+    action = add_head(GraphContext(g, spec, masks, draw, inputs.carried), policy, x)
     g.output("actions", action_rows(g, policy, action), ["batch", spec.size])
     if policy.carried_size:
         g.output("memory_out", g.join(inputs.carried.next), ["batch", policy.carried_size])
     return action
+
+
+def add_head(at: GraphContext, policy: PolicyData, x: Node) -> Action:
+    return policy.timing.graph(at, lambda own: policy.head.graph(own, policy.weights, x))
 
 
 def action_rows(g: Graph, policy: PolicyData, action: Action) -> Node:

@@ -19,7 +19,7 @@ UINT8 = TensorProto.UINT8
 UNITY_OPERATORS = {
     *("Add", "ArgMax", "AveragePool", "Clip", "Concat", "Conv", "Div", "Floor", "Gemm", "Identity"),
     *("LogSoftmax", "MatMul", "Max", "Min", "Mul", "Multinomial", "RandomNormalLike", "Relu"),
-    *("Reshape", "Sigmoid", "Slice", "Softmax", "Sub", "Tanh", "Transpose"),
+    *("Reshape", "Sigmoid", "Slice", "Softmax", "Sub", "Tanh", "Transpose", "Cast"),
 }
 """Barracuda, Sentis and Inference Engine all get these right. Barracuda gets Flatten wrong."""
 

@@ -1,9 +1,7 @@
 """One worker: a share of the envs, and the policy that plays in them."""
 
-import itertools
 import time
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,11 +12,12 @@ from GAIL.data.episodes import Episodes
 from GAIL.envs.interface import Env, Trace
 from GAIL.envs.source import EnvSource
 from GAIL.evaluation.evaluator import EvaluationRequest
-from GAIL.evaluation.summaries import EpisodeSummary, summarised
+from GAIL.evaluation.summaries import EpisodeSummary
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData
 from GAIL.rollouts.collector import Collector, Episode
 from GAIL.rollouts.env_states import EnvState
+from GAIL.rollouts.evaluating import play_episodes
 from GAIL.rollouts.watchdog import Watchdog
 from GAIL.seeding import TRAINING_SEEDS
 from GAIL.spaces.agents import Share
@@ -118,6 +117,10 @@ class Worker:
         self._collector.on_step = self._watchdog.beat
         self._collector.record = self._source.record(env.spaces, "policy")
 
+    def _play(self, env: Env, request: EvaluationRequest, copies: int) -> list[EpisodeSummary]:
+        with self._watchdog.watching():
+            return play_episodes(env, request, copies, self._watchdog.beat)
+
     def _resume(self, env_states: dict[int, EnvState], share: Share) -> None:
         """Play the episodes that were in progress again, or else start the next ones."""
         env: Any = self._collector.env  # Only copies in step save their states.
@@ -143,39 +146,3 @@ class Worker:
             earlier = {}
         assert step
         self._collector.start_at(step, earlier)
-
-    def _play(self, env: Env, request: EvaluationRequest, copies: int) -> list[EpisodeSummary]:
-        """Episodes count in the order in which they start, so that no length is favoured."""
-        deadline = time.monotonic() + request.seconds
-
-        def on_step() -> None:
-            self._watchdog.beat()
-            if time.monotonic() > deadline:
-                raise _OutOfTime
-
-        actor = Policy(request.policy, seed=request.seed) if request.policy else None
-        if actor:
-            actor.tries_unmasked = True
-
-        def episodes() -> Iterator[Episodes]:
-            """The rest of an episode that was cut short is not one, so a scene starts afresh."""
-            for seed in itertools.count(request.seed):
-                collector = Collector(env, actor, seed=seed)
-                collector.on_step = on_step
-                for episode in collector.batches(episodes=request.most, size=1):
-                    if episode.columns()["agents"][0] in getattr(env, "continued", ()):
-                        break
-                    yield episode
-
-        played: list[EpisodeSummary] = []
-        with self._watchdog.watching(), suppress(_OutOfTime):
-            for episode in itertools.islice(episodes(), request.most):
-                played += summarised(episode, env.spaces)
-                spent = sum(x.length for x in played) >= request.steps
-                if spent and len(played) >= request.fewest and len(played) % copies == 0:
-                    break
-        return played
-
-
-class _OutOfTime(Exception):
-    pass

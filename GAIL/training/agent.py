@@ -18,6 +18,7 @@ from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike
 from GAIL.errors import DivergedError
 from GAIL.evaluation.evaluator import EvaluationRequest, Evaluator
+from GAIL.evaluation.judge import Judge
 from GAIL.evaluation.summaries import EpisodeSummary
 from GAIL.files import PathLike
 from GAIL.interrupts import Interrupts
@@ -55,6 +56,9 @@ class Agent:
     """
 
     _policy: Policy | None
+    _judge: Judge | None
+    _of_clone: dict[str, float]
+    """The figures of its evaluation, until a round has some."""
 
     def __init__(self, env: EnvLike | None = None, demos: Demos | None = None, **settings: Any):
         self._prepare(new_job, Request.of(None, env, demos, settings))
@@ -71,6 +75,7 @@ class Agent:
         request = resumed_request(request, run, checkpoint is not None)
         agent = cls.__new__(cls)
         agent._prepare(resumed_job if checkpoint else new_job, request, checkpoint)
+        agent._judge = run.read_judge() if checkpoint else None
         agent.history.restore(checkpoint, run.read_summary())
         agent._folders.add(run.path.resolve())
         return agent
@@ -168,6 +173,8 @@ class Agent:
         self._policy = None
         policy = self.policy.data
         run.write_config(self.config.replace(out=None))
+        if self._judge:
+            run.write_judge(self._judge)
         write_checkpoint(run.checkpoints, self._checkpoint())
         write_policy(run.policy, policy)
         run.write_summary(self.summary)
@@ -191,12 +198,18 @@ class Agent:
         """The training loop. Return why it stopped."""
         rounds = self._rounds
         assert rounds
+        assert self._learning
+        if self._of_clone and self._why_stop(schedule, monitor) == "learned":
+            row = self.history.add(range(0), None, self._of_clone)  # The run's only row.
+            monitor.log(row, None, None, self._learning.result)
+        self._of_clone = {}
         while not (why := self._why_stop(schedule, monitor)):
             steps = schedule.round_at(self.history.steps)
             policy = algorithm.policy()
             rollout = rounds.collect(policy, steps, schedule.round_at(steps.stop))
             schedule.keep_time(steps)
-            update = partial(algorithm.update, rollout.rows, steps, schedule.progress(steps.start))
+            standing = schedule.progress(steps.start), self._learning.selection.level
+            update = partial(algorithm.update, rollout.rows, steps, *standing)
             metrics = rounds.beside(update, policy, steps, schedule.round_at(steps.stop))
             self._evaluate_log_and_save(steps, rollout, metrics, schedule, monitor)
         return why
@@ -252,6 +265,8 @@ class Agent:
         self.history = History(self.job)
         self._steps_a_call = self.config.steps if "steps" in request.given else None
         self._pending = checkpoint
+        self._judge = None
+        self._of_clone = {}
         self._folders: set[Path] = set()
         self._interrupts = Interrupts()
         self._rounds: Rounds | None = None
@@ -300,7 +315,10 @@ class Agent:
 
         job = self.job
         play = partial(_play, self._rounds, weakref.proxy(self)) if self._rounds else None
-        evaluator = Evaluator(job.config, job.spaces, job.demos, play, job.expert_return)
+        evaluator = Evaluator(
+            job.config, job.spaces, job.demos, play, job.expert_return, self._judge
+        )
+        self._judge = evaluator.judge
         if checkpoint := self._pending:
             self._pending = None
             return Learning.restored(job, checkpoint, evaluator)
@@ -310,7 +328,7 @@ class Agent:
             monitor.say(note)
         learning = Learning(self.job, policy, evaluator)
         if judged:
-            learning.selection.note(judged, 0)
+            self._of_clone = learning.selection.note(judged, 0)
         if taken := learning.borrow(config):
             monitor.say(f"Also took over its {' and its '.join(taken)}.")
         return learning

@@ -95,6 +95,8 @@ def with_checked_head(
 def shaped_like(config: Config, given: Collection[str], start: PolicyData) -> Config:
     shape = {name: x for name, x in start.encoding._asdict().items() if hasattr(config, name)}
     shape |= {"hidden": start.layer_sizes[:-1], **start.head.settings()}
+    if not config.period:
+        shape["period"] = 1 if config.needs.replay else start.timing.period
     for name, wanted in config.settings().items():
         if name in given and shape.get(name, wanted) != wanted and not config.leaves_open(name):
             flag = flag_of(name)
@@ -108,6 +110,11 @@ def shaped_like(config: Config, given: Collection[str], start: PolicyData) -> Co
 def check_objective(config: Config, memory: Episodes | None) -> None:
     if config.head not in ("auto", *HEADS):
         raise InputError(f"The setting head is {config.head!r}. Give auto, {', '.join(HEADS)}.")
+    if config.period > 1 and (config.memory or config.needs.replay or config.head == "flow"):
+        raise InputError(
+            "With --memory, --algo dac or --head flow, a policy decides at every step. Leave "
+            "--period out."
+        )
     if config.memory and config.subsample > 1:
         raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
     if memory is None and (config.needs.demos or config.gail_weight):

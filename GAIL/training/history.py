@@ -107,6 +107,8 @@ class History:
         return row | metrics
 
     def close(self, stopped_by: str, verdict: dict[str, Any]) -> None:
+        if stopped_by == "learned" and verdict["verdict"] == "below":
+            stopped_by = "plateau"  # It could see nothing more to learn, which is not the same.
         self._ending = {"finished": True, "stopped_by": stopped_by} | verdict
 
     def reopen(self) -> bool:

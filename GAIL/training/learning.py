@@ -14,6 +14,7 @@ from GAIL.errors import InputError
 from GAIL.evaluation.evaluator import Evaluator
 from GAIL.evaluation.selection import Selection
 from GAIL.policy.file import PolicyData, parts_of, read_policy
+from GAIL.policy.timing import Timing
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.migration import completed, migrated_state, old_architecture
@@ -30,7 +31,7 @@ _LENT = {
 
 class Learning:
     def __init__(self, job: Job, policy: PolicyData, evaluator: Evaluator) -> None:
-        setup = set_up(job.config, policy, job.demos, evaluator.random, job.extra_reward)
+        setup = set_up(job.config, policy, job.demos, evaluator.outcomes, job.extra_reward)
         maker: Any = pkgutil.resolve_name(job.config.needs.maker)
         self.algorithm: Gail | Cloning = maker(setup)
         self.evaluator = evaluator
@@ -43,7 +44,11 @@ class Learning:
         run = RunFolder(Path(config.out or ""))
         architecture = checkpoint.architecture or old_architecture(config, run.policy)
         blank = new_policy(config, job.spaces, job.demos, *parts_of(architecture))
-        blank = dataclasses.replace(blank, sampled=architecture.get("sampled", False))
+        blank = dataclasses.replace(
+            blank,
+            sampled=architecture.get("sampled", False),
+            timing=Timing(**architecture.get("timing", {})),
+        )
         learning = cls(job, blank, evaluator)
         state = migrated_state(checkpoint, config)
         if not checkpoint.architecture:

@@ -71,6 +71,8 @@ class Job:
     extra_reward: Callable[..., Any] | None
     encoding: Encoding
     """That of a new policy."""
+    round_is_open: bool
+    """The user left a round's length to the recipe."""
     start: PolicyData | None = None
     warnings: Sequence[str] = ()
     """About the demonstrations."""
@@ -197,7 +199,16 @@ def _job(setting: _Setting, request: Request) -> Job:
         player = reference_of(episodes, min(config.eval_max_steps, step_limit or sys.maxsize))
     reward = request.function("extra_reward")
     return Job(
-        config, spaces, source, placement, episodes, demos, player, reward, Encoding.of(config)
+        config,
+        spaces,
+        source,
+        placement,
+        episodes,
+        demos,
+        player,
+        reward,
+        Encoding.of(config),
+        not setting.config.round_steps,
     )
 
 

@@ -18,8 +18,10 @@ from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.episodes import corrected_rows
 from GAIL.evaluation.evaluator import Evaluated, Evaluator
+from GAIL.evaluation.feel import hold_lengths
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
+from GAIL.policy.timing import Timing
 from GAIL.spaces.encoding import Encoding
 from GAIL.training.preparation import Job, cloning_config
 
@@ -52,22 +54,35 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
         policy, steps = options[-1]
         return Start(config.replace(steps=steps, **policy.head.settings()), policy, None, findings)
     options = options if evaluator.can_rank else options[-1:]
-    clocks = [clock.until(CLONING_SHARE * (i + 1) / len(options)) for i in range(len(options))]
-    clones = [_cloned(x, job, until, show) for x, until in zip(options, clocks, strict=True)]
-    judged = None
-    if job.start or options[0].steps:
-        show("playing the clone")
-        first = (evaluator.play(evaluator.first_way(x), 0) for x in clones)
-        played = [evaluator.better_way(x, 0) for x in first if x]
-        judged = max(played, key=partial(_promise, evaluator), default=None)
-    policy = judged.policy if judged else clones[-1]
+    played: list[Evaluated] = []
+    for i, option in enumerate(options, 1):
+        policy = _cloned(option, job, clock.until(CLONING_SHARE * i / len(options)), show)
+        if job.start or option.steps:
+            show("playing the clone")
+            if first := evaluator.play(evaluator.first_way(policy), 0):
+                played.append(evaluator.better_way(first, 0))
+        if played and _will_do(evaluator, played[0]):
+            break
+    judged = max(played, key=partial(_promise, evaluator), default=None)
+    policy = judged.policy if judged else policy
     if job.demos and (config.env_share or config.extra_reward):
         policy = with_constants(policy, evaluator.random)
     exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
     policy = dataclasses.replace(policy, weights=policy.weights | {"log_std": exploring})
     per_step = config.updates_per_step or min(max(30_000 / config.tuned.steps, 1), 2)
     config = config.replace(updates_per_step=per_step, **policy.head.settings())
+    period = policy.timing.period
+    config = config.replace(
+        period=period, round_steps=config.round_steps * (period if job.round_is_open else 1)
+    )
     return Start(config, policy, judged, findings)
+
+
+def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
+    """A flow is dear. A plain clone that brings about some events is soon taught the rest."""
+    judge = evaluator.likeness
+    needed = recipe.FOOTHOLD if judge and judge.counts_events else recipe.AS_GOOD
+    return bool(judge and judge.of(plain.episodes).mean >= needed)
 
 
 def _promise(evaluator: Evaluator, clone: Evaluated) -> float:
@@ -97,11 +112,13 @@ def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], di
 
     show("validating a clone")
     plain, found = _validated(job, demos)
+    plain = dataclasses.replace(plain, timing=Timing(_period(job, demos, found.inertia)))
     # Inertia leaves less of each row to learn from.
     steps = min(round(2 * found.steps / (1 - found.inertia)), 2 * _most_steps(job, plain))
     options = [] if config.head == "flow" else [InitialPolicy(plain, wanted or steps)]
     # A player whose last action says much that the observation does not may be following plans.
     plans = job.spaces.action.continuous and found.inertia >= recipe.FLOW_INERTIA
+    plans = plans and config.period <= 1
     if config.head == "flow" or (config.head == "auto" and plans):
         chunk = config.chunk or steady_steps(demos, len(job.spaces.action.branches))
         noise = 1.0 if config.plan_noise is None else config.plan_noise
@@ -114,7 +131,10 @@ def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], di
 def continued(policy: PolicyData, job: Job) -> PolicyData:
     """Return a stored policy as it trains on: in the env's bounds, and under today's recipe."""
     scaling = widened(policy, job.demos) if job.demos else policy.scaling
-    return dataclasses.replace(policy, spaces=job.spaces, scaling=scaling, patience=0)
+    timing = policy.timing._replace(period=job.config.period or policy.timing.period)
+    return dataclasses.replace(
+        policy, spaces=job.spaces, scaling=scaling, patience=0, timing=timing
+    )
 
 
 def _cloned(initial: InitialPolicy, job: Job, clock: Clock, show: ShowStage) -> PolicyData:
@@ -154,6 +174,19 @@ def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]
     unpredictable = found.clone.choices is not None and found.clone.choices < recipe.PREDICTABLE
     head = dataclasses.replace(policy.head, inertia=found.inertia)
     return dataclasses.replace(policy, head=head, sampled=unpredictable), found
+
+
+def _period(job: Job, demos: Demonstrations, inertia: float) -> int:
+    """Decide no more often than the player's shortest holds, and their own timing, call for."""
+    config = job.config
+    if config.period or config.memory or config.needs.replay:
+        return config.period or 1
+    share = inertia / recipe.MOST_INERTIA
+    # A clone's errors for each change of action: by so many steps, it misses the player's moment.
+    slack = share / max(1 - share, 1e-9)
+    holds = hold_lengths(demos.whole.episodes, len(job.spaces.action.branches))
+    shortest = np.quantile(holds, recipe.SHORT_HOLD) if len(holds) else np.inf
+    return int(np.clip(min(shortest, round(2 * slack)), 1, recipe.LONGEST_PERIOD))
 
 
 def _untrained(job: Job, encoding: Encoding, name: str | None = None, **fields: Any) -> PolicyData:

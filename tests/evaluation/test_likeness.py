@@ -4,7 +4,7 @@ from gymnasium import spaces
 
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.record import End
-from GAIL.evaluation.likeness import Likeness
+from GAIL.evaluation.states import StateLikeness
 from GAIL.evaluation.summaries import summarised
 from GAIL.spaces import Spaces
 from tests.toys import stored
@@ -22,7 +22,7 @@ def runs(speed, seed, length=60, units=1.0, level=5.0):
 
 def likeness(play, units=1.0, random=None):
     random = summarised(random or runs(0, 1, units=units), SPACES)
-    measure = Likeness(Demonstrations.of(runs(6, 0, units=units)), SPACES, random)
+    measure = StateLikeness(Demonstrations.of(runs(6, 0, units=units)), SPACES, random)
     return measure.of(summarised(play, SPACES))
 
 

@@ -8,14 +8,12 @@ from GAIL.agents.backend import Tensor, Tensors, compiled, padded, tf
 from GAIL.agents.expert_rows import ExpertRows
 from GAIL.agents.networks.actor import ActorNetwork
 from GAIL.agents.rewards.classifier import Classifier
-from GAIL.agents.rewards.endings import Endings
 from GAIL.agents.rewards.source import RewardSource, Term
 from GAIL.agents.setup import Setup
 from GAIL.agents.stores import Store
 from GAIL.agents.updates import Batch, Rewards, Update
-from GAIL.arrays import Array, Columns
+from GAIL.arrays import Array
 from GAIL.config import Config
-from GAIL.data.episodes import Episodes
 from GAIL.data.transitions import Transitions
 from GAIL.policy.file import PolicyData, Scaling
 from GAIL.seeding import Stream
@@ -23,8 +21,8 @@ from GAIL.seeding import Stream
 _AT_ONCE = 2048
 
 
-def imitation_rewards(logits: Array, margins: Array, form: str) -> Rewards:
-    """Return centred rewards, so that only an ending's margin decides between ending and going on.
+def imitation_rewards(logits: Array, form: str) -> Array:
+    """Return centred rewards, so that staying alive earns nothing in itself.
 
     Their `form` is log D - log(1-D), or only its positive or its negative term.
     """
@@ -32,7 +30,7 @@ def imitation_rewards(logits: Array, margins: Array, form: str) -> Rewards:
         logits = np.logaddexp(0, logits)
     elif form == "negative":
         logits = -np.logaddexp(0, -logits)
-    return Rewards(logits - logits.mean(), margins * logits.std())
+    return np.asarray(logits - logits.mean())
 
 
 def penalty_weight(rows: int) -> float:
@@ -44,8 +42,7 @@ def discriminator_term(setup: Setup) -> Term | None:
     config = setup.config
     if not (setup.experts and (config.gail_weight or config.needs.replay)):
         return None
-    endings = Endings(config, setup.actor.encoder, setup.experts.demos, setup.random_play)
-    source = Discriminator(config, setup.actor, setup.experts, endings)
+    source = Discriminator(config, setup.actor, setup.experts)
     return Term(config.gail_weight, source, imitates=True)
 
 
@@ -55,9 +52,7 @@ class Discriminator(RewardSource):
     Free to, it would learn the few expert frames by heart.
     """
 
-    def __init__(
-        self, config: Config, actor: ActorNetwork, experts: ExpertRows, endings: Endings
-    ) -> None:
+    def __init__(self, config: Config, actor: ActorNetwork, experts: ExpertRows) -> None:
         self._config = config
         self._actor = actor
         self._sees_actions = experts.demos.has_actions and not config.states_only
@@ -69,14 +64,9 @@ class Discriminator(RewardSource):
         sizes = [size, *config.disc_hidden]
         penalty = config.gradient_penalty * penalty_weight(len(experts.demos.kept))
         self._classifier = Classifier(sizes, penalty, rng)
-        self._endings = endings
-        self.parts = {"discriminator": self._classifier, **endings.parts}
+        self.parts = {"discriminator": self._classifier}
         self._metrics: dict[str, float] = {}
         self._inputs = compiled(self._inputs_graph)
-
-    def watch(self, rollout: Episodes, policy: PolicyData, steps: range) -> Columns:
-        self._endings.learn(rollout, policy, steps)
-        return {}
 
     def learn(self, agent: Store, update: Update) -> None:
         config = self._config
@@ -95,20 +85,11 @@ class Discriminator(RewardSource):
         rate = config.disc_learning_rate * (1 - 0.7 * update.progress)
         self._metrics = self._classifier.train(expert, other, rng, rate)
 
-    def label(self, batch: Batch, update: Update) -> Rewards:
-        outcomes = batch.rows.outcomes
-        assert outcomes
-        x = self._features(update.policy, batch.steps)
-        logits = self._classifier.logits(x)[batch.picks]
-        terminated = outcomes.discounts == 0
-        lasts = batch.picks[np.cumsum((outcomes.valid > 0).sum(axis=1)) - 1]
-        margins = np.zeros(len(terminated), np.float32)
-        margins[terminated] = self._endings.margins(x[lasts[terminated]])
-        rewards = imitation_rewards(logits, margins, self._config.reward)
+    def label(self, batch: Batch, update: Update) -> list[Rewards]:
+        logits = self._classifier.logits(self._features(update.policy, batch.steps))[batch.picks]
         self._metrics["gail_reward"] = float(logits.mean())
-        if terminated.any():
-            self._metrics["absorbing_reward"] = float(margins[terminated].mean() * logits.std())
-        return rewards
+        rewards = imitation_rewards(logits, self._config.reward)
+        return [Rewards(rewards, weight=recipe.DISCRIMINATOR_WEIGHT)]
 
     def metrics(self) -> dict[str, float]:
         return self._metrics

@@ -20,17 +20,19 @@ from GAIL.state import Parts
 class RewardSource:
     """A round calls `watch`, and then each of its updates calls the others in this order."""
 
+    streams = 1
+    """How many rewards `label` returns. PPO's critic has an output for each."""
     parts: Parts = MappingProxyType({})
     """Whatever it must not forget, by name."""
 
     def watch(self, rollout: Episodes, policy: PolicyData, steps: range) -> Columns:
-        """Return any columns to store with the rows. Their names end in `rewards`."""
+        """Return any columns to store with the rows. Their names end in `labels`."""
         return {}
 
     def learn(self, agent: Store, update: Update) -> None:
         pass
 
-    def label(self, batch: Batch, update: Update) -> Rewards:
+    def label(self, batch: Batch, update: Update) -> list[Rewards]:
         raise NotImplementedError
 
     def metrics(self) -> dict[str, float]:
@@ -44,8 +46,8 @@ class Term(NamedTuple):
 
 
 class EnvReward(RewardSource):
-    def label(self, batch: Batch, update: Update) -> Rewards:
-        return Rewards(batch.rewards["rewards"][batch.picks], 0.0)
+    def label(self, batch: Batch, update: Update) -> list[Rewards]:
+        return [Rewards(batch.labels["rewards"][batch.picks])]
 
 
 class ExtraReward(RewardSource):
@@ -71,10 +73,10 @@ class ExtraReward(RewardSource):
                 f"The extra reward failed with {describe(error)}. It takes a batch's states, "
                 "actions and next states, and returns a number for each row."
             ) from error
-        return {"extra_rewards": rewards}
+        return {"extra_labels": rewards}
 
-    def label(self, batch: Batch, update: Update) -> Rewards:
-        return Rewards(batch.rewards["extra_rewards"][batch.picks], 0.0)
+    def label(self, batch: Batch, update: Update) -> list[Rewards]:
+        return [Rewards(batch.labels["extra_labels"][batch.picks])]
 
 
 def env_term(setup: Setup) -> Term | None:

@@ -124,7 +124,7 @@ class FlowHead(GaussianHead):
         return Distribution(ops.tf, spec, output, seen.masks, mean, weights["log_std"], unit)
 
     def graph(self, at: GraphContext, weights: Columns, x: Node) -> Action:
-        g, spec, _, draw, carried = at
+        g, spec, _, draw, carried, _ = at
         plan = under_prefix("plan/", weights)
         features, size = plan["linear"].shape
         scale = self.noise * (self.greedy_noise if draw.greedy else 1)
@@ -145,16 +145,15 @@ class FlowHead(GaussianHead):
             step = version_2.pushed(g, step, noise, unit, draw.temperature)
         indices, output = self._choices_and_mean(at, weights, g.join([x, step]))
         assert output
-        correction = output * unit
-        values = draw.around(step + correction, weights["log_std"] + np.log(unit))
-        return Action(indices, values, Plan(x, step, correction, followed))
+        values = draw.around(step + output * unit, weights["log_std"] + np.log(unit))
+        return Action(indices, values, Plan(step, followed))
 
     def _followed(self, at: GraphContext, plan: Columns, x: Node, fresh: Node) -> tuple[Node, Node]:
         """Return this step of the carried plan, or of the fresh one if that is spent or outdated.
 
         A jump in what it sees outdates it, as does an episode's start that it was not told of.
         """
-        g, spec, _, draw, carried = at
+        g, spec, _, draw, carried, _ = at
         left = self.chunk - 1
         moved = x - carried.take(len(plan["jump"]))
         carried.put(x)

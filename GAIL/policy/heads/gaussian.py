@@ -39,14 +39,14 @@ class GraphContext(NamedTuple):
     masks: Node | None
     draw: Sampler
     carried: Carried
+    biases: Node | None = None
+    """Added to the logits."""
 
 
 class Plan(NamedTuple):
     """In an ONNX graph: how a head that plans came to its continuous values."""
 
-    features: Node
     step: Node
-    correction: Node
     followed: Node | None
     """1 where the plan is an earlier step's."""
 
@@ -57,6 +57,8 @@ class Action(NamedTuple):
     indices: list[Node]
     values: Node | None
     plan: Plan | None = None
+    decided: Node | None = None
+    """0 where it only holds an earlier action."""
 
 
 @dataclass(frozen=True)
@@ -156,10 +158,12 @@ class GaussianHead:
     def _choices_and_mean(
         self, at: GraphContext, weights: Columns, x: Node
     ) -> tuple[list[Node], Node | None]:
-        g, spec, masks, draw, _ = at
+        g, spec, masks, draw, _, biases = at
         output = logits = self.network(g, weights, x)
         if masks:
             logits = g.columns(output, slice(0, spec.choices)) + (1 - masks) * MASKED_LOGIT
+        if biases:
+            logits = g.columns(logits, slice(0, spec.choices)) + biases
         indices = [
             draw.choose(g.op("LogSoftmax", g.columns(logits, branch)), branch)
             for branch in spec.branch_columns()

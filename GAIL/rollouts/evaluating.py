@@ -1,0 +1,74 @@
+"""Plays the episodes of an evaluation."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from GAIL import recipe
+from GAIL.data.demonstrations import Demonstrations
+from GAIL.data.episodes import Episodes
+from GAIL.envs.interface import Env
+from GAIL.evaluation.evaluator import EvaluationRequest
+from GAIL.evaluation.judge import Judge, horizon_of
+from GAIL.evaluation.outcomes import jump_thresholds
+from GAIL.evaluation.summaries import EpisodeSummary, summarised
+from GAIL.policy.acting import Policy
+from GAIL.policy.actors import Actor, Holding, RandomActor
+from GAIL.rollouts.collector import Collector
+
+_RANDOM_STEPS = 8_000
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def play_episodes(
+    env: Env, request: EvaluationRequest, copies: int, beat: Callable[[], None] = lambda: None
+) -> list[EpisodeSummary]:
+    """Episodes count in the order in which they start, so that no length is favoured."""
+    deadline = time.monotonic() + request.seconds
+
+    def on_step() -> None:
+        beat()
+        if time.monotonic() > deadline:
+            raise _OutOfTime
+
+    actor: Actor | None = None
+    if request.policy:
+        actor = policy = Policy(request.policy, seed=request.seed)
+        policy.tries_unmasked = True
+    elif request.longest_hold > 1:
+        actor = Holding(RandomActor(env.spaces, request.seed), request.longest_hold, request.seed)
+
+    def episodes() -> Iterator[Episodes]:
+        """The rest of an episode that was cut short is not one, so a scene starts afresh."""
+        for seed in itertools.count(request.seed):
+            collector = Collector(env, actor, seed=seed)
+            collector.on_step = on_step
+            for episode in collector.batches(episodes=request.most, size=1):
+                if episode.columns()["agents"][0] in getattr(env, "continued", ()):
+                    break
+                yield episode
+
+    played: list[EpisodeSummary] = []
+    with suppress(_OutOfTime):
+        for episode in itertools.islice(episodes(), request.most):
+            played += summarised(episode, env.spaces, thresholds=request.thresholds)
+            spent = sum(x.length for x in played) >= request.steps
+            if spent and len(played) >= request.fewest and len(played) % copies == 0:
+                break
+    return played
+
+
+def judge_in(env: Env, shown: Episodes, seed: int = 0) -> Judge:
+    """Find what sets the player apart from random play, as a run does."""
+    demos = Demonstrations.of(shown, pauses="drop")
+    thresholds = jump_thresholds(demos, env.spaces)
+    amount = *recipe.EVALUATION_EPISODES, _RANDOM_STEPS, horizon_of(demos)
+    requests = (
+        EvaluationRequest(None, seed, *amount, thresholds, hold) for hold in (1, recipe.RANDOM_HOLD)
+    )
+    played = (play_episodes(env, request, 1) for request in requests)
+    return Judge.of_play(demos, env.spaces, thresholds, *played)
