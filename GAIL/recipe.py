@@ -97,15 +97,24 @@ CATCHING_UP = 0.2
 LONGEST_PERIOD = 4
 SHORT_HOLD = 0.1
 """Decisions are no further apart than that, nor than this quantile of the player's holds."""
+PAUSE = 0.4
+LONGEST_REACTION = 0.5
+SLOWEST_REACTION = 0.3
+"""In seconds: rest that is a pause, the longest reaction that is looked for, and what the lowest
+skill adds to it."""
+HANDICAPS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
+"""Those at which a run measures its policy, to say which gives each skill."""
 
 # The judge.
-OVERSHOOT = 1.1
+OVERSHOOT = 1.2
 """Play beyond the player's counts up to here."""
 NEAR_ENOUGH = 0.3
 """From this nearness on, an ending counts as the player's."""
 OTHER_LENGTH = 1.25
-LENGTH_WEIGHT = 400.0
-"""Where lengths differ by that factor, they weigh as a value does that is 4.5 stds apart."""
+LENGTH_WEIGHT = 200.0
+FAR_APART = 5.0
+"""Lengths that differ by that factor weigh this much. A value then weighs only by the part of its
+squared gap, in stds, that exceeds the last."""
 LEAST_GAP = 0.1
 """States count if their gaps, squared and in stds, add up to this."""
 
@@ -165,7 +174,7 @@ ENCODER_SHARE = 0.1
 """How much of the critics' gradient reaches the encoder, where it would drown out cloning's."""
 
 # Evaluating and stopping.
-EVALUATION_GAP = (1 / 6, 0.4)
+EVALUATION_GAP = (1 / 10, 0.4)
 """Steps between evaluations: the greater of these shares, of the nominal steps and of the run."""
 EVALUATION_SHARE = 0.025
 """Of the run's steps, for one evaluation. The verdict gets twice as many."""
@@ -178,8 +187,10 @@ MIN_IMPROVEMENT = 0.03
 """A smaller gain in likeness is none."""
 GOOD = 0.9
 """From this likeness on, greedy play is kept without trying sampled play."""
-AS_GOOD = 0.95
-"""A run stops once its likeness on fresh episodes, less one standard error, is this much."""
+AS_GOOD = 0.97
+MOST_LUCK = 0.12
+"""A run stops once its likeness on fresh episodes, less one standard error, is that much. The error
+includes that of the player's own level, up to this."""
 PATIENCE = ((0.7, 0.95), (0.8, 0.3))
 """Or after no progress for a share of the nominal steps, or of those until its last progress. The
 share falls as these likenesses rise."""

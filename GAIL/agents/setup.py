@@ -1,7 +1,7 @@
 """A new policy, and what every algorithm is composed from."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,8 @@ class Setup(NamedTuple):
     start: PolicyData
     actor: ActorNetwork
     experts: ExpertRows | None
-    outcomes: Outcomes | None
+    outcomes: Sequence[Outcomes]
+    """For each style."""
     extra_reward: Callable[..., Any] | None = None
 
 
@@ -37,10 +38,12 @@ def set_up(
     config: Config,
     start: PolicyData,
     demos: Demonstrations | None,
-    outcomes: Outcomes | None = None,
+    outcomes: Sequence[Outcomes] = (),
     extra_reward: Callable[..., Any] | None = None,
 ) -> Setup:
     encoder = Features(start.spaces, start.encoding)
+    if demos and start.timing.hands:
+        demos = demos.anticipating(start.timing.hands.delay)
     experts = ExpertRows(demos, encoder, config) if demos else None
     on_policy = config.needs.env and not config.needs.replay
     rows = len(demos.kept) if demos and not on_policy else None

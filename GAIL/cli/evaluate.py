@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import EnvFlags, PlayFlags, only_json, parse, print_json
+from GAIL.cli.flags import EnvFlags, PlayFlags, StyleFlags, only_json, parse, print_json
 from GAIL.config.reading import Reading
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
 from GAIL.files import check_writable
@@ -16,13 +16,14 @@ from GAIL.playing.scoring import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.reports.film import policy_clip
 from GAIL.reports.video import check_video_path, write_video
 from GAIL.reports.worst import Worst
+from GAIL.runs.tables import as_lines, feel_table, outcome_table
 from GAIL.terminal import say
 
 _WORST_SHOWN = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Own(PlayFlags):
+class _Own(StyleFlags, PlayFlags):
     run: Positional[str]
     """The run folder, or an .onnx file together with --env."""
     episodes: int = 20
@@ -74,6 +75,8 @@ def run(arguments: list[str]) -> None:
             if flags.demos
             else None,
             on_play=worst.add if flags.worst else None,
+            style=flags.style,
+            skill=flags.skill,
             **flags.adapters(),
         )
         if not flags.json:
@@ -102,12 +105,14 @@ def _tell(result: Evaluation, flags: Flags) -> None:
         say("The worst: " + ", ".join(f"{as_return(x)} with seed {seed}" for x, seed in lowest))
     if result.capped:
         say(f"{result.capped} were cut short at --max-steps {flags.max_steps}.")
+    for table in filter(None, (outcome_table(result.outcomes), feel_table(result.feel))):
+        say("\n".join(["", *as_lines(table)]))
 
 
 def _film(flags: Flags, worst: Worst) -> None:
     source = env_of_run(flags.run, flags.env, flags.env_kwargs, flags.adapters())
     if flags.video:
-        player = player_of(flags.run, flags.greedy, flags.seed)
+        player = player_of(flags.run, flags.greedy, flags.seed, flags.style, flags.skill)
         seeds = range(flags.seed, flags.seed + min(flags.episodes, max(flags.video_episodes, 1)))
         clip = policy_clip(player, source, seeds, flags.max_steps)
         write_video(Path(flags.video), clip.frames, clip.fps)

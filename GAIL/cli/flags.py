@@ -33,6 +33,14 @@ class EnvFlags(Adapters, _EnvFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StyleFlags:
+    style: str | None = None
+    """For a run with --styles, the one to play in."""
+    skill: float = 1.0
+    """For a --humanlike run, the share of its best to play at, from 0 to 1."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class PlayFlags:
     deterministic: bool = False
     """Take the likeliest actions. By default, the policy plays as its run judged it."""

@@ -12,6 +12,7 @@ from GAIL.data.record import describe_reading
 from GAIL.formats.unity_demo import describe_pairing
 from GAIL.formatting import as_return
 from GAIL.reports.inspection import Inspection, inspect
+from GAIL.runs.tables import as_lines, outcome_table
 from GAIL.terminal import printable, say
 
 _SHOWN = 12
@@ -49,6 +50,12 @@ def run(arguments: list[str]) -> None:
         return
     for label, text in _lines(found):
         say(f"{label:<13} {text}")
+    if found.outcomes:
+        say(
+            "\n".join(["", "What sets the player apart:", *as_lines(outcome_table(found.outcomes))])
+        )
+    elif found.outcomes is not None:
+        say("\nNo event or ending sets the player apart from random play, so states will guide it.")
     for warning in found.warnings:
         lines = (
             textwrap.fill(printable(line), 96, subsequent_indent="  ")

@@ -44,6 +44,10 @@ class Main:
     """Start from this run's policy, and by default with its demonstrations."""
     surpass: bool = False
     """Use the env's reward to play better than the demonstrations."""
+    humanlike: bool = False
+    """Play with the player's holds, smoothness, reaction time and pauses, and at any skill."""
+    styles: bool = False
+    """Learn each path in --demos as a style, which is chosen at run time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +136,7 @@ class Learning:
 @dataclass(frozen=True, kw_only=True)
 class Ppo:
     epochs: int = _within(0, 0)
-    """PPO's passes over a round's rows. 0 gives 5, and for bc 10, or 4 with convolutions."""
+    """PPO's passes over a round's rows. 0 gives 3, and for bc 10, or 4 with convolutions."""
     gae_lambda: float = _within(recipe.GAE_LAMBDA, 0, 1)
     """The advantage estimate's lambda."""
     clip: float = _within(recipe.CLIP, 0)

@@ -9,10 +9,10 @@ import numpy as np
 from GAIL import recipe
 from GAIL.arrays import Array
 from GAIL.data import idle_frames
-from GAIL.data.episodes import Episodes, corrected_rows, taken_actions
+from GAIL.data.episodes import Episodes, corrected_rows, styles_of, taken_actions
 from GAIL.data.record import End, is_observation
 
-_LEARNED = ("action", "dones", "corrections")
+_LEARNED = ("action", "dones", "corrections", "style")
 _TAIL = 10
 
 
@@ -79,10 +79,31 @@ class Demonstrations:
     def whole(self) -> "Demonstrations":
         """Leave out the corrections, which do not show how the expert's own episodes go."""
         marked = corrected_rows(self.episodes)
-        if marked.all() or not marked.any():
+        return self if marked.all() else self._only(~marked)
+
+    def by_style(self) -> list["Demonstrations"]:
+        styles = styles_of(self.episodes)
+        return [self._only(styles == style) for style in range(styles.max() + 1)]
+
+    def anticipating(self, steps: int) -> "Demonstrations":
+        """Pair each observation with the action that answered it, so many steps later."""
+        episodes = self.episodes
+        if not (steps and self.has_actions and episodes.record.spaces):
             return self
-        episodes = self.episodes.select_episodes(np.flatnonzero(~marked[self.episodes.dones]))
-        kept = (np.cumsum(~marked) - 1)[self.kept[~marked[self.kept]]]
+        actions = self.chunks(np.arange(len(episodes)), steps + 1)[:, -1].copy()
+        if (masks := episodes.columns().get("action_masks")) is not None:
+            spec = episodes.record.spaces.action
+            chosen = spec.indices(actions).astype(int) + [x.start for x in spec.branch_columns()]
+            forbidden = ~np.take_along_axis(masks.astype(bool), chosen, axis=1).all(axis=1)
+            actions[forbidden] = episodes.actions[forbidden]
+        return dataclasses.replace(self, episodes=episodes.with_rows({"actions": actions}))
+
+    def _only(self, marked: Array) -> "Demonstrations":
+        """Keep the episodes whose rows are marked."""
+        if marked.all():
+            return self
+        episodes = self.episodes.select_episodes(np.flatnonzero(marked[self.episodes.dones]))
+        kept = (np.cumsum(marked) - 1)[self.kept[marked[self.kept]]]
         return Demonstrations(episodes, kept, self.paused)
 
     def column(self, name: str) -> Array:

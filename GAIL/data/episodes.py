@@ -117,3 +117,13 @@ def corrected_rows(episodes: Episodes) -> Array:
 def taken_actions(episodes: Episodes) -> Array:
     """Return what the env received, which is the expert's choice unless a policy played."""
     return episodes.columns().get("taken_actions", episodes.actions)
+
+
+def styles_of(episodes: Episodes) -> Array:
+    """Return the number of each row's style, which is 0 where there are none."""
+    return episodes.columns().get("style", np.zeros(len(episodes))).reshape(-1).astype(int)
+
+
+def in_style(episodes: Episodes, style: int) -> Episodes:
+    chosen = styles_of(episodes)[episodes.dones] == style
+    return episodes if chosen.all() else episodes.select_episodes(np.flatnonzero(chosen))

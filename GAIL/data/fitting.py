@@ -10,7 +10,7 @@ from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.data.action_kinds import are_choices, discrete_first, space_of
 from GAIL.data.episodes import Episodes
 from GAIL.data.joining import in_order
-from GAIL.data.record import End, is_observation
+from GAIL.data.record import End, Record, is_observation
 from GAIL.errors import InputError
 from GAIL.spaces import Space, Spaces
 from GAIL.spaces.fitting import check_rows_fit
@@ -108,9 +108,15 @@ def guess_spaces(memory: Episodes) -> Spaces:
     if memory.record.spaces:
         return memory.record.spaces
     spaces = _simplest(memory)
-    record = discrete_first(memory, spaces.action).record
+    return with_names(spaces, discrete_first(memory, spaces.action).record)
+
+
+def with_names(spaces: Spaces, record: Record) -> Spaces:
+    """Add what a table called its columns. They must be in the spaces' order."""
     names = {"state": record.state_names, "action": record.action_names}
-    return dataclasses.replace(spaces, names={k: x for k, x in names.items() if x})
+    sizes = {"state": spaces.observation.size, "action": spaces.action.size}
+    fitting = {role: x for role, x in names.items() if x and len(x) == sizes[role]}
+    return dataclasses.replace(spaces, names=spaces.names | fitting)
 
 
 def _simplest(memory: Episodes) -> Spaces:

@@ -10,7 +10,7 @@ from GAIL.data.record import End, is_observation
 from GAIL.spaces import Spaces
 
 NONE = -1
-_ALSO_SEEN = ("action_masks", "memory", "plans")
+_ALSO_SEEN = ("action_masks", "memory", "plans", "style")
 
 
 class Windows(NamedTuple):
@@ -98,8 +98,8 @@ def rows_and_finals(memory: Episodes) -> tuple[Columns, Columns, Array]:
     finals = {k: v for k, v in under_prefix("final_", endings).items() if is_observation(k)}
     if "next_memory" in rows:
         finals["memory"] = rows.pop("next_memory")[rows["dones"]]
-    if "plans" in rows:  # None was made for the last observation, so the one before stands in.
-        finals["plans"] = rows["plans"][rows["dones"]]
+    for name in rows.keys() & {"plans", "style"}:  # For the last observation, the one before's.
+        finals[name] = rows[name][rows["dones"]]
     return rows, finals, endings["ends"]
 
 
@@ -114,6 +114,7 @@ class Seen(NamedTuple):
     """True where a row is the step after the row above, and so takes on its memory."""
     plans: Array | None = None
     """For a head that plans ahead, the continuous values that it had in mind for this step."""
+    style: Array | None = None
 
 
 class Outcomes(NamedTuple):
@@ -168,4 +169,6 @@ class TransitionReader(NamedTuple):
         everything = np.ones((len(rows["states"]), self.spaces.action.choices), np.float32)
         masks = rows.get("action_masks", everything).astype(np.float32, copy=False)
         observations = {name: rows[name] for name in self.spaces.observation.shapes}
-        return Seen(observations, masks, rows.get("memory"), plans=rows.get("plans"))
+        return Seen(
+            observations, masks, rows.get("memory"), None, rows.get("plans"), rows.get("style")
+        )

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import sys
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from GAIL import recipe
 from GAIL.arrays import Array
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.evaluation.judge import Judge, horizon_of
+from GAIL.data.fitting import with_names
+from GAIL.evaluation.feel import Play
+from GAIL.evaluation.judge import Judge, Judges, horizon_of
 from GAIL.evaluation.outcomes import jump_thresholds
 from GAIL.evaluation.reference import Reference
 from GAIL.evaluation.significance import Estimate
@@ -38,6 +41,9 @@ class EvaluationRequest(NamedTuple):
     longest_hold: int = 1
     """Random play keeps each action for up to this many steps."""
     seconds: float = math.inf
+    style: int = 0
+    with_play: bool = False
+    """Every step's action is sent back, to measure the feel."""
 
 
 PlayEpisodes = Callable[[list[EvaluationRequest]], list[list[EpisodeSummary]]]
@@ -61,11 +67,11 @@ class Evaluator:
         demos: Demonstrations | None,
         play: PlayEpisodes | None,
         expert_return: float | None,
-        judge: Judge | None = None,
+        judges: Judges | None = None,
     ) -> None:
-        """`judge` is a resumed run's. Otherwise random play shows what sets the player apart."""
+        """`judges` are a resumed run's. Otherwise random play shows what sets the player apart."""
         self._config = config
-        self._spaces = spaces
+        self.named = with_names(spaces, demos.episodes.record) if demos else spaces
         self._play = play
         self._steps_played = 0
         self.by_return = bool(config.env_share)
@@ -73,19 +79,22 @@ class Evaluator:
         self._max_steps = config.eval_max_steps
         if demos and not self.by_return:
             self._max_steps = min(self._max_steps, horizon_of(demos))
-        self._thresholds = judge.outcomes.thresholds if judge else None
-        if demos and play and not judge:
+        self._thresholds = judges.thresholds if judges else None
+        if demos and play and not judges:
             self._thresholds = jump_thresholds(demos, spaces)
         self.random: list[EpisodeSummary] = []
         if play and (self.is_active or (demos and config.needs.env)):
-            holds = [1, recipe.RANDOM_HOLD] if demos and not judge else [1]
+            holds = [1, recipe.RANDOM_HOLD] if demos and not judges else [1]
             played = self._played([None] * len(holds), 0, "random", self._max_steps, holds)
             self.random = played[0]
-            if demos and not judge and all(played):
-                judge = Judge.of_play(demos, spaces, self._thresholds, *played)
-        self.judge = judge
-        self.outcomes = judge.outcomes if judge else None
-        self.likeness = judge if judge and judge.is_defined else None
+            if demos and not judges and all(played):
+                found = (
+                    Judge.of_play(x, spaces, self._thresholds, *played) for x in demos.by_style()
+                )
+                judges = Judges(found)
+        self.judges = judges
+        self.outcomes = [judge.outcomes for judge in judges or ()]
+        self.likeness = judges if judges and judges.is_defined else None
         self.can_rank = self.is_active and (self.by_return or self.likeness is not None)
         """Otherwise every policy has a merit of 0, and the latest is kept."""
         self.enough = recipe.LEARNED
@@ -118,10 +127,20 @@ class Evaluator:
 
     def is_surely_as_good(self, judged: Evaluated, steps: int) -> bool:
         """The first episodes may have been lucky, so twice as many fresh ones must agree."""
-        if self.by_return or self._config.extra_reward or judged.merit.mean < recipe.AS_GOOD:
+        if self.by_return or self._config.extra_reward or not self.likeness:
+            return False
+        luck = max(judge.luck for judge in self.likeness)
+        if judged.merit.mean - luck < recipe.AS_GOOD:
             return False
         again = self.play(judged.policy, steps, "evidence", batches=2)
-        return bool(again and again.merit.mean - again.merit.error >= recipe.AS_GOOD)
+        return bool(
+            again and again.merit.mean - np.hypot(again.merit.error, luck) >= recipe.AS_GOOD
+        )
+
+    def plays(self, policy: PolicyData) -> list[Play]:
+        """Return some episodes' actions, step by step."""
+        played = self._played([policy], 0, "feel", self._max_steps)[0] if self.is_active else []
+        return [episode.play for episode in played if episode.play]
 
     def first_way(self, policy: PolicyData) -> PolicyData:
         """Greedy play is tried first. Where play cannot be ranked, the clone's own way stays."""
@@ -140,29 +159,49 @@ class Evaluator:
         lead = sampled.merit.mean - greedy.merit.mean
         return greedy if suffices(greedy) or lead <= self.least_gain(greedy.merit.mean) else sampled
 
-    def verdict(self, policy: PolicyData, steps: int, player: Reference | None) -> dict[str, Any]:
-        """Judge whole episodes that played no part in any choice."""
+    def verdict(
+        self, policy: PolicyData, steps: int, players: Sequence[Reference]
+    ) -> tuple[dict[str, Any], list[EpisodeSummary]]:
+        """Judge episodes that played no part in any choice. The worst style stands for all."""
         if not self.is_active:
-            return dict(UNKNOWN)
-        limit = min(self._config.eval_max_steps, (player and player.horizon) or sys.maxsize)
+            return dict(UNKNOWN), []
+        horizon = max((player.horizon or sys.maxsize for player in players), default=sys.maxsize)
+        limit = min(self._config.eval_max_steps, horizon)
         halves = self._played([policy, policy], steps, "verdict", limit)
         played = halves[0] + halves[1]
         random = self.random
         longest = max((episode.length for episode in random), default=sys.maxsize)
         if longest > limit or longest == self._max_steps < limit:  # They were cut otherwise.
             (random,) = self._played([None], steps, "verdict", limit)
-        likeness = self.likeness.of(played) if self.likeness and played else None
-        entries = verdict_on(played, random, player, likeness)
-        rewarded = entries.get("eval_return") or entries.get("random_return")
-        if self.by_return and rewarded and entries["score"] is None:
-            entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
-        if self.likeness:
-            entries["outcomes"] = self.likeness.table(self._spaces, played)
-        elif self.judge:
+        each = [
+            self._verdict_on([x for x in played if x.style == style], random, player, style)
+            for style, player in enumerate(players or [None])
+        ]
+        entries = min(
+            each, key=lambda x: (x["verdict"] != "below", x["score"] or x.get("likeness", 0))
+        )
+        if styles := policy.encoding.styles:
+            entries = entries | {"styles": dict(zip(styles, each, strict=True))}
+        if self.judges and not self.likeness:
             entries["likeness_undefined"] = True
         if played:
             entries["needs_masks"] = _needs_masks(played)
-        return entries | {"eval_steps": self._steps_played}
+        return entries | {"eval_steps": self._steps_played}, played
+
+    def _verdict_on(
+        self,
+        played: list[EpisodeSummary],
+        random: list[EpisodeSummary],
+        player: Reference | None,
+        style: int,
+    ) -> dict[str, Any]:
+        judge = self.likeness[style] if self.likeness and played else None
+        entries = verdict_on(played, random, player, judge.of(played) if judge else None)
+        rewarded = entries.get("eval_return") or entries.get("random_return")
+        if self.by_return and rewarded and entries["score"] is None:
+            entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
+        entries["expert_return"] = player.mean_return if player else None
+        return entries | {"outcomes": judge.table(self.named, played) if judge else []}
 
     def _played(
         self,
@@ -172,7 +211,7 @@ class Evaluator:
         max_steps: int,
         holds: Sequence[int] = (1, 1),
     ) -> list[list[EpisodeSummary]]:
-        """Play each policy, or at random for None."""
+        """Play each policy in each of its styles, or at random for None."""
         assert self._play
         config = self._config
         counts = (config.eval_episodes,) * 2 if config.eval_episodes else config.needs.episodes
@@ -180,12 +219,17 @@ class Evaluator:
         budget = round(recipe.EVALUATION_SHARE * max(steps, config.tuned.steps / cost))
         rng = Stream.EVALUATION.of(config.seed, steps, *purpose.encode())
         seeds = rng.integers(*EVALUATION_SEEDS, len(policies)).tolist()
-        played = self._play(
+        styles = max(len(policies[0].encoding.styles), 1) if policies[0] else 1
+        asked = EvaluationRequest(None, 0, *counts, budget, max_steps, self._thresholds)
+        asked = asked._replace(with_play=purpose in ("verdict", "feel") and bool(policies[0]))
+        answers = self._play(
             [
-                EvaluationRequest(policy, seed, *counts, budget, max_steps, self._thresholds, hold)
+                asked._replace(policy=policy, seed=seed, longest_hold=hold, style=style)
                 for policy, seed, hold in zip(policies, seeds, holds, strict=False)
+                for style in range(styles)
             ]
         )
+        played = [list(chain(*answers[i : i + styles])) for i in range(0, len(answers), styles)]
         self._steps_played += sum(episode.length for own in played for episode in own)
         return played
 

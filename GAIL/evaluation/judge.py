@@ -51,6 +51,8 @@ class Judge:
     random: Array
     weights: Array
     """Each has an entry for each figure."""
+    luck: float = 0.0
+    """The standard error of the player's own level."""
 
     @classmethod
     def of_play(
@@ -82,7 +84,13 @@ class Judge:
         length = judge._length
         if weights[:length].any():
             weights[length:] = 0
-        return dataclasses.replace(judge, weights=weights)
+        elif weights[length]:  # Where lasting is what counts, only far other states take from it.
+            weights[length + 1 :] = np.maximum(weights[length + 1 :] - recipe.FAR_APART, 0)
+        weights[length + 1 :] **= 2
+        judge = dataclasses.replace(judge, weights=weights)
+        whole_ones = [x for x, end in zip(shown, ends[some], strict=True) if end != End.CUT]
+        luck = min(judge.of(whole_ones or shown).error, recipe.MOST_LUCK)
+        return dataclasses.replace(judge, luck=luck)
 
     @property
     def is_defined(self) -> bool:
@@ -93,14 +101,14 @@ class Judge:
     def counts_events(self) -> bool:
         return bool(self.weights[: self._length - 1].any())
 
-    def of(self, episodes: Sequence[EpisodeSummary]) -> Estimate:
+    def of(self, episodes: Sequence[EpisodeSummary], limit: float = recipe.OVERSHOOT) -> Estimate:
         """Return the likeness of some episodes, with the jackknife's standard error."""
         figures = self._figures(episodes)
         count = len(figures)
-        likeness = float(self._likeness(figures.mean(axis=0, keepdims=True))[0])
+        likeness = float(self._likeness(figures.mean(axis=0, keepdims=True), limit)[0])
         if count < 3:
             return Estimate(likeness, np.inf, count)
-        without = self._likeness((figures.sum(axis=0) - figures) / (count - 1))
+        without = self._likeness((figures.sum(axis=0) - figures) / (count - 1), limit)
         return Estimate(likeness, float(without.std() * (count - 1) ** 0.5), count)
 
     def table(self, spaces: Spaces, played: Sequence[EpisodeSummary] = ()) -> list[dict[str, Any]]:
@@ -120,25 +128,26 @@ class Judge:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        arrays = (np.array(stored[field.name], float) for field in dataclasses.fields(cls)[2:])
-        return cls(Outcomes.from_json(stored["outcomes"]), int(stored["horizon"]), *arrays)
+        arrays = {x.name: np.array(stored[x.name], float) for x in dataclasses.fields(cls)[2:-1]}
+        outcomes = Outcomes.from_json(stored["outcomes"])
+        return cls(outcomes, int(stored["horizon"]), luck=float(stored["luck"]), **arrays)
 
     @property
     def _length(self) -> int:
         """The place of that figure. The events and the ending come before, and the states after."""
         return len(self.outcomes.events) + 1
 
-    def _likeness(self, means: Array) -> Array:
+    def _likeness(self, means: Array, limit: float) -> Array:
         length, weights = self._length, self.weights
         gone, span = means - self.random, self.player - self.random
         deeds = [at for at in (slice(length - 1), slice(length - 1, length)) if weights[at].any()]
         if deeds:
             parts = [gone[:, at] @ weights[at] / (span[at] @ weights[at]) for at in deeds]
-            return np.asarray(np.minimum(parts, recipe.OVERSHOOT).mean(axis=0))
+            return np.asarray(np.minimum(parts, limit).mean(axis=0))
         shares = np.divide(gone, span, out=np.zeros_like(gone), where=weights > 0)
-        lasting = np.minimum(shares[:, length], recipe.OVERSHOOT) if weights[length] else 1
-        shares[:, length] = 1  # Where lasting is what counts, only far other states take from it.
-        return np.asarray(lasting * (shares.clip(0, 1.05) @ weights) / max(weights.sum(), 1e-30))
+        lasting = np.minimum(shares[:, length], limit) if weights[length] else 1
+        shares[:, length] = 1
+        return np.asarray(lasting * (shares.clip(0, 1.03) @ weights) / max(weights.sum(), 1e-30))
 
     def _figures(self, episodes: Sequence[EpisodeSummary]) -> Array:
         counts = self.outcomes.counted(episodes, self.horizon)
@@ -171,6 +180,7 @@ class Judge:
         clear = (ratios > np.log(recipe.LEAST_RATIO)) & (player > 2 * random)
         # One pixel's jumps show a habit more often than a deed.
         clear &= np.array([not outcomes.is_of_a_pixel(x, spaces) for x in outcomes.events], bool)
+        clear &= player[clear].sum() >= 1  # What most episodes lack is not what they are for.
         return np.asarray(clear * ratios.clip(0, 3) ** 2)
 
     def _ending_weights(self, shown: list[EpisodeSummary], random: list[EpisodeSummary]) -> Array:
@@ -191,7 +201,27 @@ class Judge:
             chance[0] = means[1].var(axis=0)
         gap = (self.player - self.random)[self._length + 1 :]
         clear = np.maximum(gap**2 - 9 * sum(chance), 0) / variance
-        return np.asarray(np.minimum(clear, 25) ** 2 * (clear.sum() > recipe.LEAST_GAP))
+        return np.asarray(np.minimum(clear, 25) * (clear.sum() > recipe.LEAST_GAP))
+
+
+class Judges(tuple[Judge, ...]):
+    """One for each style. Play is as like the player's as it is in its worst style."""
+
+    @property
+    def thresholds(self) -> Array | None:
+        return self[0].outcomes.thresholds
+
+    @property
+    def is_defined(self) -> bool:
+        return all(judge.is_defined for judge in self)
+
+    def of(self, episodes: Sequence[EpisodeSummary], limit: float = recipe.OVERSHOOT) -> Estimate:
+        each = (
+            judge.of(own, limit)
+            for style, judge in enumerate(self)
+            if (own := [episode for episode in episodes if episode.style == style])
+        )
+        return min(each, key=lambda likeness: likeness.mean)
 
 
 def _units(shown: list[EpisodeSummary], spaces: Spaces) -> tuple[Array, Array]:

@@ -18,6 +18,7 @@ from GAIL.data.record import End
 from GAIL.evaluation.events import NONE, Event, Jumps, find_events, kinds_of, thresholds_of
 from GAIL.evaluation.summaries import EpisodeSummary, feature_values, jumps_in, steps_of
 from GAIL.spaces import Spaces
+from GAIL.spaces.fitting import state_names
 
 _MOST_ROWS = 20_000
 _MOST_ENDINGS = 256
@@ -124,7 +125,7 @@ class Outcomes:
 
     def names(self, spaces: Spaces) -> list[str]:
         """Say what each event is, in the user's names for the columns."""
-        columns = spaces.observation.column_names()
+        columns = state_names(spaces)
         names = []
         for event in self.events:
             column, way, low, high = event

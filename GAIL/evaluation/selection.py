@@ -98,6 +98,12 @@ class Selection:
             self._keep(latest, merit, steps)
         state["finished"] = np.array(steps)
 
+    def forget(self) -> None:
+        self._state.clear()
+
+    def note_skills(self, levels: list[float]) -> None:
+        self._state["levels"] = np.array(levels)
+
     def as_last_played(self, policy: PolicyData) -> PolicyData:
         """Return the policy, greedy or sampled as the latest evaluation chose."""
         sampled = self._state.get("latest_sampled", policy.sampled)
@@ -109,6 +115,8 @@ class Selection:
     def result(self, latest: PolicyData) -> PolicyData:
         """Return the best policy so far, or the latest if none has been judged."""
         state = self._state
+        if "levels" in state and (hands := latest.timing.hands):
+            latest = latest.with_hands(hands._replace(levels=state["levels"].tolist()))
         if "merit" not in state:
             return latest
         return dataclasses.replace(

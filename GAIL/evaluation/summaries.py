@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix
-from GAIL.data.episodes import Episodes
+from GAIL.data.episodes import Episodes, styles_of
 from GAIL.data.record import End
 from GAIL.evaluation.events import Jumps
+from GAIL.evaluation.feel import Play, plays_of
 from GAIL.spaces import Spaces
 from GAIL.spaces.encoding import Encoding
 
@@ -26,6 +27,8 @@ class EpisodeSummary(NamedTuple):
     jumps: Jumps | None = None
     overruled: bool = False
     """An action mask changed one of the policy's choices."""
+    style: int = 0
+    play: Play | None = None
 
 
 def summarised(
@@ -34,14 +37,17 @@ def summarised(
     rows: int = ROWS,
     kept: Array | None = None,
     thresholds: Array | None = None,
+    with_play: bool = False,
 ) -> list[EpisodeSummary]:
     """Keep up to `rows` rows of each episode, from among those `kept`, and any jumps."""
     observations = episodes.observations()
     overruled = episodes.columns().get("overruled", np.zeros(len(episodes), bool))
     slices = episodes.episode_slices()
     jumps = [None] * len(slices) if thresholds is None else jumps_in(episodes, spaces, thresholds)
+    plays = plays_of(episodes) if with_play else [None] * len(slices)
+    styles = styles_of(episodes).tolist()
     played = []
-    for at, end, jumped in zip(slices, episodes.endings()["ends"], jumps, strict=True):
+    for at, end, jumped, play in zip(slices, episodes.endings()["ends"], jumps, plays, strict=True):
         own = np.arange(at.start, at.stop)
         if kept is not None:
             own = kept[slice(*kept.searchsorted([at.start, at.stop]))]
@@ -53,7 +59,11 @@ def summarised(
         values = feature_values(chosen, spaces)
         masked = bool(overruled[at].any())
         ended = end == End.TERMINATED
-        played.append(EpisodeSummary(len(rewards), ended, rewards, values, jumped, masked))
+        played.append(
+            EpisodeSummary(
+                len(rewards), ended, rewards, values, jumped, masked, styles[at.start], play
+            )
+        )
     return played
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from GAIL.config.reading import ColumnRoles, as_flags
 from GAIL.data.action_kinds import checked_kinds, mixed_kinds
 from GAIL.data.fitting import alike_in_keys
@@ -50,10 +52,12 @@ def load_with_formats(
     action_offset: int | None = None,
     columns: ColumnRoles | None = None,
     env_spaces: Callable[[], Spaces | None] = lambda: None,
+    styled: bool = False,
 ) -> tuple[GAILMem, list[str]]:
     """Return the episodes, and the names of the formats that they came in.
 
-    `env_spaces` is called only to suggest what a file's unnamed columns are.
+    `env_spaces` is called only to suggest what a file's unnamed columns are. If `styled`, a column
+    `style` says which of the paths each row came from.
     """
     if isinstance(paths, GAILMem):
         return paths, ["GAILMem"]
@@ -71,15 +75,20 @@ def load_with_formats(
     )
     seen: set[Path] = set()
     parts = []
+    styles: list[int] = []
     try:
-        for search in searches:
+        for number, search in enumerate(searches):
             parts += sorted(search.read(seen), key=lambda part: part[2].record.created or 0)
+            styles += [number] * (len(parts) - len(styles))
     except UnnamedError as error:
         raise error.knowing(env_spaces()) from None
     formats = list(dict.fromkeys(part[1] for part in parts))
     if choice and set(formats) <= {"pack", "minari", "unity", "imitation"}:
         log.warning("--columns has no effect here, as this format says itself what is what.")
     memories = alike_in_keys([part[2] for part in parts])
+    if styled:
+        numbered = zip(memories, styles, strict=True)
+        memories = [x.with_rows({"style": np.full((len(x), 1), n, "f4")}) for x, n in numbered]
     memory = GAILMem.join(memories, [part[0] for part in parts])
     if kinds:
         memory.record.action_kinds = checked_kinds(kinds, memory)

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from GAIL.config.adapters import Names
-from GAIL.data.episodes import Episodes
-from GAIL.data.fitting import fit
+from GAIL.data.episodes import Episodes, in_style
+from GAIL.data.fitting import fit, with_names
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.interface import Env
 from GAIL.envs.players import PlayerLike, names_code
 from GAIL.envs.source import EnvSource
+from GAIL.errors import InputError
 from GAIL.evaluation import significance
+from GAIL.evaluation.feel import plays_of, side_by_side
 from GAIL.evaluation.reference import reference_of
 from GAIL.evaluation.summaries import EpisodeSummary, summarised
 from GAIL.formats.loading import Demos, load_demos
@@ -50,6 +52,8 @@ class Evaluation:
     likeness: float | None = None
     outcomes: list[dict[str, Any]] = field(default_factory=list)
     """What the player plays for: each `name`, with the `player`'s, `policy`'s and `random` mean."""
+    feel: list[dict[str, Any]] = field(default_factory=list)
+    """How the controls move: each `control`'s figures by `name`, for `player` and `policy`."""
 
     @classmethod
     def pooled(cls, parts: list["Evaluation"]) -> "Evaluation":
@@ -129,6 +133,8 @@ def evaluate(
     success_above: float | None = None,
     demos: Demos | None = None,
     on_play: Callable[[GAILMem], object] | None = None,
+    style: str | None = None,
+    skill: float = 1.0,
     **adapters: Names,
 ) -> Evaluation:
     """Play from `seed`, `seed + 1` and so on, by default in the run's own env.
@@ -139,9 +145,10 @@ def evaluate(
         success_above: count an episode with a greater return as a success, whatever the env says.
         demos: what to measure likeness to. By default, the run's own.
         on_play: called with each few episodes' rows.
+        style, skill: as in `load_policy`.
     """
     check_episodes(episodes, seed, max_steps)
-    player = player_of(run, deterministic, seed)
+    player = player_of(run, deterministic, seed, style, skill)
     source = env_of_run(run, env, env_kwargs, adapters)
     # A function may remember things, and would mix up the copies.
     copies = min(episodes, _ENVS) if isinstance(player, Policy) or is_onnx(player) else 1
@@ -158,15 +165,28 @@ def evaluate(
         shown = _fitted(folder.demos if folder and own else demos, run, opened, source)
         # The run's own judge holds for its own demonstrations and env.
         as_trained = own and env is None and not env_kwargs and not any(adapters.values())
-        judge = folder.read_judge() if folder and as_trained else None
+        judges = folder.read_judges() if folder and as_trained else None
+        number = (
+            player.data.style_number(player.style)
+            if isinstance(player, Policy) and player.style
+            else 0
+        )
+        shown = in_style(shown, number) if shown and own else shown
+        judge = judges[number] if judges else None
         if shown and not judge:
             judge = judge_in(opened, shown, seed)
         for rows in collector.batches(episodes=episodes, size=_ENVS):
             if judge:
-                summaries += summarised(rows, opened.spaces, thresholds=judge.outcomes.thresholds)
+                thresholds = judge.outcomes.thresholds
+                summaries += summarised(rows, opened.spaces, thresholds=thresholds, with_play=True)
             if on_play:
                 on_play(rows)
     judge = judge if judge and judge.is_defined else None
+    named = with_names(opened.spaces, shown.record) if shown else opened.spaces
+    feel = []
+    if shown and shown.actions.size:
+        plays = [episode.play for episode in summaries if episode.play]
+        feel = side_by_side(plays_of(shown), plays, named, opened.fps)
     played = collector.episodes
     returns = [episode.total_reward for episode in played]
     stated = folder.read_summary().get("expert_return") if folder else None
@@ -183,18 +203,32 @@ def evaluate(
         [episode.seed for episode in played],
         successes,
         float(np.clip(judge.of(summaries).mean, 0, 1)) if judge else None,
-        judge.table(opened.spaces, summaries) if judge else [],
+        judge.table(named, summaries) if judge else [],
+        feel,
     )
 
 
-def player_of(run: PlayerLike, deterministic: bool | None, seed: int) -> PlayerLike:
+def player_of(
+    run: PlayerLike,
+    deterministic: bool | None,
+    seed: int,
+    style: str | None = None,
+    skill: float = 1.0,
+) -> PlayerLike:
     """Give a policy of ours a fresh memory, and the seed for its noise."""
     if isinstance(run, Policy):
-        return Policy(run.data, run.deterministic if deterministic is None else deterministic, seed)
-    if not isinstance(run, str | os.PathLike):
-        return run
-    other = run in ("random", "scripted") or is_onnx(run) or names_code(str(run))
-    return run if other and not os.path.isdir(run) else load_policy(run, deterministic, seed)
+        policy = Policy(
+            run.data, run.deterministic if deterministic is None else deterministic, seed
+        )
+        policy.style, policy.skill = style or run.style, run.skill if skill == 1 else skill
+        return policy
+    if isinstance(run, str | os.PathLike):
+        other = run in ("random", "scripted") or is_onnx(run) or names_code(str(run))
+        if os.path.isdir(run) or not other:
+            return load_policy(run, deterministic, seed, style=style, skill=skill)
+    if style or skill != 1:
+        raise InputError("Only a run's policy has styles and skills. Give the run's folder.")
+    return run
 
 
 def _fitted(demos: Demos | None, run: object, env: Env, source: EnvSource) -> Episodes | None:

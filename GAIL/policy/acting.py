@@ -11,6 +11,7 @@ from GAIL.errors import InputError, MissingFileError, describe
 from GAIL.files import PathLike, as_path, which_run
 from GAIL.policy.file import PolicyData, read_policy
 from GAIL.policy.graph import collecting_graph
+from GAIL.policy.hands import NOISE
 from GAIL.policy.likelihood import Likelihood, distribution_graph
 from GAIL.spaces.agents import Decisions, Share
 from GAIL.spaces.ignored_keys import keys_of
@@ -38,11 +39,11 @@ class Policy:
         self._share = share
         self.tries_unmasked = False
         """Makes `decide` add a column `overruled`: true where a mask changed the action."""
-        self._session = onnx_session(collecting_graph(data))
-        self._quick = None
-        """Most steps follow an earlier plan, and need no planner."""
-        if data.head.carried_size(data.spaces.action, data.weights):
-            self._quick = onnx_session(collecting_graph(data, plans=False))
+        self.style_shift: int | None = None
+        """Makes each agent play the style of its own number plus this, as in training."""
+        self._style = 0
+        self._skill = 1.0
+        self._build(data)
         self.carried: dict[int, Array] = {}
         """For each agent in mid-episode, its memory, earlier frames and plan."""
         self._widths = {x.name: x.shape[-1] for x in self._session.get_inputs()}
@@ -50,6 +51,30 @@ class Policy:
         self._blank = np.zeros(data.carried_size, np.float32)
         branches = len(self.spaces.action.branches)
         self._units = np.append(np.ones(branches, np.float32), data.scaling.action_scale)
+
+    @property
+    def styles(self) -> tuple[str, ...]:
+        return self.data.encoding.styles
+
+    @property
+    def style(self) -> str | None:
+        """One of `styles`, at first the first. It can be set between any two steps."""
+        return self.styles[self._style] if self.styles else None
+
+    @style.setter
+    def style(self, name: str | None) -> None:
+        self._style = 0 if name is None else self.data.style_number(name)
+
+    @property
+    def skill(self) -> float:
+        """From 0 to 1, the share of its best that a `humanlike` policy plays at. It can be set."""
+        return self._skill
+
+    @skill.setter
+    def skill(self, skill: float) -> None:
+        if skill != self._skill:
+            self._build(self.data.at_skill(skill))
+            self._skill = skill
 
     def act(
         self, observation: Any, deterministic: bool | None = None, action_mask: Any = None
@@ -143,6 +168,13 @@ class Policy:
             feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
         for name, scale in self.data.head.noise_inputs(greedy).items():
             feed[name] = self._noise(self._rng.normal, rows, self._widths[name], False) * scale
+        if NOISE in self._widths:
+            feed[NOISE] = self._noise(self._rng.normal, rows, self._widths[NOISE], False)
+        if self.styles:
+            numbers = np.full(rows, self._style)
+            if self.style_shift is not None:
+                numbers = (np.array(decisions.agents) + self.style_shift) % len(self.styles)
+            feed["style"] = numbers[:, None].astype(np.float32)
         if "escape" in self._widths:  # A policy that samples is never stuck for good.
             feed["escape"] = self._noise(self._rng.gumbel, rows, spec.choices, not greedy)
         if self._blank.size:
@@ -161,10 +193,18 @@ class Policy:
         if self._blank.size:
             carried = columns.pop("memory_out")
             self.carried.update(zip(decisions.agents, carried, strict=True))
+        if self.styles:
+            columns["style"] = feed["style"]
         if units := self.data.encoding.memory:
             columns["memory"] = feed["memory_in"][:, :units].copy()
             columns["next_memory"] = carried[:, :units].copy()
         return columns
+
+    def _build(self, data: PolicyData) -> None:
+        self._session = onnx_session(collecting_graph(data))
+        self._quick = None  # Most steps follow an earlier plan, and need no planner.
+        if data.head.carried_size(data.spaces.action, data.weights):
+            self._quick = onnx_session(collecting_graph(data, plans=False))
 
     def _acted(self, batch: Columns, masks: Any, deterministic: bool | None) -> Array:
         self._check(batch, masks)
@@ -194,6 +234,7 @@ class Policy:
         feed = self.spaces.observation.encode(observation)
         self._check(feed, mask)
         feed["masks"] = np.array([allowed], np.float32)
+        feed["style"] = np.array([[self._style]], np.float32)
         feed["memory_in"] = self.carried.get(0, self._blank)[None]
         feed = {x.name: feed[x.name] for x in self._distribution.get_inputs()}
         return Likelihood(self.data, self._distribution.run(["distribution"], feed)[0][0])
@@ -243,7 +284,12 @@ def onnx_session(graph: bytes) -> Any:
 
 
 def load_policy(
-    run: PathLike, deterministic: bool | None = None, seed: int | None = None
+    run: PathLike,
+    deterministic: bool | None = None,
+    seed: int | None = None,
+    *,
+    style: str | None = None,
+    skill: float = 1.0,
 ) -> Policy:
     """Load the policy of a run folder, or a policy file. This imports no TensorFlow.
 
@@ -258,8 +304,10 @@ def load_policy(
         raise InputError(f"{path} is an exported file. Here, give the folder of its run.")
     data = read_policy(file)
     try:
-        return Policy(data, deterministic, seed)
+        policy = Policy(data, deterministic, seed)
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise InputError(
             f"{file} is damaged ({describe(error)}). Restore it from a copy, or resume the run."
         ) from error
+    policy.style, policy.skill = style, skill
+    return policy

@@ -24,6 +24,8 @@ PROJECTIONS = 8
 NEARNESS = (0, 2, 2, 8)
 """How much each head of the attention starts out favouring near objects."""
 ATTENTION_HEADS = len(NEARNESS)
+STYLE_GAIN = 3.0
+"""The style changes all that follows, so it stands out among the features."""
 FAST = 4.0
 """Multiplies the weights that must move far, so that they learn that much faster."""
 
@@ -53,6 +55,7 @@ class Encoder:
         self.seen_size = self.plain_size + sum(map(self._size_of, layouts))
         if self._program:
             self.seen_size = self._program.size
+        self.seen_size += len(encoding.styles)
         self.size = self.seen_size + encoding.memory
 
     def initial(self, rng: np.random.Generator) -> Columns:
@@ -93,6 +96,7 @@ class Encoder:
         vectors: Tensor,
         images: dict[str, Tensor],
         recurrence: Recurrence,
+        style: Tensor = None,
     ) -> Tensor:
         """Return [N, size], from each frame's `vector` side by side, and standardised images."""
         weights = under_prefix("encoder/", weights)
@@ -104,6 +108,8 @@ class Encoder:
                 own = under_prefix(f"{name}/", weights)
                 parts.append(ops.in_chunks(partial(self._of_image, ops, own, layout), images[name]))
             x = ops.join(parts)
+        if styles := self.encoding.styles:
+            x = ops.join([x, STYLE_GAIN * one_hot(ops, style, np.arange(len(styles)))])
         if units := self.encoding.memory:
             # Gates that depend on the observation alone (Feng et al.'s minGRU) allow a scan.
             both = FAST * mlp(ops, under_prefix("memory/", weights), x, ops.relu)

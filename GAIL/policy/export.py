@@ -15,7 +15,6 @@ from GAIL.policy.graph import Inputs, add_head, add_policy, encode, in_env_units
 from GAIL.policy.heads.gaussian import GraphContext
 from GAIL.policy.onnx_builder import INT64, Carried, Graph, with_column_names
 from GAIL.policy.samplers import Hashing, Sampler, Sampling
-from GAIL.policy.timing import Timing
 
 UNITY_MODEL_VERSION = 3
 
@@ -29,11 +28,14 @@ def export(
     godot: bool = False,
     godot_actions: Sequence[str] = (),
     deterministic: bool | None = None,
+    style: str | None = None,
+    skill: float = 1.0,
 ) -> Path:
     """Write the run's policy to the file `onnx`. `masks` gives a plain file an input for them.
 
     The file plays as the run judged it, unless `deterministic` asks for greedy or sampled play.
     `godot_actions` are the keys of the controller's action space, as in ["discrete:3"].
+    A policy with styles gets an input for their number, unless `style` fixes one.
     """
     path = Path(onnx)
     if path.suffix.lower() != ".onnx":
@@ -43,29 +45,35 @@ def export(
             "--godot goes with neither --unity nor --masks, and --godot-actions needs it."
         )
     loaded = load_policy(run, deterministic)
-    policy = dataclasses.replace(loaded.data, sampled=not loaded.deterministic)
+    policy = dataclasses.replace(loaded.data, sampled=not loaded.deterministic).at_skill(skill)
+    number = None if style is None else policy.style_number(style)
+    if godot and (skill < 1 or (policy.encoding.styles and style is None)):
+        raise InputError(
+            "Godot's plugin feeds only the observation, and keeps nothing between steps. So give "
+            "no --skill, and for a policy with styles, fix one with --style."
+        )
     if godot:
         g = Graph()
         keys = action_keys(policy.spaces.action, godot_actions)
-        model = godot_graph(
-            g, dataclasses.replace(policy, timing=Timing()), _own_play(g, policy), keys
-        )
+        model = godot_graph(g, policy, _own_play(g, policy), keys, number)
+    elif unity:
+        model = unity_graph(policy, number)
     else:
-        model = unity_graph(policy) if unity else plain_graph(policy, masks or policy.needs_masks)
+        model = plain_graph(policy, masks or policy.needs_masks, number)
     if names := policy.spaces.names:
         model = with_column_names(model, names)
     replace_file(path, lambda file: file.write(model))
     return path
 
 
-def plain_graph(policy: PolicyData, masked: bool) -> bytes:
+def plain_graph(policy: PolicyData, masked: bool, style: int | None = None) -> bytes:
     """A pack's observation arrays in, and `actions` rows out."""
     g = Graph()
-    add_policy(g, policy, "action_masks" if masked else None, _own_play(g, policy))
+    add_policy(g, policy, "action_masks" if masked else None, _own_play(g, policy), style)
     return g.serialize()
 
 
-def unity_graph(policy: PolicyData) -> bytes:
+def unity_graph(policy: PolicyData, style: int | None = None) -> bytes:
     """The tensors that Unity's inference engine asks for. docs/unity.md lists them."""
     g = Graph(for_unity=True)
     spec = policy.spaces.action
@@ -73,14 +81,16 @@ def unity_graph(policy: PolicyData) -> bytes:
     size = policy.carried_size + policy.head.carried_size(spec, policy.weights)
     size += policy.timing.carried_size(spec)
     inputs = _sensor_inputs(g, policy, size)
-    x = encode(g, policy, inputs)
+    sensor = f"obs_{len(policy.spaces.observation.leaves)}"
+    chosen = g.input(sensor, (1,)) if policy.encoding.styles and style is None else style
+    x = encode(g, policy, inputs._replace(style=chosen))
     temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input("action_masks", (spec.choices,)) if spec.branches else None
     g.output("version_number", [float(UNITY_MODEL_VERSION)], [1])
     g.output("memory_size", [float(size)], [1])
     for prefix, draw in (("", _own_play(g, policy)), ("deterministic_", Hashing(g))):
         draw.temperature = temperature
-        action = add_head(GraphContext(g, spec, masks, draw, inputs.carried), policy, x)
+        action = add_head(GraphContext(g, spec, masks, draw, inputs.carried), policy, x)[1]
         if action.values:
             values = in_env_units(g, policy, action.values)
             g.output(f"{prefix}continuous_actions", values, ["batch", spec.continuous])

@@ -1,6 +1,6 @@
 """A policy as plain data, and the file that holds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +11,11 @@ from GAIL import recipe
 from GAIL.arrays import Array, Columns, under_prefix, with_prefix
 from GAIL.config.groups import MAX_FRAMES
 from GAIL.data.npz import json_array, read_npz, reading_record, write_npz
+from GAIL.errors import InputError
 from GAIL.files import replace_file
 from GAIL.policy import version_2
 from GAIL.policy.encoder import Encoder
+from GAIL.policy.hands import Hands
 from GAIL.policy.heads import HEADS
 from GAIL.policy.heads.gaussian import GaussianHead
 from GAIL.policy.layers import depth
@@ -83,11 +85,33 @@ class PolicyData:
     def layer_sizes(self) -> tuple[int, ...]:
         return tuple(len(self.weights[f"b{i}"]) for i in range(depth(self.weights)))
 
+    def with_hands(self, hands: Hands | None) -> "PolicyData":
+        return replace(self, timing=self.timing._replace(hands=hands))
+
+    def at_skill(self, skill: float) -> "PolicyData":
+        hands = self.timing.hands
+        if not 0 <= skill <= 1:
+            raise InputError(f"The skill is {skill}. Give a number from 0 to 1.")
+        if hands and hands.levels:
+            return self.with_hands(hands.at_skill(skill))
+        if skill < 1:
+            raise InputError(
+                "This policy has only one skill. For others, train one with --humanlike in an "
+                "env, and let the run finish."
+            )
+        return self
+
+    def style_number(self, name: str) -> int:
+        if name not in (styles := self.encoding.styles):
+            fix = f"Give one of {', '.join(styles)}." if styles else "Train one with --styles."
+            raise InputError(f"This policy has no style {name!r}. {fix}")
+        return styles.index(name)
+
     def architecture(self) -> dict[str, Any]:
         """Return the network's shape, and how it plays, as JSON."""
         head = {"name": self.head.name, **vars(self.head)}
         shape = {"encoding": self.encoding._asdict(), "head": head}
-        return shape | {"sampled": self.sampled, "timing": self.timing._asdict()}
+        return shape | {"sampled": self.sampled, "timing": self.timing.to_json()}
 
 
 def parts_of(architecture: dict[str, Any]) -> tuple[Encoding, GaussianHead]:
@@ -125,7 +149,7 @@ def read_policy(path: Path) -> PolicyData:
             *parts_of(record),
             bool(record["sampled"]),
             int(record.get("patience", 0)),
-            Timing(**record.get("timing", {})),
+            Timing.from_json(record.get("timing", {})),
             bool(record.get("needs_masks")),
         )
         action = policy.spaces.action

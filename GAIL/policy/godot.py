@@ -45,11 +45,16 @@ def action_keys(spec: ActionSpec, declared: Sequence[str] = ()) -> list[Key]:
     return _keys(kinds, order)
 
 
-def godot_graph(g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key]) -> bytes:
+def godot_graph(
+    g: Graph, policy: PolicyData, draw: Sampler, keys: list[Key], style: int | None = None
+) -> bytes:
+    """The plugin keeps nothing between steps, so this decides and plans anew at each."""
     _check_carries(policy)
     spec = policy.spaces.action
-    carried = Carried(None)
-    x = encode(g, policy, Inputs(g.input("obs", (policy.spaces.observation.size,)), [], carried))
+    states = g.input("obs", (policy.spaces.observation.size,))
+    x = encode(g, policy, Inputs(states, [], Carried(None), style))
+    planned = policy.head.carried_size(spec, policy.weights)
+    carried = Carried(g.columns(x, slice(0, 1)) @ np.zeros((1, planned)) if planned else None)
     action = policy.head.graph(GraphContext(g, spec, None, draw, carried), policy.weights, x)
     row = action_rows(g, policy, action)
     hybrid = any(key.discrete for key in keys)
@@ -116,13 +121,11 @@ def _check_carries(policy: PolicyData) -> None:
     beyond = np.where(spec.bounded, np.maximum(-spec.low, spec.high) > 1, usual > 2**0.5)
     if policy.spaces.observation.images:
         cause = "sees images, and the plugin feeds only a list of numbers. Train one on those."
-    elif policy.carried_size:
-        flags = (
-            "--chunk 1"
-            if policy.head.carried_size(spec, policy.weights)
-            else "no --memory and no --frames"
+    elif policy.encoding.carried_size(policy.spaces) or policy.patience:
+        cause = (
+            "remembers earlier steps, and the plugin carries nothing. Train one with no --memory "
+            "and no --frames."
         )
-        cause = f"remembers earlier steps, and the plugin carries nothing. Train one with {flags}."
     elif policy.needs_masks:
         cause = "relies on action masks, and the plugin has none. Train one in a game without them."
     elif beyond.any():

@@ -18,6 +18,8 @@ class Inputs(NamedTuple):
     images: list[Node]
     """As floats from 0 to 255, in NCHW."""
     carried: Carried
+    style: Node | int | None = None
+    """Its number, as a tensor or for good. By default, the graph has an input `style`."""
 
 
 def collecting_graph(policy: PolicyData, plans: bool = True) -> bytes:
@@ -57,22 +59,27 @@ def features_graph(policy: PolicyData) -> bytes:
     return g.serialize()
 
 
-def add_policy(g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampler) -> Action:
-    """Add all from a pack's observation arrays to the outputs `actions` and `memory_out`."""
+def add_policy(
+    g: Graph, policy: PolicyData, masks_name: str | None, draw: Sampler, style: int | None = None
+) -> Action:
+    """Add all from a pack's arrays to `actions` and `memory_out`. Return what is meant."""
     spec = policy.spaces.action
-    inputs = pack_inputs(g, policy, policy.carried_size)
+    inputs = pack_inputs(g, policy, policy.carried_size)._replace(style=style)
     x = encode(g, policy, inputs)
     draw.temperature = temperature_of(g, policy, x, inputs.carried)
     masks = g.input(masks_name, (spec.choices,)) if masks_name and spec.branches else None
-    action = add_head(GraphContext(g, spec, masks, draw, inputs.carried), policy, x)
-    g.output("actions", action_rows(g, policy, action), ["batch", spec.size])
+    meant, played = add_head(GraphContext(g, spec, masks, draw, inputs.carried), policy, x)
+    g.output("actions", action_rows(g, policy, played), ["batch", spec.size])
     if policy.carried_size:
         g.output("memory_out", g.join(inputs.carried.next), ["batch", policy.carried_size])
-    return action
+    return meant
 
 
-def add_head(at: GraphContext, policy: PolicyData, x: Node) -> Action:
-    return policy.timing.graph(at, lambda own: policy.head.graph(own, policy.weights, x))
+def add_head(at: GraphContext, policy: PolicyData, x: Node) -> tuple[Action, Action]:
+    """Return the action that the policy means, and the one that its hands play."""
+    meant = policy.timing.graph(at, lambda own: policy.head.graph(own, policy.weights, x))
+    hands = policy.timing.hands
+    return meant, hands.graph(at, meant, x, policy.encoder.size) if hands else meant
 
 
 def action_rows(g: Graph, policy: PolicyData, action: Action) -> Node:
@@ -127,7 +134,12 @@ def encode(g: Graph, policy: PolicyData, inputs: Inputs) -> Node:
         inputs.carried.put(memory)
         return memory
 
-    x: Node = encoder.features(g, policy.weights, vectors, images, recurrence)
+    style = inputs.style
+    if isinstance(style, int):
+        style = g.columns(vectors or parts[0], slice(0, 1)) * 0 + style
+    elif policy.encoding.styles and not style:
+        style = g.input("style", (1,))
+    x: Node = encoder.features(g, policy.weights, vectors, images, recurrence, style)
     inputs.carried.put(*kept)
     return x
 

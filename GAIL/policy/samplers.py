@@ -33,7 +33,7 @@ class Sampler:
     def around(self, mean: Node, log_std: Array) -> Node:
         return mean
 
-    def normal(self, key: Node, key_size: int, size: int) -> Node:
+    def normal(self, key: Node, key_size: int, size: int, name: str = "plan_noise") -> Node:
         """Return [N, size] of noise. `key` differs from step to step."""
         g = self._g
         return g.op("RandomNormalLike", g.columns(key, slice(0, 1)) @ np.zeros((1, size)))
@@ -42,10 +42,13 @@ class Sampler:
 class Hashing(Sampler):
     """Scrambles the key into noise, so that the same episode is always played alike."""
 
-    def normal(self, key: Node, key_size: int, size: int) -> Node:
+    def normal(self, key: Node, key_size: int, size: int, name: str = "plan_noise") -> Node:
         rng = np.random.default_rng(0)
         few = fraction(key @ rng.normal(0, 3, (key_size, 8)))
-        return (fraction(few @ rng.normal(0, 3, (8, size))) - 0.5) * 12**0.5
+        even = fraction(few @ rng.normal(0, 3, (8, size))) - 0.5
+        if name == "plan_noise":
+            return even * 12**0.5
+        return even * 2.5 + even * even * even * even * even * 45  # With tails, for rare events.
 
 
 class Sampling(Sampler):
@@ -81,8 +84,8 @@ class NoiseInputs(Sampler):
         self.log_probs.append(-log_std - 0.5 * math.log(2 * math.pi) - 0.5 * (noise * noise))
         return mean + noise * np.exp(log_std)
 
-    def normal(self, key: Node, key_size: int, size: int) -> Node:
-        return self._g.input("plan_noise", (size,))
+    def normal(self, key: Node, key_size: int, size: int, name: str = "plan_noise") -> Node:
+        return self._g.input(name, (size,))
 
 
 def fraction(x: Node) -> Node:

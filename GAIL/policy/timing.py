@@ -1,10 +1,11 @@
 """When a policy may change its action."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from GAIL.policy.hands import Hands
 from GAIL.policy.heads.gaussian import Action, GraphContext
 from GAIL.policy.layers import one_hot
 from GAIL.policy.onnx_builder import FLOAT, Node
@@ -17,9 +18,19 @@ _HELD_LOGIT = 1e4
 class Timing(NamedTuple):
     period: int = 1
     """It decides once in this many steps, and holds its action in between."""
+    hands: Hands | None = None
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Timing":
+        hands = stored.get("hands")
+        return cls(int(stored.get("period", 1)), Hands(**hands) if hands else None)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"period": self.period, "hands": self.hands and self.hands._asdict()}
 
     def carried_size(self, spec: ActionSpec) -> int:
-        return 0 if self.period == 1 else 1 + spec.choices + spec.continuous
+        holding = 0 if self.period == 1 else 1 + spec.choices + spec.continuous
+        return holding + (self.hands.carried_size(spec) if self.hands else 0)
 
     def graph(self, at: GraphContext, head: Callable[[GraphContext], Action]) -> Action:
         """Add the head to a graph, and hold what it decides."""

@@ -11,15 +11,18 @@ import numpy as np
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.action_kinds import discrete_first
+from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.episodes import corrected_rows
-from GAIL.data.fitting import fit, guess_spaces
+from GAIL.data.fitting import fit, guess_spaces, with_names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
-from GAIL.envs.finding import EnvLike, named_env, spaces_of
+from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, named_env, spaces_of
 from GAIL.envs.source import EnvSource
 from GAIL.errors import InputError
+from GAIL.evaluation.judge import horizon_of
 from GAIL.formats.loading import Demos, load_with_formats
 from GAIL.playing.diagnostics import warnings_about
+from GAIL.rollouts.evaluating import judge_in
 from GAIL.spaces import Spaces
 from GAIL.terminal import logger, warnings_kept
 
@@ -49,6 +52,8 @@ class Inspection:
     """For each layout among the files, which of its names became what."""
     corrections: int
     """How many of the steps are."""
+    outcomes: list[dict[str, Any]] | None
+    """With an env, what sets the player apart: each `name`, with `player`'s and `random` means."""
 
 
 def inspect(
@@ -106,6 +111,7 @@ def examined(
         warnings=warnings,
         read_as=stored.record.read_as,
         corrections=int(corrected_rows(memory).sum()),
+        outcomes=_outcomes(memory, source) if source else None,
     )
     return found, memory
 
@@ -126,6 +132,12 @@ def _against_env(
             log.warning("Wrong env, or wrong columns. %s", error)
             return memory, record.spaces, None, None
         return GAILMem.of(fitted), opened.spaces, opened.step_limit, source.knowing(opened)
+
+
+def _outcomes(memory: GAILMem, source: EnvSource) -> list[dict[str, Any]]:
+    longest = min(horizon_of(Demonstrations.of(memory)), DEFAULT_MAX_STEPS)
+    with closing(source.open(max_steps=longest)) as opened:
+        return judge_in(opened, memory).table(with_names(opened.spaces, memory.record))
 
 
 def _action_use(memory: GAILMem, spaces: Spaces) -> list[dict[str, Any]]:

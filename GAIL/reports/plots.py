@@ -13,6 +13,8 @@ from GAIL.runs.metrics import Rows, series
 
 MAX_COLUMNS = 24
 _WIDTH = 10.0
+_MOST_CONTROLS = 6
+_CONTROL_STEPS = 200
 _COMPARED = {
     "mean_return": "Return of training episodes",
     "eval_return": "Return in evaluation",
@@ -26,7 +28,14 @@ _HEALTH = {
             {"expert_accuracy": "on expert rows", "agent_accuracy": "on agent rows"},
         ),
         ("Loss (1.39: it cannot tell)", {"disc_loss": ""}),
-        ("Reward", {"gail_reward": "agent's rows", "absorbing_reward": "after an end"}),
+        (
+            "Reward",
+            {
+                "gail_reward": "agent's rows",
+                "event_reward": "events",
+                "absorbing_reward": "after an end",
+            },
+        ),
     ],
     "Policy and critic": [
         ("Likeness to the expert", {"likeness": ""}),
@@ -84,6 +93,21 @@ def distributions(names: list[str], sides: dict[str, Array]) -> bytes:
             ax.spines["left"].set_visible(False)
         if len(sides) > 1:
             figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
+        return png(figure)
+
+
+def controls(names: list[str], player: Array, policy: Array) -> bytes:
+    """Draw each control through the start of an episode, with the player left of the policy."""
+    names = names[:_MOST_CONTROLS]
+    with grid(2 * len(names), 2, (_WIDTH / 2, 1.2)) as (figure, axes):
+        for i, name in enumerate(names):
+            axes[2 * i].sharey(axes[2 * i + 1])
+            sides = (("player", player, EXPERT), ("policy", policy, AGENT))
+            for ax, (side, actions, colour) in zip(axes[2 * i :], sides, strict=False):
+                ax.plot(actions[:_CONTROL_STEPS, i], color=colour, drawstyle="steps-post")
+                ax.set(title=f"{name[-28:]}: the {side}", xlim=(0, _CONTROL_STEPS))
+        for ax in axes[-2:]:
+            ax.set(xlabel="step")
         return png(figure)
 
 

@@ -12,12 +12,15 @@ import numpy as np
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.checks import find_faults
+from GAIL.data.episodes import in_style
+from GAIL.data.fitting import with_names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import describe_reading
 from GAIL.envs.finding import EnvLike
 from GAIL.envs.source import EnvSource
 from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import GailError, InputError
+from GAIL.evaluation.feel import plays_of
 from GAIL.files import PathLike, replace_file
 from GAIL.formats.loading import load_demos
 from GAIL.formatting import as_return
@@ -33,7 +36,8 @@ from GAIL.rollouts.collector import Collector
 from GAIL.runs.advice import conclusion
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.metrics import read_metrics
-from GAIL.spaces.fitting import check_policy_fits
+from GAIL.runs.tables import feel_table, outcome_table
+from GAIL.spaces.fitting import action_names, check_policy_fits, state_names
 from GAIL.spaces.observations import is_image
 
 _EPISODES = 5
@@ -75,6 +79,7 @@ def _dataset_page(path: Path, found: Inspection, memory: GAILMem) -> Page:
     )
     page.heading("Checks")
     page.notes(found.warnings, "Nothing was found that is known to hurt training.")
+    _add_outcomes(page, found.outcomes)
     page.heading("Episodes")
     page.image(
         figures.episode_bars(memory.episode_returns(), memory.episode_lengths()),
@@ -117,6 +122,8 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
     )
     for note in [*conclusion(summary, path), *(summary.get("study") or {}).get("notes", [])]:
         page.paragraph(str(note))
+    for name, own in summary.get("styles", {"": summary}).items():
+        _add_outcomes(page, own.get("outcomes"), name and f", as {name}")
     if expert:
         page.heading("The demonstrations")
         # Training has run their actions in the env. An older run did not keep what it found.
@@ -138,6 +145,13 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
         if env and "agent" not in sides:
             raise
         page.notes([f"There is no clip. {error}"], "")
+    if feel := summary.get("feel"):
+        page.heading("Feel")
+        page.grid(feel_table(feel))
+    if expert and expert.actions.size and "agent" in sides:
+        names = action_names(with_names(load_policy(path).spaces, expert.record))
+        firsts = (plays_of(side)[0].actions for side in (in_style(expert, 0), sides["agent"]))
+        page.image(figures.controls(names, *firsts), "The controls, step by step")
     for group, picture in figures.health(rows).items():
         page.heading(group)
         page.image(picture, f"{group}: metrics against steps")
@@ -148,6 +162,12 @@ def _run_page(path: Path, env: EnvLike | None, find_source: Callable[[], EnvSour
         {k: " ".join(map(str, v)) if isinstance(v, tuple) else v for k, v in changed.items()}
     )
     return page
+
+
+def _add_outcomes(page: Page, outcomes: list[dict[str, Any]] | None, style: str = "") -> None:
+    if outcomes:
+        page.heading(f"What the player plays for{style}")
+        page.grid(outcome_table(outcomes))
 
 
 def _add_play(
@@ -185,7 +205,9 @@ def _add_distributions(page: Page, sides: dict[str, GAILMem]) -> None:
             continue
         width = min(np.shape(values)[1] for values in rows.values())
         spaces = next(iter(sides.values())).record.spaces
-        names = spaces.observation.column_names() if spaces and name == "states" else []
+        names = []
+        if spaces:
+            names = state_names(spaces) if name == "states" else action_names(spaces)
         names = names if len(names) == width else [f"{name[:-1]}_{i}" for i in range(width)]
         page.heading(title)
         if width > figures.MAX_COLUMNS:

@@ -39,6 +39,7 @@ def play_episodes(
     if request.policy:
         actor = policy = Policy(request.policy, seed=request.seed)
         policy.tries_unmasked = True
+        policy.style = (request.policy.encoding.styles or [None])[request.style]
     elif request.longest_hold > 1:
         actor = Holding(RandomActor(env.spaces, request.seed), request.longest_hold, request.seed)
 
@@ -55,7 +56,9 @@ def play_episodes(
     played: list[EpisodeSummary] = []
     with suppress(_OutOfTime):
         for episode in itertools.islice(episodes(), request.most):
-            played += summarised(episode, env.spaces, thresholds=request.thresholds)
+            played += summarised(
+                episode, env.spaces, thresholds=request.thresholds, with_play=request.with_play
+            )
             spent = sum(x.length for x in played) >= request.steps
             if spent and len(played) >= request.fewest and len(played) % copies == 0:
                 break

@@ -26,6 +26,7 @@ from GAIL.terminal import logger
 log = logger(__name__)
 
 _EVALUATION_ENVS = 8
+_ROUNDS_IN_A_STYLE = 5
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Worker:
         noise = np.random.default_rng(self._noise.spawn(1)[0])
         self._collector.actor = actor = Policy(policy, False, noise, self._noise_share)
         actor.carried = self._carried
+        # Now and then all change their style, so that even one agent plays each, and switches.
+        actor.style_shift = self._noise.n_children_spawned // _ROUNDS_IN_A_STYLE
         with self._watchdog.watching():
             rows = self._collector.rollout(steps)
         rows = rows.with_rows({"policy_versions": np.full(steps, version)})

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from GAIL import recipe
 from GAIL.data.checks import GRAVE
 from GAIL.formatting import as_return
+from GAIL.runs.tables import feel_sentence, missed_sentence, outcome_sentence
 from GAIL.terminal import quoted
 
 _VERDICTS = {
@@ -19,7 +21,7 @@ _DOUBTS = {
 }
 _STOPS = {
     "learned": "the policy played like the demonstrations",
-    "plateau": "the policy had stopped improving, short of playing like the demonstrations",
+    "plateau": "the policy had stopped improving",
     "limit": "that is the most that a run takes by itself",
     "minutes": "its --minutes were up",
     "callback": "its callback said so",
@@ -31,7 +33,14 @@ def conclusion(summary: dict[str, Any], run: Path) -> list[str]:
     """Return the verdict, then any advice, and then how the run ended."""
     if not summary.get("finished"):
         return [f"This run is not finished. Go on with: gail train --out {quoted(run)} --resume"]
-    lines = [_verdict(summary)]
+    styles = summary.get("styles", {})
+    lines = [f"As {name}: {_verdict(summary | own)}" for name, own in styles.items()]
+    lines = lines or [_verdict(summary)]
+    if outcomes := summary.get("outcomes"):
+        missed = summary["verdict"] == "below" and missed_sentence(outcomes)
+        lines.append(missed or outcome_sentence(outcomes))
+    if feel := summary.get("feel"):
+        lines.append(feel_sentence(feel))
     if summary.get("by_return") and not _env_rewarded(summary):
         lines.insert(0, "The env gave no reward, so this run could only imitate.")
         lines.append("Try: check that its step() returns a reward.")
@@ -63,6 +72,10 @@ def next_commands(summary: dict[str, Any], run: Path) -> list[str]:
 def _env_rewarded(summary: dict[str, Any]) -> bool:
     """Tell whether the env gave any reward, in training or in the verdict's episodes."""
     return any(summary.get(name) for name in ("env_rewarded", "eval_return", "random_return"))
+
+
+def _only_clones(summary: dict[str, Any]) -> bool:
+    return bool(summary["steps"] and not summary.get("env_steps"))
 
 
 def _is_unranked(summary: dict[str, Any]) -> bool:
@@ -103,7 +116,7 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
     stopped_by = summary["stopped_by"]
     if faults := [x for x in validation.get("warnings", []) if x.startswith(GRAVE)]:
         return f"a fault in the data. {faults[0]}", "mend that, and train again."
-    if not summary["env_steps"]:
+    if _only_clones(summary):
         return (
             "a clone never learns to recover from its own mistakes.",
             "train again without --algo bc, so that it also learns from playing.",
@@ -114,10 +127,10 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
             "it ran out of steps or time, and may still improve.",
             f"gail train --out {run} --resume{more.get(stopped_by, '')}",
         )
-    if stopped_by == "learned" and not summary.get("by_return"):
+    if (summary.get("likeness") or 0) >= recipe.LEARNED and not summary.get("by_return"):
         other = "--deterministic" if summary.get("sampled") else "--stochastic"
         return (
-            "its episodes have the player's states and lengths, so the run could not see what it "
+            "it does all that was seen to set the player apart, so the run could not tell what it "
             "lacks.",
             f"compare with gail evaluate {run} {other}, or learn from the reward too, with gail "
             f"train --init-from {run} --surpass",
@@ -140,12 +153,12 @@ def _ending(summary: dict[str, Any]) -> str:
         why = "the return had stopped rising"
     elif summary.get("stopped_by") == "plateau" and _is_unranked(summary):
         why = "that is its budget where it cannot measure progress"
-    elif summary.get("stopped_by") == "learned" and summary.get("verdict") == "below":
-        why = "its likeness was high, and had stopped rising"
-    elif summary.get("stopped_by") == "plateau" and summary.get("verdict") != "below":
-        why = "the policy had stopped improving"
+    elif summary.get("verdict") == "below" and summary["stopped_by"] in ("learned", "plateau"):
+        why = "the run could see no more progress"
     text = f"Stopped after {summary['steps']:,} steps and {summary['seconds']:.0f} s: {why}."
-    if not summary.get("env_steps"):
+    if not (summary["steps"] or _only_clones(summary)):
+        text = f"Stopped after cloning, in {summary['seconds']:.0f} s: {why}."
+    elif _only_clones(summary):
         text = f"Cloned {summary['steps']:,} rows in {summary['seconds']:.0f} s"
         text += f": {why}." if summary.get("stopped_by") == "minutes" else "."
     elif summary.get("policy_steps") not in (None, summary["steps"]):

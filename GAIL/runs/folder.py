@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from GAIL.config import FORMAT_VERSION, Config, read_settings, read_toml
 from GAIL.config.paths import found_paths, stored_paths
 from GAIL.errors import InputError, describe
-from GAIL.evaluation.judge import Judge
+from GAIL.evaluation.judge import Judge, Judges
 from GAIL.files import as_path, check_writable, replace_file, which_run
 from GAIL.runs.migration import migrated_settings, old_defaults
 
@@ -109,14 +109,18 @@ class RunFolder:
         dropped = {*old_defaults(read_toml(self.path / "config.toml"))} - {*kept}
         return Config.of({name: value for name, value in stored.items() if name not in dropped})
 
-    def write_judge(self, judge: Judge) -> None:
-        replace_file(self.path / "judge.json", json.dumps(judge.to_json()) + "\n")
+    def write_judges(self, judges: Judges) -> None:
+        replace_file(self.path / "judge.json", json.dumps([x.to_json() for x in judges]) + "\n")
 
-    def read_judge(self) -> Judge | None:
+    def read_judges(self) -> Judges | None:
         """Return None for a run that has none, as one with no env, or from before format 4."""
         path = self.path / "judge.json"
         try:
-            return Judge.from_json(json.loads(path.read_bytes())) if path.exists() else None
+            return (
+                Judges(map(Judge.from_json, json.loads(path.read_bytes())))
+                if path.exists()
+                else None
+            )
         except (OSError, ValueError, TypeError, LookupError, RecursionError) as error:
             raise InputError(
                 f"{path} is damaged ({describe(error)}). Delete it: resuming writes it again."

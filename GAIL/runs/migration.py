@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from GAIL.arrays import Array, Columns, under_prefix, with_prefix
+from GAIL.arrays import Array, Columns, with_prefix
 from GAIL.config import Config
 from GAIL.errors import InputError
 from GAIL.policy import version_2
@@ -44,8 +44,8 @@ def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 def old_defaults(settings: dict[str, Any]) -> list[str]:
     """Return the names of the stored settings whose values an earlier recipe may have filled in."""
-    if not _is_old(settings):
-        return []
+    if not _is_old(settings):  # Version 0.3 stored no period.
+        return ["epochs"] * ("period" not in settings and settings.get("epochs") == 5)
     filled = _OLD_RECIPE | ({"gamma": (0.95,)} if settings.get("bc_weight") == 0 else {})
     return [name for name, values in filled.items() if settings.get(name) in values]
 
@@ -79,7 +79,26 @@ def migrated_state(checkpoint: Checkpoint, config: Config) -> Columns:
                 layers = _layers(state.pop(f"{old}weights"), config.disc_hidden)
                 state |= with_prefix(f"{new}weights/", layers)
                 state |= {new + name: state.pop(old + name) for name in ("m", "v", "t")}
+        state.pop("trust/share", None)
+        for name in [name for name in state if name.startswith("reward_moments/")]:
+            del state[name]  # The rewards have other units now.
+        if "buffer/columns/extra_rewards" in state:
+            state["buffer/columns/extra_labels"] = state.pop("buffer/columns/extra_rewards")
     return state
+
+
+def with_streams(state: Columns, fresh: Columns, hidden: tuple[int, ...]) -> Columns:
+    """PPO's critic had one output, which becomes that of the first reward. Others start at 0."""
+    if "ppo/value_units" not in state.keys() & fresh or state["ppo/value_units"].ndim > 1:
+        return state
+    units = fresh["ppo/value_units"].copy()
+    units[:, 0] = state["ppo/value_units"]
+    for name in ("ppo/critic/weights", "ppo/critic/m", "ppo/critic/v"):
+        layers = _layers(state[name], hidden)
+        for last in (f"w{len(hidden)}", f"b{len(hidden)}"):
+            layers[last] = layers[last] * (np.arange(units.shape[1]) == 0)
+        state[name] = np.concatenate([layers[key].ravel() for key in sorted(layers)])
+    return state | {"ppo/value_units": units}
 
 
 def completed(state: Columns, fresh: Columns, weights: Columns) -> Columns:
@@ -91,11 +110,7 @@ def completed(state: Columns, fresh: Columns, weights: Columns) -> Columns:
         sizes = {name: weight.size for name, weight in weights.items()} | {"plan/spread": 1}
         kept = np.concatenate([np.full(sizes[name], name in weights) for name in sorted(sizes)])
         state |= {name: state[name][kept] for name in ("actor/weights", "actor/m", "actor/v")}
-    state |= with_prefix("planner/", under_prefix("practice/", state))
-    if plan := under_prefix("fixed/plan/", state):
-        layers = [plan[name].ravel() for name in sorted(plan) if name[-1].isdigit()]
-        state["planner/weights"] = np.concatenate(layers)
-    grown = ("buffer/", "selection/", "imitated/", "playing/")
+    grown = ("buffer/", "selection/", "playing/")
     return fresh | {k: x for k, x in state.items() if k in fresh or k.startswith(grown)}
 
 

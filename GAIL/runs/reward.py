@@ -8,13 +8,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from GAIL import recipe
 from GAIL.arrays import Array, Columns, under_prefix
 from GAIL.data.memory import GAILMem
 from GAIL.errors import InputError
+from GAIL.evaluation.events import NONE
+from GAIL.evaluation.summaries import watched_values
 from GAIL.files import PathLike
 from GAIL.policy.acting import Policy, load_policy, onnx_session
 from GAIL.policy.graph import features_graph
 from GAIL.policy.layers import classifier_logits
+from GAIL.policy.timing import Timing
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.runs.migration import migrated_state
@@ -32,7 +36,7 @@ or more than the expert's rows."""
 
 
 class Reward:
-    """The discriminator's logit, less how far the action is from the run's own policy's.
+    """The discriminator's logit, less how far the action is from the run's policy's, plus events.
 
     A finished discriminator knows only how the expert differs from that policy, which is hardly
     at all. The second term gives back what the two have in common, as in AIRL (Fu et al., 2018).
@@ -40,7 +44,11 @@ class Reward:
 
     def __init__(self, folder: RunFolder, policy: Policy, state: Columns) -> None:
         config = folder.read_config()
-        self._policy = Policy(dataclasses.replace(policy.data, needs_masks=False), True)
+        # What the policy means to do at each step, whatever it would hold.
+        meaning = dataclasses.replace(policy.data, needs_masks=False, timing=Timing())
+        self._policy = Policy(meaning, True)
+        self._policy.style = policy.style
+        self._style = policy.data.style_number(policy.style) if policy.style else 0
         self._gamma = config.tuned.gamma
         # The policy that was handed over may be an earlier one, with another encoder.
         seeing = dataclasses.replace(policy.data, weights=under_prefix("average/", state))
@@ -48,10 +56,16 @@ class Reward:
         self._blank = np.zeros(seeing.encoding.carried_size(seeing.spaces), np.float32)
         self._weights = under_prefix("discriminator/weights/", state)
         self._sees_actions = len(self._weights["w0"]) > seeing.encoder.size
+        self._weights["w0"] *= state["discriminator/t"] > 0  # Untrained, it has no opinion.
+        judges = folder.read_judges()
+        self._outcomes = judges[self._style].outcomes if judges else None
+        self._before: Array | None = None
         self._nearest = None
-        if "ending_classifier/t" in state:
+        if self._outcomes:
+            self._worth = self._outcomes.worth(self._outcomes.random.rates)
+        elif "ending_classifier/t" in state:  # Version 0.3's.
             self._endings = under_prefix("ending_classifier/weights/", state)
-            self._endings["w0"] *= state["ending_classifier/t"] > 0  # Untrained, it has no opinion.
+            self._endings["w0"] *= state["ending_classifier/t"] > 0
             self._log_ratio = float(state["endings/log_ratio"])
         else:
             demos = GAILMem()
@@ -71,12 +85,16 @@ class Reward:
             np.log1p(np.mean(misses**2)) if misses.size else 0
         )
         decisions = Decisions([0], spaces.observation.encode(observation), [0.0])
-        return float(self.logits(decisions, row[None])[0] - cost)
+        return float(self.logits(decisions, row[None])[0] - cost) + self._event_before(decisions)
 
     def ending(self, last_observation: Any) -> float:
         """Return what to add where an episode terminates. A time-out earns nothing."""
         spaces = self._policy.spaces
         decisions = Decisions([0], spaces.observation.encode(last_observation), [0.0])
+        if self._outcomes:
+            value = self._worth.of_endings(self._outcomes.nearness(decisions.observations, spaces))
+            each = np.interp(value[0] / recipe.MARGIN_LIMIT, (-1, 1), ENDINGS)
+            return float(each) / (1 - self._gamma) + self._event_before(decisions)
         if self._nearest:
             nearness = self._nearest.nearness(decisions.observations)
             return float(np.interp(nearness, (0, 1), ENDINGS)) / (1 - self._gamma)
@@ -90,13 +108,25 @@ class Reward:
         """Call at an episode's start."""
         self._policy.reset()
         self.carried.clear()
+        self._before = None
 
     def logits(self, decisions: Decisions, actions: Array) -> Array:
         """Return the discriminator's own opinion of action rows."""
         return classifier_logits(self._weights, self._inputs(decisions, actions))
 
+    def _event_before(self, decisions: Decisions) -> float:
+        """An event shows only in the next observation, so it is paid a step late."""
+        if not (self._outcomes and self._outcomes.events):
+            return 0.0
+        before = self._before
+        self._before = now = watched_values(decisions.observations, self._policy.spaces)
+        kind = NONE if before is None else self._outcomes.kinds(before, now)[0]
+        return 0.0 if kind == NONE else float(self._worth.events[kind] ** 2)
+
     def _inputs(self, decisions: Decisions, actions: Array) -> Array:
         feed = {name: array for name, array in decisions.observations.items() if array.size}
+        if self._policy.styles:
+            feed["style"] = np.full((len(actions), 1), self._style, np.float32)
         if self._blank.size:
             feed["memory_in"] = np.stack(
                 [self.carried.get(a, self._blank) for a in decisions.agents]
@@ -115,9 +145,9 @@ class Reward:
         return np.asarray(x)
 
 
-def load_reward(run: PathLike) -> Reward:
+def load_reward(run: PathLike, style: str | None = None) -> Reward:
     """Load the reward that a run learned. Each env needs one of its own."""
-    policy = load_policy(run, deterministic=True)
+    policy = load_policy(run, deterministic=True, style=style)
     folder = RunFolder(Path(run))
     checkpoint = read_latest_checkpoint(folder.checkpoints)
     state = migrated_state(checkpoint, folder.read_config()) if checkpoint else {}

@@ -90,6 +90,8 @@ class Encoding(NamedTuple):
     """Objects are pooled by attention, and in format version 2 by their maximum."""
     program: str = ""
     """A user's own encoder, which then replaces those for images and objects."""
+    styles: tuple[str, ...] = ()
+    """Their names. The networks see which one is played."""
 
     @classmethod
     def of(cls, config: Config) -> "Encoding":

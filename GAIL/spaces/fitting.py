@@ -130,3 +130,12 @@ def _comparison(title: str, ours: Spaces | None, wanted: Spaces, have: Shapes | 
         parts = [", ".join(f"{k} {v}" for k, v in (shapes or {}).items()), str(spaces or "")]
         lines.append(f"  {name + ':':<{len(title) + 1}} {'; '.join(filter(None, parts))}")
     return "\n".join(lines)
+
+
+def action_names(spaces: Spaces) -> list[str]:
+    """Name each column of an action's row."""
+    return spaces.names.get("action") or column_names(spaces.action.leaves, "action")
+
+
+def state_names(spaces: Spaces) -> list[str]:
+    return spaces.names.get("state") or spaces.observation.column_names()

@@ -18,7 +18,8 @@ from GAIL.envs import trust
 from GAIL.envs.finding import EnvLike
 from GAIL.errors import DivergedError
 from GAIL.evaluation.evaluator import EvaluationRequest, Evaluator
-from GAIL.evaluation.judge import Judge
+from GAIL.evaluation.feel import plays_of, side_by_side
+from GAIL.evaluation.judge import Judges
 from GAIL.evaluation.summaries import EpisodeSummary
 from GAIL.files import PathLike
 from GAIL.interrupts import Interrupts
@@ -29,6 +30,7 @@ from GAIL.rollouts.worker import Rollout
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint, write_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.state import saved
+from GAIL.training.habits import skill_levels
 from GAIL.training.history import History, Monitor
 from GAIL.training.preparation import Job, new_job, resumed_job
 from GAIL.training.request import Demos, Request
@@ -56,7 +58,7 @@ class Agent:
     """
 
     _policy: Policy | None
-    _judge: Judge | None
+    _judges: Judges | None
     _of_clone: dict[str, float]
     """The figures of its evaluation, until a round has some."""
 
@@ -75,7 +77,7 @@ class Agent:
         request = resumed_request(request, run, checkpoint is not None)
         agent = cls.__new__(cls)
         agent._prepare(resumed_job if checkpoint else new_job, request, checkpoint)
-        agent._judge = run.read_judge() if checkpoint else None
+        agent._judges = run.read_judges() if checkpoint else None
         agent.history.restore(checkpoint, run.read_summary())
         agent._folders.add(run.path.resolve())
         return agent
@@ -173,8 +175,8 @@ class Agent:
         self._policy = None
         policy = self.policy.data
         run.write_config(self.config.replace(out=None))
-        if self._judge:
-            run.write_judge(self._judge)
+        if self._judges:
+            run.write_judges(self._judges)
         write_checkpoint(run.checkpoints, self._checkpoint())
         write_policy(run.policy, policy)
         run.write_summary(self.summary)
@@ -190,7 +192,15 @@ class Agent:
         else:
             stopped_by = self._reinforce(algorithm, schedule, monitor)
         learning.selection.finish(algorithm.average(), history.steps)
-        verdict = learning.evaluator.verdict(learning.result(), history.steps, self.job.player)
+        if levels := skill_levels(learning.result(), learning.evaluator, history.steps):
+            learning.selection.note_skills(levels)
+        job = self.job
+        verdict, played = learning.evaluator.verdict(learning.result(), history.steps, job.players)
+        if job.episodes and job.episodes.actions.size and played:
+            plays = [episode.play for episode in played if episode.play]
+            verdict["feel"] = side_by_side(
+                plays_of(job.episodes), plays, learning.evaluator.named, job.fps
+            )
         history.close(stopped_by, verdict)
         self._policy = None
 
@@ -265,7 +275,7 @@ class Agent:
         self.history = History(self.job)
         self._steps_a_call = self.config.steps if "steps" in request.given else None
         self._pending = checkpoint
-        self._judge = None
+        self._judges = None
         self._of_clone = {}
         self._folders: set[Path] = set()
         self._interrupts = Interrupts()
@@ -316,9 +326,9 @@ class Agent:
         job = self.job
         play = partial(_play, self._rounds, weakref.proxy(self)) if self._rounds else None
         evaluator = Evaluator(
-            job.config, job.spaces, job.demos, play, job.expert_return, self._judge
+            job.config, job.spaces, job.demos, play, job.expert_return, self._judges
         )
-        self._judge = evaluator.judge
+        self._judges = evaluator.judges
         if checkpoint := self._pending:
             self._pending = None
             return Learning.restored(job, checkpoint, evaluator)

@@ -95,6 +95,9 @@ def with_checked_head(
 def shaped_like(config: Config, given: Collection[str], start: PolicyData) -> Config:
     shape = {name: x for name, x in start.encoding._asdict().items() if hasattr(config, name)}
     shape |= {"hidden": start.layer_sizes[:-1], **start.head.settings()}
+    shape["styles"] = bool(start.encoding.styles)
+    if start.timing.hands:
+        shape["humanlike"] = True
     if not config.period:
         shape["period"] = 1 if config.needs.replay else start.timing.period
     for name, wanted in config.settings().items():
@@ -115,6 +118,13 @@ def check_objective(config: Config, memory: Episodes | None) -> None:
             "With --memory, --algo dac or --head flow, a policy decides at every step. Leave "
             "--period out."
         )
+    if config.humanlike and not (memory and memory.actions.size and config.subsample == 1):
+        raise InputError(
+            "--humanlike measures the player's actions, step by step. Give demonstrations that "
+            "have them, and no --subsample."
+        )
+    if config.humanlike and config.needs.replay:
+        raise InputError("--algo dac cannot learn through a delay. Leave out that, or --humanlike.")
     if config.memory and config.subsample > 1:
         raise InputError("--memory learns from consecutive steps. Leave --subsample out.")
     if memory is None and (config.needs.demos or config.gail_weight):

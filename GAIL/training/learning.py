@@ -17,7 +17,7 @@ from GAIL.policy.file import PolicyData, parts_of, read_policy
 from GAIL.policy.timing import Timing
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
-from GAIL.runs.migration import completed, migrated_state, old_architecture
+from GAIL.runs.migration import completed, migrated_state, old_architecture, with_streams
 from GAIL.state import MisfitError, Parts, fits, restore, saved
 from GAIL.training.preparation import Job
 from GAIL.training.starting import continued
@@ -47,12 +47,16 @@ class Learning:
         blank = dataclasses.replace(
             blank,
             sampled=architecture.get("sampled", False),
-            timing=Timing(**architecture.get("timing", {})),
+            timing=Timing.from_json(architecture.get("timing", {})),
         )
         learning = cls(job, blank, evaluator)
-        state = migrated_state(checkpoint, config)
-        if not checkpoint.architecture:
-            state = completed(state, saved(learning.parts), blank.weights)
+        fresh = saved(learning.parts)
+        state = with_streams(migrated_state(checkpoint, config), fresh, config.hidden)
+        if checkpoint.version < 3:
+            state = completed(state, fresh, blank.weights)
+        rates = {name: array for name, array in fresh.items() if name.startswith("outcomes/")}
+        if not fits(rates, state):  # They were found anew, as judge.json was lost.
+            state |= rates
         try:
             restore(learning.parts, state)
         except MisfitError:
@@ -60,7 +64,9 @@ class Learning:
                 f"The checkpoint in {run.path} does not fit the run's config.toml or its env. "
                 "Undo the change to them, or start a new run with --init-from."
             ) from None
-        if not checkpoint.architecture:  # What it handed over may be better than its latest.
+        # What it handed over may be better than its latest, and another judge has to say.
+        if checkpoint.version < 3:
+            learning.selection.forget()
             with suppress(InputError):
                 stored = continued(read_policy(run.policy), job)
                 learning.selection.evaluate(stored, checkpoint.steps)
@@ -69,11 +75,12 @@ class Learning:
     def borrow(self, config: Config) -> list[str]:
         """Take over what the run of `--init-from` lends, where it fits. Return its names."""
         other = RunFolder(Path(config.init_from or ""))
+        ours = saved(self.parts)
         theirs = {}
         with suppress(InputError):  # Its policy is all that is needed.
             if checkpoint := config.init_from and read_latest_checkpoint(other.checkpoints):
                 theirs = migrated_state(checkpoint, other.read_config())
-        ours = saved(self.parts)
+                theirs = with_streams(theirs, ours, config.hidden)
         taken = []
         for name, starts in _LENT.items():
             lent = {key: array for key, array in ours.items() if key.startswith(starts)}

@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from GAIL import recipe
 from GAIL.config import Config
 from GAIL.config.adapters import adapters_of
 from GAIL.data.checks import over_the_limit
 from GAIL.data.demonstrations import Demonstrations
-from GAIL.data.episodes import Episodes
+from GAIL.data.episodes import Episodes, in_style, styles_of
 from GAIL.data.fitting import fit, guess_spaces
 from GAIL.data.record import Record
 from GAIL.envs import trust
@@ -46,6 +48,7 @@ from GAIL.training.checks import (
     with_checked_head,
 )
 from GAIL.training.request import Request
+from GAIL.training.styles import as_one_style, style_names
 
 log = logger(__name__)
 
@@ -67,7 +70,9 @@ class Job:
     episodes: Episodes | None
     """The chosen demonstrations, whole. The learner sees only `demos`."""
     demos: Demonstrations | None
-    player: Reference | None
+    players: list[Reference]
+    """For each style."""
+    fps: float
     extra_reward: Callable[..., Any] | None
     encoding: Encoding
     """That of a new policy."""
@@ -79,7 +84,8 @@ class Job:
 
     @property
     def expert_return(self) -> float | None:
-        return self.player.mean_return if self.player else None
+        returns: list[Any] = [player.mean_return for player in self.players]
+        return None if not returns or None in returns else sum(returns) / len(returns)
 
 
 class _Setting(NamedTuple):
@@ -92,6 +98,7 @@ class _Setting(NamedTuple):
     placement: Placement | None = None
     step_limit: int | None = None
     agents: int = 1
+    fps: float = 30.0
 
 
 def new_job(request: Request, cleanup: ExitStack) -> Job:
@@ -110,18 +117,23 @@ def new_job(request: Request, cleanup: ExitStack) -> Job:
     config, env = _inherited(config, env, about)
     start = load_policy(config.init_from).data if config.init_from else None
 
+    if episodes and not (config.styles or (start and start.encoding.styles)):
+        episodes, blended = as_one_style(episodes.closed(), config.demos)
+        warnings += _tell(blended)
+    styles = style_names(config, episodes, start)
+
     if opened := _opened(config, env, about):
         setting = _with_env(config, *opened, episodes, cleanup)
     else:  # Whoever plays it later needs the adapters, and passes the gate then.
         setting = _without_env(config.replace(**about.adapters | config.adapters()), episodes)
-    config, spaces, episodes, source, _, step_limit, _ = setting
+    config, spaces, episodes, source, _, step_limit, *_ = setting
     check_categories(spaces, start)
     if episodes and config.needs.env and (fault := over_the_limit(episodes, step_limit)):
         raise InputError(f"{_label(config)}: {fault}")
     if episodes:
         warnings += _tell(warnings_about(episodes, spaces, step_limit, source))
     spaces = spaces.with_entities(config.entities)
-    encoding = _encoding(config, spaces, encoder, start)
+    encoding = _encoding(config, spaces, encoder, start)._replace(styles=styles)
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = shaped_like(config, given, start)
@@ -168,7 +180,9 @@ def _with_env(
         probe.close()
     config = config.replace(env=source.name, env_kwargs=source.kwargs, **vars(source.adapters))
     agents = placement.copies * probe.agents if placement else 1
-    return _Setting(config, probe.spaces, episodes, source, placement, step_limit, agents)
+    return _Setting(
+        config, probe.spaces, episodes, source, placement, step_limit, agents, probe.fps
+    )
 
 
 def _without_env(config: Config, episodes: Episodes | None) -> _Setting:
@@ -185,18 +199,21 @@ def _without_env(config: Config, episodes: Episodes | None) -> _Setting:
 
 
 def _job(setting: _Setting, request: Request) -> Job:
-    config, spaces, episodes, source, placement, step_limit, agents = setting
+    config, spaces, episodes, source, placement, step_limit, agents, fps = setting
     if spaces.sensors is not None:
         spaces = with_action_limits(spaces, [episodes.actions] if episodes else [])
     config = _resolved(config, spaces, agents, bool(source and source.in_step))
-    demos = player = None
+    demos = None
+    players = []
     if episodes:
         pauses = "count" if config.memory else "drop"
         if config.keep_pauses or config.subsample > 1:
             pauses = "ignore"
         demos = Demonstrations.of(episodes, config.subsample, pauses)
         demos = demos.ranked(episodes.episode_returns()) if config.surpass else demos
-        player = reference_of(episodes, min(config.eval_max_steps, step_limit or sys.maxsize))
+        limit = min(config.eval_max_steps, step_limit or sys.maxsize)
+        styles = range(styles_of(episodes).max() + 1)
+        players = [reference_of(in_style(episodes, style), limit) for style in styles]
     reward = request.function("extra_reward")
     return Job(
         config,
@@ -205,7 +222,8 @@ def _job(setting: _Setting, request: Request) -> Job:
         placement,
         episodes,
         demos,
-        player,
+        players,
+        fps,
         reward,
         Encoding.of(config),
         not setting.config.round_steps,
@@ -310,15 +328,17 @@ def _chosen_episodes(
     if memory is None and config.demos:
         spaces = partial(spaces_of, env, config.env_kwargs, config.adapters())
         memory = load_with_formats(
-            config.demos, False, config.action_offset, config.columns, spaces
+            config.demos, False, config.action_offset, config.columns, spaces, len(config.demos) > 1
         )[0]
     if memory is None and env is None:
         memory = record(STARTER_ENV, episodes=5)
     if not (memory and config.demo_episodes):
         return memory
-    if config.demo_episodes > (available := len(memory.episode_slices())):
+    styles = styles_of(memory)[[at.start for at in memory.episode_slices()]] * config.styles
+    if config.demo_episodes > (available := np.bincount(styles).min()):
         raise InputError(
             f"--demo-episodes is {config.demo_episodes}, but {_label(config)} has only "
             f"{available}. Ask for fewer, or record more."
         )
-    return memory.select_episodes(range(config.demo_episodes))
+    each = (np.flatnonzero(styles == x)[: config.demo_episodes] for x in np.unique(styles))
+    return memory.select_episodes(np.concatenate(list(each)))

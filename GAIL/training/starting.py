@@ -18,11 +18,11 @@ from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.episodes import corrected_rows
 from GAIL.evaluation.evaluator import Evaluated, Evaluator
-from GAIL.evaluation.feel import hold_lengths
 from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
 from GAIL.policy.timing import Timing
 from GAIL.spaces.encoding import Encoding
+from GAIL.training.habits import hands_of, timing_of, with_pauses
 from GAIL.training.preparation import Job, cloning_config
 
 CLONING_SHARE = 0.7
@@ -65,6 +65,9 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
             break
     judged = max(played, key=partial(_promise, evaluator), default=None)
     policy = judged.policy if judged else policy
+    if policy.timing.hands and not policy.timing.hands.pause_chance:
+        policy = with_pauses(policy, job, evaluator)
+        judged = judged and evaluator.play(policy, 0)
     if job.demos and (config.env_share or config.extra_reward):
         policy = with_constants(policy, evaluator.random)
     exploring = np.full_like(policy.weights["log_std"], recipe.LOG_STD[0])
@@ -81,7 +84,7 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
 def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
     """A flow is dear. A plain clone that brings about some events is soon taught the rest."""
     judge = evaluator.likeness
-    needed = recipe.FOOTHOLD if judge and judge.counts_events else recipe.AS_GOOD
+    needed = recipe.FOOTHOLD if judge and judge[0].counts_events else recipe.AS_GOOD
     return bool(judge and judge.of(plain.episodes).mean >= needed)
 
 
@@ -103,16 +106,21 @@ def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], di
     can_clone = demos and demos.has_actions and (config.tuned.bc_weight or not config.needs.env)
     if job.start:
         policy = continued(job.start, job)
+        if config.humanlike and not policy.timing.hands:
+            policy = policy.with_hands(hands_of(job, policy, policy.timing.period))
         corrected = demos and corrected_rows(demos.episodes).any()
-        needed = can_clone and demos and (corrected or not config.needs.env)
+        changed = corrected or policy.timing.hands != job.start.timing.hands
+        needed = can_clone and demos and (changed or not config.needs.env)
         usual = _most_steps(job, policy) if needed else 0
         return [InitialPolicy(policy, usual if wanted is None else wanted)], {}
     if not (demos and can_clone and wanted != 0):
-        return [InitialPolicy(_untrained(job, job.encoding), 0)], {}
+        policy = _untrained(job, job.encoding)
+        timing = timing_of(job, policy, 0) if config.humanlike else Timing(config.period or 1)
+        return [InitialPolicy(dataclasses.replace(policy, timing=timing), 0)], {}
 
     show("validating a clone")
     plain, found = _validated(job, demos)
-    plain = dataclasses.replace(plain, timing=Timing(_period(job, demos, found.inertia)))
+    plain = dataclasses.replace(plain, timing=timing_of(job, plain, found.inertia))
     # Inertia leaves less of each row to learn from.
     steps = min(round(2 * found.steps / (1 - found.inertia)), 2 * _most_steps(job, plain))
     options = [] if config.head == "flow" else [InitialPolicy(plain, wanted or steps)]
@@ -124,6 +132,7 @@ def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], di
         noise = 1.0 if config.plan_noise is None else config.plan_noise
         flow = _untrained(job, plain.encoding, "flow", chunk=chunk, noise=noise)
         flow = dataclasses.replace(flow, sampled=plain.sampled)
+        flow = flow.with_hands(hands_of(job, flow, 1) if config.humanlike else None)
         options.append(InitialPolicy(flow, wanted or _most_steps(job, flow)))
     return options, _findings(found, plain.encoding)
 
@@ -174,19 +183,6 @@ def _validated(job: Job, demos: Demonstrations) -> tuple[PolicyData, Validation]
     unpredictable = found.clone.choices is not None and found.clone.choices < recipe.PREDICTABLE
     head = dataclasses.replace(policy.head, inertia=found.inertia)
     return dataclasses.replace(policy, head=head, sampled=unpredictable), found
-
-
-def _period(job: Job, demos: Demonstrations, inertia: float) -> int:
-    """Decide no more often than the player's shortest holds, and their own timing, call for."""
-    config = job.config
-    if config.period or config.memory or config.needs.replay:
-        return config.period or 1
-    share = inertia / recipe.MOST_INERTIA
-    # A clone's errors for each change of action: by so many steps, it misses the player's moment.
-    slack = share / max(1 - share, 1e-9)
-    holds = hold_lengths(demos.whole.episodes, len(job.spaces.action.branches))
-    shortest = np.quantile(holds, recipe.SHORT_HOLD) if len(holds) else np.inf
-    return int(np.clip(min(shortest, round(2 * slack)), 1, recipe.LONGEST_PERIOD))
 
 
 def _untrained(job: Job, encoding: Encoding, name: str | None = None, **fields: Any) -> PolicyData:

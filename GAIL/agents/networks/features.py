@@ -43,7 +43,7 @@ class Features(Encoder):
                 )
             images[name] = (tf.cast(x, tf.float32) - scaling.image_mean[i]) / scaling.image_scale[i]
         vectors = seen.observations.get("vectors")
-        return self.features(OPS, weights, vectors, images, partial(_scan, seen))
+        return self.features(OPS, weights, vectors, images, partial(_scan, seen), seen.style)
 
     def describe(self, policy: PolicyData, seen: Seen) -> Array:
         """Return the features of any number of rows."""

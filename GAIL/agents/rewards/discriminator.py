@@ -42,6 +42,8 @@ def discriminator_term(setup: Setup) -> Term | None:
     config = setup.config
     if not (setup.experts and (config.gail_weight or config.needs.replay)):
         return None
+    if setup.start.timing.hands and setup.start.timing.hands.delay:
+        config = config.replace(states_only=True)  # The expert's rows hold later actions.
     source = Discriminator(config, setup.actor, setup.experts)
     return Term(config.gail_weight, source, imitates=True)
 

@@ -1,5 +1,7 @@
 """Rewards for the events that the player brings about, and for ending as they do."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from GAIL import recipe
@@ -7,7 +9,7 @@ from GAIL.agents.rewards.source import RewardSource, Term
 from GAIL.agents.setup import Setup
 from GAIL.agents.updates import Batch, Rewards, Update
 from GAIL.arrays import Columns, take
-from GAIL.data.episodes import Episodes
+from GAIL.data.episodes import Episodes, styles_of
 from GAIL.data.record import End
 from GAIL.evaluation.outcomes import Outcomes
 from GAIL.evaluation.summaries import steps_of
@@ -27,47 +29,62 @@ class OutcomeReward(RewardSource):
 
     streams = 2
 
-    def __init__(self, outcomes: Outcomes, period: int) -> None:
-        self._outcomes = outcomes
-        self._decisions = outcomes.player.steps / outcomes.player.episodes / period
-        self._state = State(rates=outcomes.random.rates, rounds=np.zeros((), np.int64))
+    def __init__(self, styles: Sequence[Outcomes], period: int) -> None:
+        self._styles = styles
+        self._decisions = max(x.player.steps / x.player.episodes for x in styles) / period
+        self._state = State({str(i): x.random.rates for i, x in enumerate(styles)})
+        self._state["rounds"] = np.zeros((), np.int64)
         self.parts = {"outcomes": self._state}
         self._metrics: dict[str, float] = {}
 
     def watch(self, rollout: Episodes, policy: PolicyData, steps: range) -> Columns:
-        outcomes = self._outcomes
-        kinds = np.full(len(rollout), -1)
-        if outcomes.events:
-            kinds = outcomes.kinds(*steps_of(rollout, policy.spaces))
-        ended = np.flatnonzero(rollout.dones)[rollout.endings()["ends"] == End.TERMINATED]
-        nearness = np.zeros(len(rollout), np.float32)
-        nearness[ended] = outcomes.nearness(take(rollout.observations(), ended), policy.spaces)
-        counts = np.bincount(kinds + 1, minlength=len(outcomes.events) + 1)[1:]
-        rates = np.array([*counts, nearness.sum(), len(ended)]) / len(rollout)
         state = self._state
         state["rounds"] = np.array(state["rounds"] + 1)
         share = max(1 / state["rounds"], recipe.RATE_MEMORY)
-        state["rates"] = state["rates"] + share * (rates - state["rates"])
-        return {"event_labels": kinds + 1, "nearness_labels": nearness}
+        styles = styles_of(rollout)
+        events = np.zeros(len(rollout), np.int64)
+        nearness = np.zeros(len(rollout), np.float32)
+        lasts = np.flatnonzero(rollout.dones)[rollout.endings()["ends"] == End.TERMINATED]
+        moves = steps_of(rollout, policy.spaces) if any(x.events for x in self._styles) else None
+        for style in np.unique(styles).tolist():
+            outcomes, own = self._styles[style], styles == style
+            if moves:
+                events[own] = outcomes.kinds(*moves)[own] + 1
+            ended = lasts[own[lasts]]
+            nearness[ended] = outcomes.nearness(take(rollout.observations(), ended), policy.spaces)
+            counts = np.bincount(events[own], minlength=len(outcomes.events) + 1)[1:]
+            rates = np.array([*counts, nearness[ended].sum(), len(ended)]) / own.sum()
+            state[str(style)] = state[str(style)] + share * (rates - state[str(style)])
+        return {"event_labels": events, "nearness_labels": nearness, "style_labels": styles}
 
     def label(self, batch: Batch, update: Update) -> list[Rewards]:
         assert batch.rows.outcomes
-        worth = self._outcomes.worth(self._state["rates"])
-        rates = self._outcomes.sure_rates[:-2]
-        paid = np.append(0, worth.events**2)[batch.labels["event_labels"][batch.picks]]
-        # Events that the agent has as often as the player weigh less, and unclear ones nothing.
-        clarity = min(rates @ worth.events / (rates.sum() + 1e-12) / recipe.FULL_WORTH, 1)
-        events = Rewards(paid, 0.0, recipe.EVENT_HORIZON, clarity)
-
-        lasts = batch.picks[np.cumsum((batch.rows.outcomes.valid > 0).sum(axis=1)) - 1]
-        values = worth.of_endings(batch.labels["nearness_labels"][lasts])
-        gamma, lambda_ = recipe.ENDING_HORIZON
-        gamma = max(gamma, 1 - 1 / (worth.goal * self._decisions + 1))  # A goal is seen from afar.
-        endings = Rewards(np.zeros(len(paid)), values, (gamma, lambda_), recipe.ENDING_WEIGHT)
-        self._metrics = {"event_reward": float(paid.mean())} if len(rates) else {}
+        styles, events, nearness = (
+            batch.labels[f"{name}_labels"][batch.picks] for name in ("style", "event", "nearness")
+        )
+        lasts = np.cumsum((batch.rows.outcomes.valid > 0).sum(axis=1)) - 1
+        paid, values = np.zeros((2, len(events)))
+        clarity = goal = 0.0
+        for style, outcomes in enumerate(self._styles):
+            worth = outcomes.worth(self._state[str(style)])
+            own = styles == style
+            rates = outcomes.sure_rates[:-2]
+            # An episode of each style is worth as much, however many events it has.
+            unit = rates @ worth.events**2 + 1e-9 if self._styles[1:] else 1
+            paid[own] = np.append(0, worth.events**2)[events[own]] / unit
+            values[own] = worth.of_endings(nearness[own])
+            # Events that the agent has as often as the player weigh less, and unclear ones nothing.
+            clarity = max(clarity, rates @ worth.events / (rates.sum() + 1e-12) / recipe.FULL_WORTH)
+            goal = max(goal, worth.goal)
+        self._metrics = {"event_reward": float(paid.mean())} if clarity else {}
         if (ended := batch.rows.outcomes.discounts == 0).any():
-            self._metrics["absorbing_reward"] = float(values[ended].mean())
-        return [events, endings]
+            self._metrics["absorbing_reward"] = float(values[lasts][ended].mean())
+        gamma, lambda_ = recipe.ENDING_HORIZON
+        gamma = max(gamma, 1 - 1 / (goal * self._decisions + 1))  # A goal is seen from afar.
+        return [
+            Rewards(paid, 0.0, recipe.EVENT_HORIZON, min(clarity, 1)),
+            Rewards(0 * paid, values[lasts], (gamma, lambda_), recipe.ENDING_WEIGHT),
+        ]
 
     def metrics(self) -> dict[str, float]:
         return self._metrics
