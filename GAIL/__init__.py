@@ -1,4 +1,4 @@
-"""Imitation learning for Gymnasium and Unity: a few episodes in, a policy out."""
+"""Imitation learning for Gymnasium, Unity and Godot: a few episodes in, a policy out."""
 
 import importlib
 import os
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from GAIL.demonstrations.watch import watch as watch
     from GAIL.errors import GailError as GailError
     from GAIL.formats.loading import load_demos as load_demos
+    from GAIL.playing.predicting import evaluate_offline as evaluate_offline
     from GAIL.playing.scoring import evaluate as evaluate
     from GAIL.policy.acting import Policy as Policy
     from GAIL.policy.acting import load_policy as load_policy
@@ -46,6 +47,7 @@ _HOMES = {
     "compare": "reports.comparison",
     "convert": "demonstrations.convert",
     "evaluate": "playing.scoring",
+    "evaluate_offline": "playing.predicting",
     "export": "policy.export",
     "inspect": "reports.inspection",
     "load_demos": "formats.loading",

@@ -12,20 +12,12 @@ from GAIL.arrays import Array
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.errors import RunError
+from GAIL.evaluation.prediction import Fit, baselines, fit_of
 from GAIL.policy.file import PolicyData
 from GAIL.seeding import Stream
 
 STRETCHES = 20
 """Rows are set aside in stretches, as a row's neighbours would give it away."""
-
-
-class Fit(NamedTuple):
-    """How well the rows set aside are predicted. None where there are no such actions."""
-
-    choices: float | None
-    """The share of the discrete choices that are right."""
-    values: float | None
-    """The share of the continuous actions' variance that is explained."""
 
 
 class Validation(NamedTuple):
@@ -69,8 +61,8 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
             record = loss
             record_steps = steps.stop
         if not best or loss < best.loss:
-            fit = _fit(predicted.mode().numpy(), samples[rows], branches)
-            usual, repeated = _baselines(demos, samples, rows, branches)
+            fit = fit_of(predicted.mode().numpy(), samples[rows], branches)
+            usual, repeated = baselines(demos, samples, rows, branches)
             baseline = Fit(*map(_better, usual, repeated))
             best = Validation(loss, steps.stop, fit, baseline, _inertia(fit, usual, repeated))
     assert best
@@ -92,24 +84,6 @@ def _set_aside(rows: Array, seed: int) -> Array:
     count = max(round(recipe.VALIDATION_SHARE * len(stretches)), 1)
     chosen = Stream.VALIDATION.of(seed).permutation(len(stretches))[:count]
     return np.sort(np.concatenate([stretches[i] for i in chosen]))
-
-
-def _fit(predicted: Array, actual: Array, branches: int) -> Fit:
-    right = predicted[:, :branches] == actual[:, :branches]
-    errors = np.square(predicted - actual)[:, branches:].mean(axis=0)
-    variances = actual[:, branches:].var(axis=0, dtype=np.float64)
-    explained = 1 - errors.sum() / variances.sum() if variances.any() else None
-    return Fit(float(right.mean()) if branches else None, explained and float(explained))
-
-
-def _baselines(demos: Demonstrations, samples: Array, rows: Array, branches: int) -> list[Fit]:
-    """Return the fit of the usual action, and that of repeating the last one."""
-    kept = samples[demos.kept]
-    commonest = [np.bincount(column.astype(int)).argmax() for column in kept.T[:branches]]
-    usual = np.tile([*commonest, *kept[:, branches:].mean(axis=0)], (len(rows), 1))
-    before = demos.previous[rows]
-    repeated = np.where((before != rows)[:, None], samples[before], usual)
-    return [_fit(guess, samples[rows], branches) for guess in (usual, repeated)]
 
 
 def _better(a: float | None, b: float | None) -> float | None:

@@ -22,6 +22,12 @@ class _Own:
     """By default csv for a .csv file, and otherwise pack."""
     episodes: str | None = None
     """Keep these, counted from 0, as in 0,3,5-9."""
+    drop: str | None = None
+    """Leave these out."""
+    trim: tuple[str, ...] = ()
+    """The steps to keep of an episode, counted from 0, as in 3:20-150, 4:-90 or all:10-"""
+    rerecord: bool = False
+    """Play the stored seeds and actions in --env, a changed game, and keep what it shows now."""
     min_return: float | None = None
     """Keep episodes with at least this return."""
     max_return: float | None = None
@@ -39,7 +45,7 @@ class _Own:
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(EnvFlags, Reading, _Own):
-    """Merge and select episodes, and write them as a pack, CSV or a Minari dataset.
+    """Merge, select and trim episodes, and write them as a pack, CSV or a Minari dataset.
 
     For example: gail convert demos/lander --min-return 200 --out demos/best
     """

@@ -8,10 +8,12 @@ from tyro.conf import Positional
 from GAIL.cli.flags import EnvFlags, PlayFlags, StyleFlags, only_json, parse, print_json
 from GAIL.config.reading import Reading
 from GAIL.envs.finding import DEFAULT_MAX_STEPS
+from GAIL.errors import InputError
 from GAIL.files import check_writable
 from GAIL.formats.loading import load_demos
 from GAIL.formatting import as_return, counted
-from GAIL.playing.run_env import env_of_run
+from GAIL.playing.predicting import evaluate_offline
+from GAIL.playing.run_env import env_of_run, folder_of
 from GAIL.playing.scoring import DEFAULT_SEED, Evaluation, evaluate, player_of
 from GAIL.reports.film import policy_clip
 from GAIL.reports.video import check_video_path, write_video
@@ -41,7 +43,10 @@ class _Own(StyleFlags, PlayFlags):
     video_episodes: int = 3
     """How many to film."""
     demos: tuple[str, ...] = ()
-    """What to measure likeness to. By default, the run's own demonstrations."""
+    """What to measure likeness to. By default, the run's own demonstrations. With no env, say
+    instead how well the policy predicts these."""
+    offline: bool = False
+    """Predict --demos even though the run has an env."""
     max_steps: int = DEFAULT_MAX_STEPS
     """The step at which an episode is cut short."""
 
@@ -56,6 +61,11 @@ class Flags(EnvFlags, Reading, _Own):
 
 def run(arguments: list[str]) -> None:
     flags = parse(Flags, "evaluate", arguments)
+    folder = folder_of(flags.run)
+    has_env = flags.env or not folder or folder.read_config().env
+    if flags.offline or (flags.demos and not has_env):
+        _predict(flags)
+        return
     if flags.video:
         check_video_path(Path(flags.video))
     if flags.worst:
@@ -84,6 +94,33 @@ def run(arguments: list[str]) -> None:
         _film(flags, worst)
     if flags.json:
         print_json(result.to_json())
+
+
+def _predict(flags: Flags) -> None:
+    if not flags.demos:
+        raise InputError("--offline predicts recordings. Give some unseen ones with --demos.")
+    with only_json(flags.json):
+        demos = load_demos(flags.demos, flags.columns, flags.action_offset)
+        found = evaluate_offline(flags.run, demos, flags.style)
+    if flags.json:
+        print_json(found.to_json())
+        return
+    fits = found.policy, found.usual_action, found.last_action
+    names = "choices that are right", "variance of the values that is explained"
+    rows = [
+        [name, *(f"{max(share or 0, 0):.0%}" for share in shares)]
+        for name, *shares in zip(names, *fits, strict=True)
+        if None not in shares
+    ]
+    say(
+        "\n".join(
+            as_lines([[f"In {found.rows:,} unseen rows", "policy", "usual", "repeat"], *rows])
+        )
+    )
+    say("The baselines are the usual action, and repeating the last one.")
+    if found.seen_episodes:
+        say(f"Left out {counted(found.seen_episodes, 'episode')} that the run learned from.")
+    say("This does not show whether it recovers from its own mistakes. Only play does.")
 
 
 def _tell(result: Evaluation, flags: Flags) -> None:

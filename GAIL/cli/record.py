@@ -19,7 +19,7 @@ from GAIL.terminal import say
 @dataclass(frozen=True, kw_only=True)
 class _Own:
     env: str | None = None
-    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. By default, that
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH or godot:PATH. By default, that
     of the run given as --policy or --expert, or else CartPole-v1."""
     expert: str = "scripted"
     """human, scripted, random, a run folder, an .onnx file, module:function or file.py:function."""

@@ -23,6 +23,8 @@ class _Own:
     """Run the actions again from the stored seeds, and fail at the first row that differs."""
     speed: float = 1.0
     """2 plays twice as fast."""
+    out: str | None = None
+    """Trim and drop episodes in the window, and save the rest into this folder."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,7 +31,7 @@ _HELP = """usage: gail train [FLAGS]
 Train a policy from demonstrations. With no flags, learn CartPole from built-in ones.
 
   --demos PATH ...       files, or folders of them
-  --env ENV              a Gymnasium id, file.py:function, unity:PATH or unity:editor
+  --env ENV              a Gymnasium id, file.py:function, unity:PATH, godot:PATH, or ENGINE:editor
   --out FOLDER           the run folder; by default, a new one under runs/
   --env-kwargs K=V ...   arguments for the env
   --wrapper NAME ...     wrap the env, as in FlattenObservation

@@ -23,8 +23,8 @@ def _within(default: Any, low: float | None, high: float = math.inf) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Main:
     env: str | None = None
-    """A Gymnasium id, module:Id, file.py:function, unity:PATH or unity:editor. By default, the one
-    that the demonstrations name."""
+    """A Gymnasium id, module:Id, file.py:function, unity:PATH, godot:PATH, unity:editor or
+    godot:editor. By default, the one that the demonstrations name."""
     demos: tuple[str, ...] = ()
     """Demonstrations: files, or folders of them."""
     out: str | None = None
@@ -122,7 +122,7 @@ class Discriminator:
 @dataclass(frozen=True, kw_only=True)
 class Learning:
     round_steps: int = _within(0, 0)
-    """Env steps between updates. 0 gives 64 for each copy or Unity agent."""
+    """Env steps between updates. 0 gives 64 for each copy or agent of a scene."""
     batch_size: int | None = _within(None, 2)
     """Agent rows in a minibatch: 256, or 128 for dac and bc."""
     learning_rate: float | None = _within(None, 0)
@@ -164,7 +164,7 @@ class Dac:
 @dataclass(frozen=True, kw_only=True)
 class Workers:
     envs: int | None = _within(None, 1)
-    """Copies of a Gymnasium env: 32, or 4 for dac. For copies of a Unity build, set workers."""
+    """Copies of a Gymnasium env: 32, or 4 for dac. For copies of a build, set workers."""
     workers: int | None = _within(None, 0)
     """Processes that step envs; 0 stays in this one. By default, one a core where that pays."""
     ray_address: str | None = None

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-_NAME = re.compile(r"(unity:|[^=/\\:]+=)?((?:\.\.?|[A-Za-z]:)?[/\\].*?)((?<=\.py):.*)?", re.DOTALL)
-"""A path, perhaps after `unity:` or `AGENTS=`, and perhaps before `:function`."""
+_NAME = re.compile(
+    r"(unity:|godot:|[^=/\\:]+=)?((?:\.\.?|[A-Za-z]:)?[/\\].*?)((?<=\.py):.*)?", re.DOTALL
+)
+"""A path, perhaps after `unity:`, `godot:` or `AGENTS=`, and perhaps before `:function`."""
 _KEYS = ("env", "wrapper", "others", "demos", "init_from", "adapters", "encoder", "extra_reward")
 
 

@@ -17,8 +17,8 @@ FIVE = ("states", "actorProbs", "actions", "rewards", "dones")
 NO_SEED = -1
 _ALWAYS_TOLD = ("action", "reward", "ends")
 _PRESENTATION = ("render_mode", "disable_env_checker")
-_UNITY_PRESENTATION = (
-    *("port", "timeout", "time_scale", "no_graphics"),
+_ENGINE_PRESENTATION = (
+    *("port", "timeout", "time_scale", "no_graphics", "engine"),
     *("num_areas", "width", "height", "quality_level"),
 )
 
@@ -60,8 +60,8 @@ class Record:
 
     def game_settings(self) -> str:
         """Return the env's arguments as text to compare, less those that change no episode."""
-        unity = (self.env or "").startswith("unity:")
-        ignored = _PRESENTATION + (_UNITY_PRESENTATION if unity else ())
+        engine = (self.env or "").startswith(("unity:", "godot:"))
+        ignored = _PRESENTATION + (_ENGINE_PRESENTATION if engine else ())
         kept = {name: self.env_kwargs[name] for name in sorted(self.env_kwargs.keys() - ignored)}
         if wrappers := self.adapters.get("wrapper"):
             kept["--wrapper"] = wrappers

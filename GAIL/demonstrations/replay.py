@@ -8,11 +8,13 @@ from typing import Any
 from GAIL.config.adapters import Names
 from GAIL.config.reading import ColumnRoles
 from GAIL.data.memory import GAILMem
-from GAIL.demonstrations.convert import episode_numbers
+from GAIL.data.trimming import trimmed
+from GAIL.demonstrations.convert import check_apart, episode_numbers
 from GAIL.envs.finding import EnvLike, named_env, spaces_of
 from GAIL.errors import InputError
-from GAIL.files import PathLike
+from GAIL.files import PathLike, check_writable
 from GAIL.formats.loading import Demos, load_with_formats
+from GAIL.formatting import counted
 from GAIL.playing.action_replay import ActionReplay
 from GAIL.reports.film import Film
 from GAIL.reports.video import check_video_path, write_video
@@ -29,6 +31,7 @@ def replay(
     video: PathLike | None = None,
     verify: bool = False,
     speed: float = 1.0,
+    out: PathLike | None = None,
     env_kwargs: dict[str, Any] | None = None,
     columns: ColumnRoles | None = None,
     action_offset: int | None = None,
@@ -37,11 +40,17 @@ def replay(
     """Show episodes in a window, or with `video` or `verify` do that instead. Return their numbers.
 
     `verify` runs the actions again from the stored seeds, and raises at the first row that differs.
+    With `out`, the window can trim and drop episodes, and saves the rest there when it closes.
     """
     if not speed > 0:
         raise InputError(f"The speed is {speed}. Give one above 0.")
     if video:
         check_video_path(Path(video))
+    if out is not None:
+        if video or verify:
+            raise InputError("--out saves what is edited in the window. Give it alone.")
+        check_apart(data, Path(out))
+        check_writable(Path(out))
     memory = load_with_formats(
         data, False, action_offset, columns, lambda: spaces_of(env, env_kwargs, adapters)
     )[0]
@@ -69,8 +78,22 @@ def replay(
             "Write a film instead with --video FILE.mp4, or check the data with --verify."
         )
         with Window(f"GAIL: replaying {label}") as window:
-            Viewer(window, film, chosen, speed).run()
+            viewer = Viewer(window, film, chosen, speed, out is not None)
+            try:
+                viewer.run()
+            finally:  # Ctrl-C loses no edit.
+                if out is not None:
+                    _save(memory, chosen, viewer.kept, Path(out))
     return chosen
+
+
+def _save(memory: GAILMem, chosen: list[int], kept: dict[int, range], out: Path) -> None:
+    if not (kept and (left := [episode for episode in chosen if kept.get(episode, True)])):
+        log.warning("Nothing is written, as %s.", "all were dropped" if kept else "none was edited")
+        return
+    edited = trimmed(memory, {episode: steps for episode, steps in kept.items() if steps})
+    path = GAILMem.of(edited).select_episodes(left).saveMemtoFile(out)
+    log.warning("Wrote %s to %s", counted(len(left), "episode"), path)
 
 
 def _rerun(

@@ -11,22 +11,25 @@ from GAIL.config.adapters import Adapters, adapters_of
 from GAIL.data.record import Record
 from GAIL.envs import aim_game as aim_game  # Importing it registers it.
 from GAIL.envs import trust
+from GAIL.envs.builds import EDITORS, ENGINES
+from GAIL.envs.godot.source import GodotSource
 from GAIL.envs.gym.source import GymSource
 from GAIL.envs.gym.wrappers import split
 from GAIL.envs.source import EnvSource
-from GAIL.envs.unity.source import EDITOR, UnitySource
+from GAIL.envs.unity.source import UnitySource
 from GAIL.envs.zoo.policy_mapping import parts_of
 from GAIL.errors import InputError
 from GAIL.spaces import Spaces
 from GAIL.terminal import logger
 
 EnvLike = Any
-"""A Gymnasium id, `module:Id`, `file.py:function`, `unity:...`, an env, or a function for one."""
+"""A Gymnasium id, `module:Id`, `file.py:function`, `unity:...`, `godot:...`, an env, or a
+function for one."""
 
 log = logger(__name__)
 
 DEFAULT_MAX_STEPS = 10_000
-KINDS: list[type[EnvSource]] = [UnitySource, GymSource]
+KINDS: list[type[EnvSource]] = [UnitySource, GodotSource, GymSource]
 """The first that knows an env makes it."""
 
 
@@ -59,8 +62,9 @@ def absolute_adapters(given: Mapping[str, Any]) -> Adapters:
 
 def absolute(env: str) -> str:
     """Return the env's name with any path in it made absolute, so that it works from anywhere."""
-    if env.startswith("unity:") and env != EDITOR:
-        return f"unity:{Path(env.removeprefix('unity:')).expanduser().resolve()}"
+    engine, colon, path = env.partition(":")
+    if colon and engine in ENGINES and env not in EDITORS:
+        return f"{engine}:{Path(path).expanduser().resolve()}"
     place, _, name = env.rpartition(":")
     return f"{Path(place).resolve()}:{name}" if place.endswith(".py") else env
 
@@ -69,7 +73,7 @@ def short_name(env: str) -> str:
     """Return a name for a folder."""
     place, _, name = env.rpartition(":")
     path = Path(place if place.endswith(".py") else name)
-    return re.sub(r"[^\w.-]", "_", path.stem if place.endswith((".py", "unity")) else name)
+    return re.sub(r"[^\w.-]", "_", path.stem if place.endswith((".py", *ENGINES)) else name)
 
 
 def named_env(

@@ -21,6 +21,8 @@ class Ending(NamedTuple):
     timed_out: bool
     success: bool | None = None
     """The env's own flag, if it has one. It is only ever shown."""
+    is_last: bool = True
+    """False where the true last observation is not known, and the one before stands in."""
 
 
 def success_in(info: Any) -> bool | None:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 import gymnasium
 
 from GAIL.config.adapters import Adapters
+from GAIL.data.episodes import Episodes
+from GAIL.data.fitting import fit
 from GAIL.data.record import Record
 from GAIL.envs.interface import Env
 from GAIL.errors import InputError
@@ -54,6 +56,10 @@ class EnvSource(ABC):
     def record(self, spaces: Spaces, expert: str | None = None) -> Record:
         """Return what a pack must say for its env to be made again."""
         return Record(self.name, self.kwargs, spaces, expert, adapters=self.adapters.adapters())
+
+    def fitted(self, episodes: Episodes, opened: Env, label: str) -> Episodes:
+        """Return recordings in this env's spaces, or refuse them."""
+        return fit(episodes, opened.spaces, opened.step_limit, label, str(self))
 
     def notices(self, opened: Env) -> list[str]:
         """Return what the user should know of how their env is played."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from GAIL.config.adapters import Adapters
+from GAIL.envs.builds import EDITORS
 from GAIL.envs.players import names_code
-from GAIL.envs.unity.source import EDITOR
 from GAIL.envs.zoo.policy_mapping import parts_of
 from GAIL.errors import InputError
 from GAIL.terminal import flag_of, quoted
@@ -86,7 +86,7 @@ def code_in(adapters: Adapters) -> list[tuple[str, str]]:
 
 
 def _runs_code(env: str | None) -> bool:
-    return env is not None and ":" in env and env != EDITOR
+    return env is not None and ":" in env and env not in EDITORS
 
 
 def _is_cluster(address: str | None) -> bool:

@@ -52,7 +52,7 @@ class Feel(NamedTuple):
         values = np.concatenate([play.actions for play in plays])[:, first:]
         slack = _SLACK * np.where(spec.bounded, spec.high - spec.low, np.ptp(values, axis=0))
         near = np.append(np.zeros(first), slack)
-        rests = [(np.abs(x.actions - resting(spec)) <= near).all(axis=1) for x in plays]
+        rests = [(np.abs(x.actions - spec.resting()) <= near).all(axis=1) for x in plays]
         pauses = np.concatenate([runs[runs[:, 0] > 0, 1] for runs in map(_runs, rests)])
         return cls(
             len(values),
@@ -97,13 +97,6 @@ def side_by_side(
         for theirs, ours in [[side.figures(fps, column) for side in sides]]
         for name in theirs | ours
     ]
-
-
-def resting(spec: ActionSpec) -> Array:
-    """Return the action of one who touches nothing: the value 0, or else the first choice."""
-    row = spec.idle(1, None)[0]
-    row[: len(spec.branches)][(spec.starts < 0) & (spec.starts + spec.branches > 0)] = 0
-    return np.asarray(row)
 
 
 def holds_of(plays: Sequence[Play], branch: int) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 
 from GAIL.arrays import Array, Columns, take, under_prefix
 from GAIL.data.episodes import Episodes, corrected_rows, taken_actions
-from GAIL.data.fitting import fit
 from GAIL.data.record import NO_SEED, End
 from GAIL.envs.gym.group import GymEnv, failures_reported, render_frame
 from GAIL.envs.source import EnvSource
@@ -37,7 +36,7 @@ class ActionReplay:
         with closing(source.open()) as env:
             self._spaces = env.spaces
             self.fps = env.fps
-            self._memory = fit(memory, env.spaces, env.step_limit, label, str(source))
+            self._memory = source.fitted(memory, env, label)
         self._source = source
         self._label = label
         self._slices = memory.episode_slices()

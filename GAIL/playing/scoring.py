@@ -11,7 +11,7 @@ import numpy as np
 
 from GAIL.config.adapters import Names
 from GAIL.data.episodes import Episodes, in_style
-from GAIL.data.fitting import fit, with_names
+from GAIL.data.fitting import with_names
 from GAIL.data.memory import GAILMem
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike
 from GAIL.envs.interface import Env
@@ -235,6 +235,4 @@ def _fitted(demos: Demos | None, run: object, env: Env, source: EnvSource) -> Ep
     if demos is None:
         return None
     memory = demos if isinstance(demos, GAILMem) else load_demos(demos)
-    return fit(
-        in_order_of_run(memory, run), env.spaces, env.step_limit, "The demonstrations", str(source)
-    )
+    return source.fitted(in_order_of_run(memory, run), env, "The demonstrations")

@@ -13,7 +13,7 @@ from GAIL.config.reading import ColumnRoles
 from GAIL.data.action_kinds import discrete_first
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.episodes import corrected_rows
-from GAIL.data.fitting import fit, guess_spaces, with_names
+from GAIL.data.fitting import guess_spaces, with_names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import End
 from GAIL.envs.finding import DEFAULT_MAX_STEPS, EnvLike, named_env, spaces_of
@@ -127,7 +127,7 @@ def _against_env(
         return memory, record.spaces, limit, None
     with closing(source.open()) as opened:
         try:
-            fitted = fit(memory, opened.spaces, opened.step_limit, "This data", str(source))
+            fitted = source.fitted(memory, opened, "This data")
         except InputError as error:
             log.warning("Wrong env, or wrong columns. %s", error)
             return memory, record.spaces, None, None

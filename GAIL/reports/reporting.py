@@ -16,9 +16,9 @@ from GAIL.data.episodes import in_style
 from GAIL.data.fitting import with_names
 from GAIL.data.memory import GAILMem
 from GAIL.data.record import describe_reading
+from GAIL.envs.builds import EDITORS
 from GAIL.envs.finding import EnvLike
 from GAIL.envs.source import EnvSource
-from GAIL.envs.unity.source import EDITOR
 from GAIL.errors import GailError, InputError
 from GAIL.evaluation.feel import plays_of
 from GAIL.files import PathLike, replace_file
@@ -180,8 +180,8 @@ def _add_play(
     """Add the agent's rows to `sides`, and a clip to the page."""
     policy = load_policy(run)
     source = find_source()
-    if source.name == EDITOR and env is None:
-        raise InputError(f"To play it in the Unity Editor, add --env {EDITOR}.")
+    if source.name in EDITORS and env is None:
+        raise InputError(f"To play it in the editor, add --env {source.name}.")
     game = source.open(_EPISODES, max_steps=_MAX_STEPS)
     with Collector(game, policy, seed=DEFAULT_SEED) as collector:
         check_policy_fits(policy.spaces, game.spaces, run, source)

@@ -176,13 +176,14 @@ class Collector:
     def _observe(self, step: Step) -> None:
         self._step = step
         trajectories = self._buffer
-        for agent, observation, reward, timed_out, success in step.endings:
+        for agent, observation, reward, timed_out, success, is_last in step.endings:
             if trajectory := self._playing.pop(agent, None):
                 _check_finite(observation, reward)
                 trajectory.seen.append(trajectories.observations.add(observation, 1))
                 trajectory.rewards.append(reward)
                 trajectory.end = End.TIMEOUT if timed_out else End.TERMINATED
                 trajectory.success = success
+                trajectory.final_known = is_last
                 trajectories.complete_steps += 1
                 if isinstance(self.actor, Policy):  # In Unity, this id never comes again.
                     self.actor.reset([agent])

@@ -24,6 +24,7 @@ class Trajectory:
     """A step is complete once it has its reward, and with it the observation that followed."""
     end: End | None = None
     success: bool | None = None
+    final_known: bool = True
     earlier_steps: int = 0
     earlier_return: float = 0.0
 
@@ -92,7 +93,7 @@ class TrajectoryBuffer:
             "ends": np.array(ends, np.int8),
             "seeds": np.array([-1 if t.earlier_steps else t.seed for t, _ in parts], np.int64),
             "returns": np.full(len(parts), np.nan),
-            "final_known": np.ones(len(parts), bool),
+            "final_known": np.array([t.final_known or n < len(t.rewards) for t, n in parts], bool),
             **with_prefix("final_", self.observations.read([t.seen[n] for t, n in parts])),
         }
         for trajectory, n in parts:

@@ -61,8 +61,11 @@ def next_commands(summary: dict[str, Any], run: Path) -> list[str]:
     folder = quoted(run)
     commands = [f"gail watch {folder}", f"gail report {folder} --out report.html"]
     if summary["verdict"] != "below":
-        unity = " --unity" if (summary["env"] or "").startswith("unity:") else ""
-        export = f"gail export {folder} --onnx policy.onnx{unity}"
+        engine = (summary["env"] or "").partition(":")[0]
+        export = f"gail export {folder} --onnx policy.onnx"
+        export += f" --{engine}" if engine in ("unity", "godot") else ""
+        if engine == "godot" and summary.get("styles"):
+            export += f" --style {quoted(next(iter(summary['styles'])))}"
         commands = [f"gail evaluate {folder}", *commands, export]
     if summary["verdict"] == "matches" and _env_rewarded(summary) and not summary["by_return"]:
         commands.append(f"gail train --init-from {folder} --surpass")

@@ -102,6 +102,12 @@ class ActionSpec:
             rows[:, i] = self.starts[i] + (0 if masks is None else masks[:, at].argmax(axis=1))
         return self.clip(rows)
 
+    def resting(self) -> Array:
+        """Return the action of one who touches nothing: the value 0, or else the first choice."""
+        row = self.idle(1, None)[0]
+        row[: len(self.branches)][(self.starts < 0) & (self.starts + self.branches > 0)] = 0
+        return np.asarray(row)
+
     def indices(self, rows: Array) -> Array:
         """Return each branch's choice, counted from 0."""
         return np.asarray(rows[:, : len(self.branches)] - self.starts)

@@ -66,7 +66,8 @@ def check_policy_fits(trained: Spaces, wanted: Spaces, run: object, env: object)
             f"The policy in {run} does not fit {env or 'the env'}.\n"
             f"{_comparison('the policy', trained, wanted)}\n"
             "Give the env that it was trained in, with the same wrappers. If it was cloned with "
-            "no env, train it again with --env."
+            "no env, train it again with --env. If the game has changed, rebuild its recordings "
+            "with `gail convert --rerecord`, and train on those."
         )
     check_column_order(trained.names, wanted, run)
 
@@ -103,7 +104,10 @@ def check_rows_fit(
     elif not recorded and len(names := wanted.observation.column_names()) <= 20:
         fix += f" If it is the right one, the states need these columns: {', '.join(names)}."
     elif origin:
-        fix += f" It was recorded in {origin}."
+        fix += (
+            f" It was recorded in {origin}. If that game has gained values or keys since, rebuild "
+            "them with `gail convert DEMOS --env ENV --rerecord --out NEW`."
+        )
     table = _comparison("the demonstrations", recorded, wanted, have)
     raise InputError(f"{source} does not fit {env}.\n{table}\n{fix}")
 

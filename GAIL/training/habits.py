@@ -5,7 +5,7 @@ import numpy as np
 from GAIL import recipe
 from GAIL.arrays import Array
 from GAIL.evaluation.evaluator import Evaluator
-from GAIL.evaluation.feel import Feel, Regression, holds_of, plays_of, resting
+from GAIL.evaluation.feel import Feel, Regression, holds_of, plays_of
 from GAIL.policy.file import PolicyData
 from GAIL.policy.hands import Hands
 from GAIL.policy.timing import Timing
@@ -43,7 +43,7 @@ def hands_of(job: Job, policy: PolicyData, period: int) -> Hands:
     delay = max(round(reaction - (period - 1) / 2), 0)  # A held decision is late already.
     fit = Regression.of(plays, spec, round(reaction))
     stays = fit.carry_over(round(reaction))[::-1][: spec.continuous][::-1] if fit else 0
-    rest = resting(spec)
+    rest = spec.resting()
     keys = zip(spec.indices(rest[None])[0], spec.branches, strict=True)
     scaling = policy.scaling
     values = (rest[len(spec.branches) :] - scaling.action_centre) / scaling.action_scale

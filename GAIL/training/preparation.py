@@ -47,6 +47,7 @@ from GAIL.training.checks import (
     shaped_like,
     with_checked_head,
 )
+from GAIL.training.growing import can_grow, grown
 from GAIL.training.request import Request
 from GAIL.training.styles import as_one_style, style_names
 
@@ -134,6 +135,10 @@ def new_job(request: Request, cleanup: ExitStack) -> Job:
         warnings += _tell(warnings_about(episodes, spaces, step_limit, source))
     spaces = spaces.with_entities(config.entities)
     encoding = _encoding(config, spaces, encoder, start)._replace(styles=styles)
+    if start and not start.spaces.same_layout(spaces) and can_grow(start, spaces):
+        config = config.replace(humanlike=config.humanlike or bool(start.timing.hands))
+        start = grown(start, spaces, Demonstrations.of(episodes) if episodes else None)
+        log.warning("The game has gained values or keys. %s is carried over.", config.init_from)
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = shaped_like(config, given, start)
@@ -168,7 +173,7 @@ def _with_env(
     tell_notices(source, probe)
     step_limit = probe.step_limit
     if episodes is not None:
-        episodes = fit(episodes, probe.spaces, step_limit, _label(config), str(source))
+        episodes = source.fitted(episodes, probe, _label(config))
         if episodes.record.env == source.name:
             episodes.record.adapters = source.adapters.adapters()
     placement = None

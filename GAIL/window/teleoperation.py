@@ -20,8 +20,8 @@ _REPEAT_SECONDS = 0.3
 """In step mode, how long a key is held before it repeats."""
 _NO_RENDER = "Let it take render_mode='rgb_array', and return a picture from render()."
 _NO_CAMERA = (
-    "Without a camera sensor, play in Unity's own window and record a .demo there. "
-    "docs/unity.md has the steps."
+    "Without a camera sensor, play in the engine's own window and record there. "
+    "docs/unity.md and docs/godot.md have the steps."
 )
 PACE_KEYS = [("pause", "P"), ("slower, faster", "-  +"), ("step only on input", "Tab")]
 

@@ -17,11 +17,22 @@ _KEYS = [
     ("from the start", "R"),
     ("close", "Esc"),
 ]
+_EDITING_KEYS = [
+    ("start here", "I"),
+    ("end here", "O"),
+    ("drop the episode", "X"),
+    ("keep all of it", "U"),
+]
 _MOVES = {"n": 1, "b": -1, "r": 0}
 
 
 class Viewer:
-    def __init__(self, window: Window, film: Film, episodes: list[int], speed: float) -> None:
+    def __init__(
+        self, window: Window, film: Film, episodes: list[int], speed: float, edits: bool = False
+    ) -> None:
+        self._edits = edits
+        self.kept: dict[int, range] = {}
+        """The steps to keep of each edited episode, which are none if it is dropped."""
         self._window = window
         self._film = film
         self._episodes = episodes
@@ -49,6 +60,7 @@ class Viewer:
                         return None
                     if key in _MOVES:
                         return _MOVES[key]
+                    self._edit(key, self._episodes[position], step)
                     stepped = self._on_key(key)
                 if self._paused or not drawn:
                     sections = self._sections(position, step, clip.origin)
@@ -59,6 +71,20 @@ class Viewer:
                 time.sleep(0 if stepped else 0.015 if self._paused else min(wait, 0.015))
             shown_at = time.monotonic()
         return 1
+
+    def _edit(self, key: str, episode: int, step: int) -> None:
+        rows = self._film.slices[episode]
+        whole = range(rows.stop - rows.start)
+        kept = self.kept.get(episode) or whole
+        step = min(step, whole[-1])
+        edits = {
+            "i": range(step, kept.stop if kept.stop > step else whole.stop),
+            "o": range(kept.start if kept.start <= step else 0, step + 1),
+            "x": range(0),
+            "u": whole,
+        }
+        if self._edits and key in edits:
+            self.kept[episode] = edits[key]
 
     def _on_key(self, key: str) -> bool:
         """Tell whether the key asks for a single step."""
@@ -86,4 +112,7 @@ class Viewer:
             ("speed", "paused" if self._paused else f"{self._speed:.2g}x"),
             ("showing", origin),
         ]
-        return [("Replay", status), ("Keys", _KEYS)]
+        if self._edits:
+            kept = self.kept.get(episode, range(rows.stop - rows.start))
+            status.append(("keeping", f"steps {kept[0]:,} to {kept[-1]:,}" if kept else "nothing"))
+        return [("Replay", status), ("Keys", _KEYS + _EDITING_KEYS * self._edits)]

@@ -123,7 +123,8 @@ def train_and_score(variant: Variant, name: str, task: Task, seed: int, core: in
         printed = subprocess.check_output(play, cwd=folder, env=environment, stderr=log)
     returns, best_rewards, to_horizon = np.array(json.loads(printed.splitlines()[-1])).T
     measured = best_rewards if task.measure == "best_reward" else returns
-    evaluations = series(read_metrics(run / "metrics.csv"), "eval_return")
+    rows = read_metrics(run / "metrics.csv")
+    evaluations = series(rows, "eval_return")
     return {
         "score": float(task.score(measured.mean())),
         "returns": returns.tolist(),
@@ -131,6 +132,7 @@ def train_and_score(variant: Variant, name: str, task: Task, seed: int, core: in
         "returns_to_horizon": to_horizon.tolist(),
         "summary": summary,
         "evaluations": np.column_stack(evaluations).tolist(),
+        "likeness": [[row["eval_return"], row["likeness"]] for row in rows if "likeness" in row],
     }
 
 

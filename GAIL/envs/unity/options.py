@@ -1,9 +1,10 @@
 """What `--env-kwargs` may say about a Unity scene."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
-from GAIL.errors import InputError, did_you_mean
+from GAIL.envs.builds import CONNECTING, FLAG, Check, check_options, counts_from, is_positive
+from GAIL.errors import InputError
 
 EDITOR_PORT = 5004
 
@@ -34,16 +35,7 @@ class UnityOptions:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "UnityOptions":
-        known = [option.name for option in fields(cls)]
-        for name, value in given.items():
-            if name not in known:
-                raise InputError(
-                    f"Unity envs take no {name!r}.{did_you_mean(name, known)} "
-                    f"--env-kwargs takes {', '.join(known)}."
-                )
-            valid, expected = _CHECKS[name]
-            if not valid(value):
-                raise InputError(f"In --env-kwargs, {name} is {value!r}. Give {expected}.")
+        check_options("Unity", given, _CHECKS)
         if ("width" in given) != ("height" in given):
             raise InputError("In --env-kwargs, give both width and height, or neither.")
         return cls(**given)
@@ -53,28 +45,18 @@ def _table_of(kind: Any) -> Any:
     return lambda v: isinstance(v, dict) and all(isinstance(item, kind) for item in v.values())
 
 
-def _positive(value: Any) -> bool:
-    return isinstance(value, int | float) and value > 0
-
-
-def _count_from(least: int) -> Any:
-    return lambda v: type(v) is int and least <= v < 2**31
-
-
-_CHECKS = {
+_CHECKS: dict[str, Check] = {
     "behavior": (lambda v: isinstance(v, str), "a behavior's name"),
     "others": (_table_of(str), 'runs by behavior, as in {"Goalie": "runs/goalie"}'),
     "time_scale": (
-        lambda v: _positive(v) and 0.001 <= v <= 1e6,
+        lambda v: is_positive(v) and 0.001 <= v <= 1e6,
         "a number from 0.001 to a million",
     ),
-    "num_areas": (_count_from(1), "a whole number from 1"),
-    "width": (_count_from(1), "pixels"),
-    "height": (_count_from(1), "pixels"),
-    "quality_level": (_count_from(0), "a level's number in the Quality settings, from 0"),
-    "no_graphics": (lambda v: isinstance(v, bool), "true or false"),
+    "num_areas": (counts_from(1), "a whole number from 1"),
+    "width": (counts_from(1), "pixels"),
+    "height": (counts_from(1), "pixels"),
+    "quality_level": (counts_from(0), "a level's number in the Quality settings, from 0"),
+    "no_graphics": FLAG,
     "parameters": (_table_of(int | float), 'numbers by name, as in {"gravity": 9.8}'),
-    "port": (lambda v: isinstance(v, int) and 0 < v < 2**16, "a port number"),
-    "timeout": (_positive, "seconds"),
-    "args": (lambda v: isinstance(v, list), 'a list, as in ["--level", "2"]'),
+    **CONNECTING,
 }

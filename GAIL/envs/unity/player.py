@@ -1,38 +1,20 @@
 """A running Unity player, or the Editor, and the connection to it."""
 
-import subprocess
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from GAIL import mlagents_compat as mlagents
+from GAIL.envs.builds import GameProcess
 from GAIL.envs.unity.options import EDITOR_PORT, UnityOptions
 from GAIL.errors import GailError, InputError, RunError, describe
-from GAIL.processes import OWN_GROUP
 from GAIL.terminal import logger
 
 log = logger(__name__)
 
 _PATIENCE_SECONDS = 5
-_QUIT_SECONDS = 2
 _FPS = 60
-
-
-def find_build(path: Path) -> Path:
-    """Return a build's executable, given it, its .app, its name without a suffix, or its folder."""
-    for candidate in (path, *(Path(f"{path}{end}") for end in (".x86_64", ".exe", ".app"))):
-        if candidate.is_file():
-            return candidate
-        patterns = ("Contents/MacOS/*", "*.x86_64", "*.exe", "*.app/Contents/MacOS/*")
-        inside = [f for p in patterns for f in candidate.glob(p) if "CrashHandler" not in f.name]
-        if len(inside) == 1:
-            return inside[0]
-    raise InputError(
-        f"There is no Unity build at {path}. Give the executable that File > Build made, as "
-        "unity:PATH, or use unity:editor."
-    )
 
 
 class Player:
@@ -43,14 +25,13 @@ class Player:
         self._timeout = options.timeout
         self._connected = False
         self._announced = False
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: GameProcess | None = None
         with ExitStack() as cleanup:
-            self._log = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "player.log")
-            cleanup.callback(self._end_process)
+            cleanup.callback(lambda: self._process.close() if self._process else None)
             link = self._listen(options.port or (0 if build else EDITOR_PORT))
             cleanup.callback(link.close)
             if build:
-                self._launch(build, options, link.port)
+                self._process = self._launch(build, options, link.port)
             else:
                 log.warning("Listening on port %d. Press Play in the Unity Editor.", link.port)
             with self.talking():
@@ -87,60 +68,29 @@ class Player:
                 "or choose another with --env-kwargs port=NUMBER."
             ) from error
 
-    def _launch(self, build: Path, options: UnityOptions, port: int) -> None:
+    def _launch(self, build: Path, options: UnityOptions, port: int) -> GameProcess:
         command = [build, "--mlagents-port", port, "-logFile", "-", *options.args]
-        command += ["-nographics", "-batchmode"] if options.no_graphics else []
-        try:
-            with self._log.open("wb") as output:
-                self._process = subprocess.Popen(
-                    list(map(str, command)),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    **OWN_GROUP,
-                )
-        except OSError as error:
-            raise InputError(
-                f"Cannot start {build}: {error.strerror}. Check that it is built for this system, "
-                "and that it is executable (chmod +x)."
-            ) from error
+        return GameProcess(command + ["-nographics", "-batchmode"] * options.no_graphics)
 
     def _waiting(self, seconds: float) -> None:
         if not self._process:
             if self._connected and seconds > _PATIENCE_SECONDS and not self._announced:
                 self._announced = True
                 log.warning("Waiting for the Unity Editor, which seems paused. Ctrl-C stops.")
-        elif self._process.poll() is not None:
+        elif self._process.code is not None:
             hint = (
                 "" if self._connected else " Without a display, add --env-kwargs no_graphics=true."
             )
             raise RunError(
-                f"{self._name} crashed or quit, with code {self._process.returncode}.{hint}"
-                f"{self._last_lines()}"
+                f"{self._name} crashed or quit, with code {self._process.code}.{hint}"
+                f"{self._process.last_lines()}"
             )
         elif seconds > self._timeout:
             cause = "It hangs" if self._connected else "No agent's Behavior Type may be Default"
             raise RunError(
                 f"{self._name} did not answer for {self._timeout:g} s. {cause}, or it needs more "
-                f"time: --env-kwargs timeout=SECONDS.{self._last_lines()}"
+                f"time: --env-kwargs timeout=SECONDS.{self._process.last_lines()}"
             )
-
-    def _last_lines(self) -> str:
-        with self._log.open("rb") as file:
-            file.seek(max(self._log.stat().st_size - 2000, 0))
-            lines = file.read().decode(errors="replace").strip().splitlines()[-5:]
-        return (
-            "".join(["\nThe end of its log:", *(f"\n  {line}" for line in lines)]) if lines else ""
-        )
-
-    def _end_process(self) -> None:
-        if self._process:
-            try:
-                with suppress(subprocess.TimeoutExpired):
-                    self._process.wait(_QUIT_SECONDS)
-            finally:
-                self._process.kill()
-                self._process.wait()
 
 
 def _channels(options: UnityOptions, watched: bool) -> list[Any]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from GAIL.envs.builds import find_build
 from GAIL.envs.interface import Env
 from GAIL.envs.scenes import OneAgent
 from GAIL.envs.source import EnvSource, Opening
 from GAIL.envs.unity.options import UnityOptions
-from GAIL.envs.unity.player import Player, find_build
+from GAIL.envs.unity.player import Player
 from GAIL.envs.unity.scene import UnityScene
 from GAIL.errors import InputError
 
@@ -26,7 +27,12 @@ class UnitySource(EnvSource):
         if others := UnityOptions.of(kwargs).others:
             kwargs |= {"others": {name: str(Path(run).resolve()) for name, run in others.items()}}
         path = Path(env.removeprefix("unity:"))
-        return cls(env, kwargs, None if env == EDITOR else find_build(path))
+        if not (build := None if env == EDITOR else find_build(path)) and env != EDITOR:
+            raise InputError(
+                f"There is no Unity build at {path}. Give the executable that File > Build made, "
+                "as unity:PATH, or use unity:editor."
+            )
+        return cls(env, kwargs, build)
 
     def open_as(self, count: int, how: Opening) -> Env:
         if given := self.adapters.adapters():

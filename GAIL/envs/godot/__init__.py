@@ -1,0 +1,1 @@
+"""Godot games that speak the Godot RL Agents protocol."""
