@@ -41,7 +41,7 @@ from GAIL.agents.updates import Rewards
 
 class Rightwards(RewardSource):
     def label(self, batch, update):
-        return Rewards(batch.steps.actions[batch.picks, 0], 0.0)
+        return [Rewards(batch.steps.actions[batch.picks, 0])]
 
 def term(setup):
     return Term(9.0, Rightwards())
@@ -58,6 +58,7 @@ class Bounded(GaussianHead):
 LEARNER = """
 import numpy as np
 from GAIL.agents.gail import Gail
+from GAIL.agents.rewards import make_reward
 from GAIL.agents.stores import LatestRound
 from GAIL.state import State
 
@@ -66,14 +67,16 @@ class Counting:
         self.state = State(setup.start.weights)
         self.parts = {"counting": self.state}
 
-    def update(self, batch, rewards, update):
-        return {"agreement": np.corrcoef(rewards.rows, batch.rows.actions[:, 0])[0, 1]}
+    def update(self, batch, labels, update):
+        mixed = sum(x.weight * x.rows for x in labels.streams)
+        return {"agreement": np.corrcoef(mixed, batch.rows.actions[:, 0])[0, 1]}
 
     def weights(self):
         return self.state
 
 def make(setup):
-    return Gail(setup, LatestRound(setup.config, setup.actor.encoder), Counting(setup))
+    store = LatestRound(setup.config, setup.actor.encoder)
+    return Gail(setup, store, make_reward(setup), Counting(setup))
 """
 ADDITIONS = [
     ("formats", FORMAT, "formats/__init__", "FORMATS.insert(0, toy.find)"),

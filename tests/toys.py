@@ -280,8 +280,10 @@ def learner_of(setup):
     from GAIL.agents.sac import SAC
 
     config, _, actor, experts, *_ = setup
-    kind = SAC if config.needs.replay else PPO
-    return kind(config, actor, CloningTerm(config, actor, experts), compiled)
+    cloning = CloningTerm(config, actor, experts)
+    if config.needs.replay:
+        return SAC(config, actor, cloning, compiled)
+    return PPO(config, actor, cloning, 1, config.round_steps, compiled)
 
 
 def store_of(setup):
@@ -367,3 +369,40 @@ def stored(episodes, ends=None, spaces=None):
     endings["final_states"] = np.float32([states[-1] for states, _ in episodes])
     endings["final_known"][:], endings["ends"][:] = True, ends or End.TERMINATED
     return GAILMem.of(Episodes(rows, endings, Record(spaces=spaces)))
+
+
+class Gems(gymnasium.Env):
+    """Two gems on a line. Each one that is reached pays 1, and turns up somewhere else."""
+
+    observation_space = spaces.Dict(blue=spaces.Box(-2, 2, (1,)), red=spaces.Box(-2, 2, (1,)))
+    action_space = spaces.Discrete(3)
+    metadata = {"render_fps": 10}  # noqa: RUF012
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps, self.gems = 0, {"blue": self.far(), "red": self.far()}
+        return self.seen(), {}
+
+    def step(self, action):
+        self.steps += 1
+        self.gems = {name: x - 0.06 * (0, 1, -1)[action] for name, x in self.gems.items()}
+        taken = [name for name, x in self.gems.items() if abs(x) < 0.05]
+        self.gems |= {name: self.far() for name in taken}
+        return self.seen(), float(len(taken)), False, self.steps == 120, {"taken": taken}
+
+    def far(self):
+        return self.np_random.choice([-1, 1]) * self.np_random.uniform(0.6, 1)
+
+    def seen(self):
+        return {name: np.float32([np.clip(x, -2, 2)]) for name, x in self.gems.items()}
+
+
+def collector_of(colour, delay=0):
+    """A player who heads for one of the gems, as they saw it so many steps before."""
+    seen = []
+
+    def play(observation):
+        seen.append(observation[colour][0])
+        return 1 if seen[max(len(seen) - 1 - delay, 0)] > 0 else 2
+
+    return play

@@ -79,6 +79,11 @@ def migrated_state(checkpoint: Checkpoint, config: Config) -> Columns:
                 layers = _layers(state.pop(f"{old}weights"), config.disc_hidden)
                 state |= with_prefix(f"{new}weights/", layers)
                 state |= {new + name: state.pop(old + name) for name in ("m", "v", "t")}
+        if "planner/weights" in state:  # It went on learning there, and is now fixed.
+            names = sorted(x for x in state if x.startswith("fixed/plan/") and x[-1].isdigit())
+            cuts = np.cumsum([state[name].size for name in names])[:-1]
+            for name, part in zip(names, np.split(state["planner/weights"], cuts), strict=True):
+                state[name] = part.reshape(state[name].shape)
         state.pop("trust/share", None)
         for name in [name for name in state if name.startswith("reward_moments/")]:
             del state[name]  # The rewards have other units now.

@@ -9,8 +9,8 @@ from GAIL import Collector, GAILMem
 from GAIL.agents import losses
 from GAIL.agents.backend import tf
 from GAIL.agents.networks.optimizer import Adam
-from GAIL.agents.rewards.discriminator import discriminator_term, imitation_rewards
-from GAIL.agents.updates import Rewards, Update
+from GAIL.agents.rewards.discriminator import imitation_rewards
+from GAIL.agents.updates import Labels, Rewards, Update
 from GAIL.data.record import End
 from GAIL.policy.acting import Policy
 from GAIL.spaces import Spaces
@@ -21,9 +21,9 @@ from tests.toys import Counter, batch_of, learner_of, setup_of, store_of, stored
 @given(st.integers(0, 999), st.integers(1, 20), st.floats(0, 1), st.floats(0, 1))
 def test_advantages_equal_their_definition(seed, rows, gamma, lambda_):
     rng = np.random.default_rng(seed)
-    rewards, values, following = rng.normal(size=(3, rows)).astype("f4")
-    ends = (rng.random(rows) < 0.3).astype("f4")
-    expected = np.zeros(rows)
+    rewards, values, following = rng.normal(size=(3, rows, 1)).astype("f4")
+    ends = (rng.random((rows, 1)) < 0.3).astype("f4")
+    expected = np.zeros((rows, 1))
     for t in range(rows):
         for k in range(t, rows):
             expected[t] += (gamma * lambda_) ** (k - t) * (
@@ -31,14 +31,9 @@ def test_advantages_equal_their_definition(seed, rows, gamma, lambda_):
             )
             if ends[k]:
                 break
-    found = losses.advantages(*map(tf.constant, (rewards, values, following, ends)), gamma, lambda_)
+    horizon = np.float32([[gamma], [lambda_]])
+    found = losses.advantages(*map(tf.constant, (rewards, values, following, ends, *horizon)))
     np.testing.assert_allclose(found, expected, atol=1e-4)
-
-
-def test_the_absorbing_value_is_the_endless_sum():
-    assert losses.absorbing_value(-0.7, 0.9) == pytest.approx(
-        sum(-0.7 * 0.9**t for t in range(999))
-    )
 
 
 def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
@@ -50,19 +45,19 @@ def test_terminations_are_absorbed_while_time_outs_and_cuts_bootstrap():
     setup = setup_of(start, gamma=0.9, round_steps=64, epochs=1, gae_lambda=1)
     ppo = learner_of(setup)
     ppo.state["critic/weights"] = ppo.state["critic/weights"] * 0
-    ppo.state["value_units"] = np.array([3, 1], "f4")
+    ppo.state["value_units"] = np.array([[3], [1]], "f4")
     update = Update(start, range(40), np.random.default_rng(0), None, 0.0)
-    rewards = Rewards(rollout.rewards.astype("f4"), -2)
+    rewards = Labels([Rewards(rollout.rewards, -20, (0.9, 1))], 1)
     ppo.update(batch_of(store_of(setup), rollout), rewards, update)
 
     targets, ends = [], rollout.endings()["ends"]
     assert set(ends) == {End.TERMINATED, End.TIMEOUT, End.CUT}
     for rows, end in zip(rollout.episode_slices(), ends, strict=True):
-        value = sum(-2 * 0.9**t for t in range(999)) if end == End.TERMINATED else 3
+        value = -20 if end == End.TERMINATED else 3
         for reward in rollout.rewards[rows][::-1]:
             targets.append(value := reward + 0.9 * value)
     np.testing.assert_allclose(
-        ppo.state["value_units"], [np.mean(targets), np.std(targets)], rtol=1e-4
+        ppo.state["value_units"][:, 0], [np.mean(targets), np.std(targets)], rtol=1e-4
     )
 
 
@@ -78,7 +73,7 @@ def test_rewards_and_the_discriminators_loss_follow_from_its_probability():
     d = special.expit(logits)
     forms = {"logit": np.log(d / (1 - d)), "positive": -np.log(1 - d), "negative": np.log(d)}
     for form, expected in forms.items():
-        found = imitation_rewards(logits, 0, form).rows
+        found = imitation_rewards(logits, form)
         np.testing.assert_allclose(found, expected - expected.mean(), atol=1e-5)
     loss = losses.classification_loss(logits, logits + 1)[0]
     assert float(loss) == pytest.approx(
@@ -106,11 +101,6 @@ def test_adam_matches_keras():
     np.testing.assert_allclose(state["weights"], variable, atol=1e-4)
 
 
-def test_an_ending_pays_its_margin_in_standard_deviations_of_the_rewards():
-    rewards = imitation_rewards(np.array([-7.0, -3]), np.array([1, -0.5]), "logit")
-    assert (rewards.rows.tolist(), rewards.absorbing.tolist()) == ([-2, 2], [2, -1])
-
-
 def chance_of_first_after(rewards, stale, demos=None, **settings):
     """Update an even policy of one state on rows that choose 0 and 1 in turn."""
     start = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
@@ -123,7 +113,9 @@ def chance_of_first_after(rewards, stale, demos=None, **settings):
     ppo, rng = learner_of(setup), np.random.default_rng(0)
     batch = batch_of(store_of(setup), GAILMem.of(pack))
     ppo.update(
-        batch, Rewards(np.float32(rewards), 0), Update(start, range(9999, 10_000), rng, rng, 0)
+        batch,
+        Labels([Rewards(np.float32(rewards), 0, (0.99, 0.95))], 1),
+        Update(start, range(9999, 10_000), rng, rng, 0),
     )
     return special.softmax(ppo.weights()["b2"])[0]
 
@@ -142,20 +134,6 @@ def test_the_cloning_term_pulls_towards_the_experts_choice(choice):
     demos = stored([(np.zeros((2, 1)), [[choice]])])
     chance = chance_of_first_after([0] * 4, [0.5] * 4, demos)
     assert (1 - chance if choice else chance) > 0.5001
-
-
-def test_an_endings_margin_reaches_the_rewards():
-    expert = stored([(np.linspace(0, 1, 51)[:, None], np.zeros((50, 1)))], End.TIMEOUT)
-    agent = stored([(np.linspace(0, 1, 6)[:, None], np.zeros((5, 1)))] * 4)
-    start = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
-    setup = setup_of(start, expert, round_steps=20)
-    reward = discriminator_term(setup).source
-    reward.watch(agent, start, range(20))
-    rewards = reward.label(
-        batch_of(store_of(setup), agent), Update(start, range(20), None, None, 0)
-    )
-    assert (rewards.absorbing[agent.dones] < -rewards.rows.std()).all()
-    assert not rewards.absorbing[~agent.dones].any()
 
 
 def test_an_update_that_goes_too_far_lowers_the_next_ones_rate():

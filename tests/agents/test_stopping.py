@@ -1,6 +1,7 @@
 """When a run stops, and which policy it keeps."""
 
 import dataclasses
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,32 +10,32 @@ from gymnasium import spaces
 from GAIL import Config
 from GAIL.agents import schedule as scheduling
 from GAIL.agents.schedule import Clock, Schedule
-from GAIL.data.demonstrations import Demonstrations
+from GAIL.evaluation.judge import Judges
 from GAIL.evaluation.selection import Evaluated, Evaluator, Selection
 from GAIL.evaluation.significance import Estimate
 from GAIL.evaluation.summaries import EpisodeSummary
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
-from tests.toys import stored
 
 ROUND = 2000
 POLICY = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
-EPISODE = EpisodeSummary(1, True, np.zeros(1), np.zeros((2, 1)), {})
+EPISODE = EpisodeSummary(1, True, np.zeros(1), np.zeros((2, 1)))
 
 
 def policy_of(step):
     return dataclasses.replace(POLICY, weights=POLICY.weights | {"step": np.array(step)})
 
 
-def selected(likeness, **settings):
+def selected(likeness, luck=0.5, **settings):
     """Run a selection, given the likeness for a step, a way of playing and a purpose."""
 
-    def play(policy, steps, purpose=""):
+    def play(policy, steps, purpose="", batches=1):
         merit = likeness(int(policy.weights["step"]), policy.sampled, purpose)
         return Evaluated(policy, Estimate(merit, 0.01, 9), [EPISODE])
 
     config = Config(**settings)
-    evaluator = Evaluator(config, None, Demonstrations.of(stored([([[0], [1]], [[0]])])), None, 0)
+    evaluator = Evaluator(config, POLICY.spaces, None, None, 0)
+    evaluator.likeness = Judges([SimpleNamespace(luck=luck, of=lambda *_: Estimate(0, 0, 9))])
     evaluator.play = play
     evaluator.can_rank = True
     selection = Selection(config, evaluator)
@@ -54,6 +55,13 @@ def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
     assert early < late
 
 
+def test_fresh_episodes_at_the_players_level_end_a_run_at_once_and_lucky_ones_do_not():
+    assert selected(lambda *_: 1.0, luck=0)[:2] == (0, "learned")
+    assert selected(lambda step, _, again: 0.9 if again else 1.0, luck=0)[0] > 0
+    assert selected(lambda *_: 1.0, luck=0.1)[0] > 0  # The player may be better than they seem.
+    assert selected(lambda *_: 1.0, luck=0, surpass=True)[0] > 0
+
+
 def test_a_run_that_is_still_improving_goes_on():
     step, why, policy = selected(lambda step, *_: min(step / 1_500_000, 1))
     assert step >= 1_500_000
@@ -63,9 +71,9 @@ def test_a_run_that_is_still_improving_goes_on():
 
 def test_a_long_climb_outlasts_a_level_stretch_that_would_end_a_short_one():
     def climbing(until):
-        return lambda step, *_: 0.9 if step > until + 900_000 else 0.5 * min(step / until, 1)
+        return lambda step, *_: 0.9 if step > until + 600_000 else 0.5 * min(step / until, 1)
 
-    assert selected(climbing(until=800_000))[2].weights["step"] > 1_700_000
+    assert selected(climbing(until=800_000))[2].weights["step"] > 1_400_000
     assert selected(climbing(until=100_000))[1] == "plateau"
 
 

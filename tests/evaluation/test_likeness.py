@@ -4,7 +4,7 @@ from gymnasium import spaces
 
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.record import End
-from GAIL.evaluation.states import StateLikeness
+from GAIL.evaluation.judge import Judge
 from GAIL.evaluation.summaries import summarised
 from GAIL.spaces import Spaces
 from tests.toys import stored
@@ -22,7 +22,9 @@ def runs(speed, seed, length=60, units=1.0, level=5.0):
 
 def likeness(play, units=1.0, random=None):
     random = summarised(random or runs(0, 1, units=units), SPACES)
-    measure = StateLikeness(Demonstrations.of(runs(6, 0, units=units)), SPACES, random)
+    measure = Judge.of_play(
+        Demonstrations.of(runs(6, 0, units=units)), SPACES, None, random, random
+    )
     return measure.of(summarised(play, SPACES))
 
 
@@ -42,3 +44,7 @@ def test_dying_early_in_the_experts_states_is_unlike_the_expert():
     random = runs(6, 1, length=6)
     found = [likeness(runs(6, 2, length), random=random).mean for length in (6, 30, 60)]
     assert found == pytest.approx([0, 0.45, 1], abs=0.2)
+
+
+def test_lasting_as_long_in_far_other_states_is_unlike_the_expert():
+    assert likeness(runs(0, 2), random=runs(0, 1, length=6)).mean < 0.3

@@ -9,8 +9,8 @@ import pytest
 from GAIL import load_demos, record
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.fitting import fit
+from GAIL.evaluation.judge import Judge
 from GAIL.evaluation.reference import reference_of
-from GAIL.evaluation.states import StateLikeness
 from GAIL.evaluation.summaries import summarised
 from GAIL.evaluation.verdict import verdict_on
 
@@ -73,7 +73,7 @@ def verdicts(pay, policy):
         if horizon not in plays:
             plays[horizon] = play(policy, horizon), play("random", horizon)
         played, random = plays[horizon]
-        likeness = StateLikeness(Demonstrations.of(fitted), spaces, random)
+        likeness = Judge.of_play(Demonstrations.of(fitted), spaces, None, random, random)
         alike = likeness.of(played) if likeness.is_defined else None
         found = verdict_on(played, random, player, alike)
         yield found["verdict"]

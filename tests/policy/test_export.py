@@ -14,7 +14,7 @@ from tests.toys import PAIRINGS, Cue
 RIGHT_IN_UNITY = {
     *("Add", "ArgMax", "AveragePool", "Clip", "Concat", "Conv", "Div", "Floor", "Gemm", "Identity"),
     *("LogSoftmax", "MatMul", "Max", "Min", "Mul", "Multinomial", "RandomNormalLike", "Relu"),
-    *("Reshape", "Sigmoid", "Slice", "Softmax", "Sub", "Tanh", "Transpose"),
+    *("Reshape", "Sigmoid", "Slice", "Softmax", "Sub", "Tanh", "Transpose", "Cast"),
 }
 
 

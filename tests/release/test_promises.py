@@ -78,11 +78,7 @@ def test_a_released_run_acts_the_same_and_resumes(run):
     earlier = migrated_state(before, RunFolder(run).read_config())
     counters = [name for name in earlier.keys() & after.state if name.endswith("/t")]
     assert counters
-    gains = {name: after.state[name] - earlier[name] for name in counters}
-    # These two learn only in a round where an episode ends.
-    idle = {name for name, gain in gains.items() if gain == 0}
-    assert {name.split("/")[0] for name in idle} <= {"ending_classifier", "planner"}, gains
-    assert min(gains.values()) >= 0
+    assert all(after.state[name] > earlier[name] for name in counters)
     assert after.steps == before.steps + 64
 
 
@@ -108,3 +104,16 @@ def test_an_old_run_keeps_its_users_settings_and_says_which_it_replaces(caplog):
     assert (resumed.gamma, resumed.epochs, resumed.tuned.bc_weight) == (0.95, 10, 0.3)
     assert "in place of --bc-weight 1.0, --learning-rate 0.0005" in caplog.text
     assert "--epochs" not in caplog.text
+
+
+def test_an_old_critic_and_planner_keep_what_they_learned():
+    run = Path(shutil.copytree(HERE / "0.3.0/runs/flow", "run"))
+    before = read_latest_checkpoint(run / "checkpoints").state
+    GAIL.Agent.load(run).save("again")
+    after = read_latest_checkpoint(Path("again/checkpoints")).state
+    layers = sorted(name for name in after if name.startswith("fixed/plan/") and name[-1].isdigit())
+    planner = np.concatenate([after[name].ravel() for name in layers])
+    np.testing.assert_array_equal(planner, before["planner/weights"])
+    np.testing.assert_array_equal(after["ppo/value_units"][:, 0], before["ppo/value_units"])
+    old, new = before["ppo/critic/weights"], after["ppo/critic/weights"]
+    np.testing.assert_array_equal(new[new != 0], old[old != 0])

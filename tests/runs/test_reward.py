@@ -12,7 +12,7 @@ from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.spaces.agents import Decisions
 from GAIL.state import restore
-from tests.toys import Cue, batch_of, store_of
+from tests.toys import Cue, Gems, batch_of, collector_of, store_of
 
 
 def test_the_logits_are_those_that_training_used():
@@ -39,7 +39,7 @@ def test_the_logits_are_those_that_training_used():
     restore(discriminator.parts, read_latest_checkpoint(folder.checkpoints).state)
     played = record(env, "random", episodes=1)
     batch = batch_of(store_of(setup), played)
-    expected = discriminator.label(batch, Update(policy, range(1), None, None, 0.0)).rows
+    expected = discriminator.label(batch, Update(policy, range(1), None, None, 0.0))[0].rows
 
     reward = load_reward(run)
     steps = ({k: x[i : i + 1] for k, x in played.observations().items()} for i in range(8))
@@ -70,3 +70,18 @@ def test_the_wrapper_pays_the_expert_most_and_a_fall_least(cartpole_run):
 def test_a_clone_has_no_reward(cartpole_demos):
     with pytest.raises(GailError, match="no discriminator"):
         load_reward(train(demos=cartpole_demos, algo="bc", steps=8, quiet=True))
+
+
+def test_the_players_event_is_paid_and_another_jump_is_not():
+    demos = record(Gems, collector_of("red"), episodes=8)
+    run = train(env=Gems, demos=demos, steps=64, envs=2, eval_every=0, quiet=True)
+    reward = load_reward(run)
+
+    def second(before, after):
+        reward.reset()
+        seen = [{"blue": np.float32([b]), "red": np.float32([r])} for b, r in (before, after)]
+        return [reward(observation, 1) for observation in seen][1]
+
+    plain = second((0.8, 0.86), (0.74, 0.8))
+    assert second((0.8, 0.08), (0.74, 0.8)) > plain + 1
+    assert second((1.9, 0.86), (0.74, 0.8)) == pytest.approx(plain)

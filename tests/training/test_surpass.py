@@ -123,45 +123,28 @@ def test_an_episode_that_was_cut_short_does_not_win_by_saving_step_costs():
 
 
 class Fixed(RewardSource):
-    def __init__(self, rows, absorbing):
-        self.rewards = Rewards(np.float32(rows), absorbing)
+    def __init__(self, rows):
+        self.rows = np.float32(rows)
 
     def label(self, batch, update):
-        return self.rewards
+        return [Rewards(self.rows)]
 
 
-def mixture(env_rewards):
-    """Of three rows, the last two end: the first as the expert does, and the second in a crash."""
-    terms = [Term(1, Fixed([1, 0, -1], np.float32([0, 1, -1])), imitates=True)]
-    terms.append(Term(1, Fixed(env_rewards, 0.0)))
-    mixed = Mixture(terms, Config(surpass=True))
-    batch = Bag(rows=Bag(outcomes=Bag(discounts=np.array([1, 0, 0]))))
-    return lambda progress, cost=1: mixed.label(
-        batch, Bag(progress=progress, policy=Bag(cost=cost))
-    )
+def weights_at(level, env_rewards=(0, 1, 0)):
+    terms = [Term(1, Fixed([1, 0, -1]), imitates=True), Term(1, Fixed(env_rewards))]
+    batch = Bag(rows=Bag(outcomes=Bag(discounts=np.ones(3), valid=np.ones((3, 1)))))
+    labels = Mixture(terms, Config(surpass=True)).label(batch, Bag(level=level))
+    return [labels.imitation, *(stream.weight for stream in labels.streams)]
 
 
-@pytest.mark.parametrize("env_rewards", [[5, 6, 5], [-5, -6, -5]])
-def test_the_sign_of_the_envs_reward_does_not_decide_what_the_planner_imitates(env_rewards):
-    assert (mixture(env_rewards)(0.9).expert_endings > 0).tolist() == [False, True, False]
+def test_imitation_fades_as_the_agent_catches_up():
+    assert weights_at(0.5) == [1, 1, 1]
+    assert weights_at(0.9) == pytest.approx([0.5, 0.5, 1])
+    assert weights_at(1.1) == [0, 0, 1]
 
 
-def test_imitation_fades_sooner_for_a_network_that_stops_sooner_and_never_returns():
-    def at(steps, usual=300_000):
-        return steps / (steps + usual)
-
-    label = mixture([0, 1, 0])
-    early, late = label(at(30_000)).imitation, label(at(150_000)).imitation
-    assert 0 < late < early < 1
-    assert label(at(30_000)).imitation == late
-    assert mixture([0, 1, 0])(at(30_000), cost=5).imitation == pytest.approx(late)
-
-
-@pytest.mark.parametrize("progress", [0.5, 0.9])
-def test_from_halfway_only_the_envs_reward_is_left(progress):
-    rewards = mixture([0, 0, 1])(progress)
-    assert rewards.imitation == 0
-    assert rewards.rows[0] == rewards.rows[1] < rewards.rows[2]
+def test_imitation_stays_while_the_env_has_paid_nothing():
+    assert weights_at(1.1, (0, 0, 0)) == [1, 1, 0]
 
 
 def test_cloning_alone_cannot_surpass():
