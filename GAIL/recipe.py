@@ -191,7 +191,7 @@ AS_GOOD = 0.97
 MOST_LUCK = 0.12
 """A run stops once its likeness on fresh episodes, less one standard error, is that much. The error
 includes that of the player's own level, up to this."""
-PATIENCE = ((0.7, 0.95), (0.8, 0.3))
+PATIENCE = ((0.7, 0.95, 1.0), (0.8, 0.3, 0.1))
 """Or after no progress for a share of the nominal steps, or of those until its last progress. The
 share falls as these likenesses rise."""
 MOST_STEPS = 10

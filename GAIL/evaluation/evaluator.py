@@ -24,10 +24,14 @@ from GAIL.evaluation.verdict import UNKNOWN, verdict_on
 from GAIL.policy.file import PolicyData
 from GAIL.seeding import EVALUATION_SEEDS, Stream
 from GAIL.spaces import Spaces
+from GAIL.spaces.agents import Share
 
 
 class EvaluationRequest(NamedTuple):
-    """For an evaluation: from `fewest` to `most` episodes, until they add up to `steps`."""
+    """For an evaluation: from `fewest` to `most` episodes, until they add up to `steps`.
+
+    Each copy of the env plays its part of all three, so workers can share the copies.
+    """
 
     policy: PolicyData | None
     """None plays at random."""
@@ -44,6 +48,7 @@ class EvaluationRequest(NamedTuple):
     style: int = 0
     with_play: bool = False
     """Every step's action is sent back, to measure the feel."""
+    share: Share | None = None
 
 
 PlayEpisodes = Callable[[list[EvaluationRequest]], list[list[EpisodeSummary]]]
@@ -127,7 +132,9 @@ class Evaluator:
 
     def is_surely_as_good(self, judged: Evaluated, steps: int) -> bool:
         """The first episodes may have been lucky, so twice as many fresh ones must agree."""
-        if self.by_return or self._config.extra_reward or not self.likeness:
+        if self.by_return or self._config.extra_reward:
+            return False
+        if not (self.likeness and self.likeness.sees_outcomes):
             return False
         luck = max(judge.luck for judge in self.likeness)
         if judged.merit.mean - luck < recipe.AS_GOOD:

@@ -154,7 +154,7 @@ class Regression(NamedTuple):
         keys = [index[:, None] == np.arange(min(count, 16)) for index, count in chosen]
         coded = np.hstack([*keys, actions[:, len(spec.branches) :]])
         seen, coded = ((x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9) for x in (states, coded))
-        return cls(seen[rows], coded, rows)
+        return cls(seen[rows].astype(np.float32), coded.astype(np.float32), rows)
 
     def gain(self, lag: int) -> float:
         """Return the share of the last action's errors that the observation explains."""
@@ -171,11 +171,12 @@ class Regression(NamedTuple):
 
     def _features(self, before: Array) -> Array:
         rng = np.random.default_rng(0)
-        mixed = rng.normal(0, 0.5, _FEATURES) + sum(
-            x @ rng.normal(0, gain / x.shape[1] ** 0.5, (x.shape[1], _FEATURES))
-            for x, gain in ((self.seen, 1.5), (before, 0.7))
+        inputs = np.hstack(
+            [x * gain / x.shape[1] ** 0.5 for x, gain in ((self.seen, 1.5), (before, 0.7))]
         )
-        return np.hstack([self.seen, np.tanh(mixed)])
+        biases = rng.standard_normal(_FEATURES, np.float32) / 2
+        mixing = rng.standard_normal((inputs.shape[1], _FEATURES), np.float32)
+        return np.hstack([self.seen, np.tanh(inputs @ mixing + biases)])
 
 
 def _ridge(x: Array, y: Array) -> tuple[Array, Array]:
@@ -183,4 +184,4 @@ def _ridge(x: Array, y: Array) -> tuple[Array, Array]:
     x, y = x - x.mean(axis=0), y - y.mean(axis=0)
     moments = x.T @ y
     weights = np.linalg.solve(x.T @ x + 1e-3 * len(x) * np.eye(x.shape[1]), moments)
-    return weights, np.square(y).sum(axis=0) - (weights * moments).sum(axis=0)
+    return weights, np.square(y).sum(axis=0, dtype=float) - (weights * moments).sum(axis=0)

@@ -101,6 +101,11 @@ class Judge:
     def counts_events(self) -> bool:
         return bool(self.weights[: self._length - 1].any())
 
+    @property
+    def sees_outcomes(self) -> bool:
+        """Otherwise it has only states to go by, and those look right before the play is good."""
+        return bool(self.weights[: self._length + 1].any())
+
     def of(self, episodes: Sequence[EpisodeSummary], limit: float = recipe.OVERSHOOT) -> Estimate:
         """Return the likeness of some episodes, with the jackknife's standard error."""
         figures = self._figures(episodes)
@@ -214,6 +219,10 @@ class Judges(tuple[Judge, ...]):
     @property
     def is_defined(self) -> bool:
         return all(judge.is_defined for judge in self)
+
+    @property
+    def sees_outcomes(self) -> bool:
+        return all(judge.sees_outcomes for judge in self)
 
     def of(self, episodes: Sequence[EpisodeSummary], limit: float = recipe.OVERSHOOT) -> Estimate:
         each = (

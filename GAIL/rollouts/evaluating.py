@@ -1,6 +1,7 @@
 """Plays the episodes of an evaluation."""
 
 import itertools
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from GAIL.evaluation.summaries import EpisodeSummary, summarised
 from GAIL.policy.acting import Policy
 from GAIL.policy.actors import Actor, Holding, RandomActor
 from GAIL.rollouts.collector import Collector
+from GAIL.spaces.agents import Share
 
 _RANDOM_STEPS = 8_000
 
@@ -25,7 +27,7 @@ class _OutOfTime(Exception):
 
 
 def play_episodes(
-    env: Env, request: EvaluationRequest, copies: int, beat: Callable[[], None] = lambda: None
+    env: Env, request: EvaluationRequest, beat: Callable[[], None] = lambda: None
 ) -> list[EpisodeSummary]:
     """Episodes count in the order in which they start, so that no length is favoured."""
     deadline = time.monotonic() + request.seconds
@@ -37,7 +39,7 @@ def play_episodes(
 
     actor: Actor | None = None
     if request.policy:
-        actor = policy = Policy(request.policy, seed=request.seed)
+        actor = policy = Policy(request.policy, None, request.seed, request.share)
         policy.tries_unmasked = True
         policy.style = (request.policy.encoding.styles or [None])[request.style]
     elif request.longest_hold > 1:
@@ -48,21 +50,29 @@ def play_episodes(
         for seed in itertools.count(request.seed):
             collector = Collector(env, actor, seed=seed)
             collector.on_step = on_step
-            for episode in collector.batches(episodes=request.most, size=1):
+            for episode in collector.batches(episodes=sys.maxsize, size=1):
                 if episode.columns()["agents"][0] in getattr(env, "continued", ()):
                     break
                 yield episode
 
-    played: list[EpisodeSummary] = []
+    first, count, total = request.share or (0, 1, 1)
+    played: dict[int, list[EpisodeSummary]] = {copy: [] for copy in range(first, first + count)}
+
+    def is_done(copy: int) -> bool:
+        amounts = request.fewest, request.most, request.steps
+        fewest, most, steps = map(Share(copy, 1, total).portion, amounts)
+        own = played[copy]
+        return len(own) >= (fewest if sum(x.length for x in own) >= steps else most)
+
     with suppress(_OutOfTime):
-        for episode in itertools.islice(episodes(), request.most):
-            played += summarised(
-                episode, env.spaces, thresholds=request.thresholds, with_play=request.with_play
-            )
-            spent = sum(x.length for x in played) >= request.steps
-            if spent and len(played) >= request.fewest and len(played) % copies == 0:
+        for episode in episodes():
+            if not is_done(copy := int(episode.columns()["agents"][0]) % total):
+                played[copy] += summarised(
+                    episode, env.spaces, thresholds=request.thresholds, with_play=request.with_play
+                )
+            if all(map(is_done, played)):
                 break
-    return played
+    return list(itertools.chain(*played.values()))
 
 
 def judge_in(env: Env, shown: Episodes, seed: int = 0) -> Judge:
@@ -73,5 +83,5 @@ def judge_in(env: Env, shown: Episodes, seed: int = 0) -> Judge:
     requests = (
         EvaluationRequest(None, seed, *amount, thresholds, hold) for hold in (1, recipe.RANDOM_HOLD)
     )
-    played = (play_episodes(env, request, 1) for request in requests)
+    played = (play_episodes(env, request) for request in requests)
     return Judge.of_play(demos, env.spaces, thresholds, *played)

@@ -34,6 +34,7 @@ START_SECONDS = 30.0
 """The same for the first round, in which workers make their envs."""
 SLOWEST_PACE = 0.05
 """Every worker gets some work, or it could never show that it has recovered."""
+EVALUATION_ENVS = 8
 GIVE_UP_SECONDS = 300.0
 """How long to wait when only replacements are left, which Ray may have no place for."""
 
@@ -79,14 +80,11 @@ class WorkerPool:
         self._patient = patient
         self._round = 0
         self._slots: list[WorkerSlot] = []
-        envs = whole.share.total
-        for first, end in itertools.pairwise(envs * i // count for i in range(count + 1)):
-            saved = {
-                agent: mark for agent, mark in whole.env_states.items() if first <= agent < end
-            }
-            part = dataclasses.replace(
-                whole, share=Share(first, end - first, envs), env_states=saved
-            )
+        self._has_copies = whole.source.in_step
+        for share in whole.share.split(count):
+            agents = range(share.first, share.first + share.size)
+            saved = {agent: mark for agent, mark in whole.env_states.items() if agent in agents}
+            part = dataclasses.replace(whole, share=share, env_states=saved)
             self._slots.append(WorkerSlot(len(self._slots), part, start(part)))
 
     def collect(
@@ -123,7 +121,26 @@ class WorkerPool:
         )
 
     def evaluate(self, requests: list[EvaluationRequest]) -> list[list[EpisodeSummary]]:
-        """Give each request to one worker, so that its episodes do not depend on their number."""
+        """Spread the requests over the workers. The episodes do not depend on their number."""
+        parts = [self._parts(x, len(self._slots) // len(requests)) for x in requests]
+        answers = iter(self._answers(list(itertools.chain(*parts))))
+        return [[episode for _ in own for episode in next(answers)] for own in parts]
+
+    def close(self) -> None:
+        for slot in self._slots:
+            slot.handle.stop()
+        for slot in self._slots:
+            slot.handle.close()
+
+    def _parts(self, request: EvaluationRequest, workers: int) -> list[EvaluationRequest]:
+        if not self._has_copies:
+            return [request]
+        copies = min(request.fewest, EVALUATION_ENVS)
+        # Random play has one stream for all copies, and ONNX Runtime rounds a lone row differently.
+        count = max(min(workers, copies // 2), 1) if request.policy else 1
+        return [request._replace(share=x) for x in Share(0, copies, copies).split(count)]
+
+    def _answers(self, requests: list[EvaluationRequest]) -> list[list[EpisodeSummary]]:
         answers: dict[int, list[EpisodeSummary]] = {}
         while missing := [i for i in range(len(requests)) if i not in answers]:
             ready = [slot for slot in self._slots if not (slot.order and slot.order.late)]
@@ -139,12 +156,6 @@ class WorkerPool:
                 elif (played := self._checked(slot, answer.result())) is not None:
                     answers[i] = played
         return [answers[i] for i in range(len(requests))]
-
-    def close(self) -> None:
-        for slot in self._slots:
-            slot.handle.stop()
-        for slot in self._slots:
-            slot.handle.close()
 
     def _await(self, answers: list[Future[Any]]) -> None:
         """Wait for all, or in a pool that is not patient, for a while after the first."""

@@ -25,7 +25,6 @@ from GAIL.terminal import logger
 
 log = logger(__name__)
 
-_EVALUATION_ENVS = 8
 _ROUNDS_IN_A_STYLE = 5
 
 
@@ -94,14 +93,14 @@ class Worker:
 
     def evaluate(self, request: EvaluationRequest) -> list[EpisodeSummary]:
         """Play episodes as `load_policy` would, on envs of their own where there are copies."""
-        if self._source.in_step:
-            copies = min(request.fewest, _EVALUATION_ENVS)
-            with closing(self._source.open(copies, max_steps=request.max_steps)) as env:
-                return self._play(env, request, copies)
+        if share := request.share:
+            opened = self._source.open(share.size, share=share, max_steps=request.max_steps)
+            with closing(opened) as env:
+                return self._play(env, request)
         # There is only one Editor, and a build is slow to start, so the scene is borrowed.
         scene: Any = self._collector.env
         scene.max_steps = request.max_steps
-        played = self._play(scene, request, 1)
+        played = self._play(scene, request)
         scene.max_steps = None
         self._seed = int(np.random.default_rng(self._seed).integers(*TRAINING_SEEDS))
         self._start(scene)
@@ -120,9 +119,9 @@ class Worker:
         self._collector.on_step = self._watchdog.beat
         self._collector.record = self._source.record(env.spaces, "policy")
 
-    def _play(self, env: Env, request: EvaluationRequest, copies: int) -> list[EpisodeSummary]:
+    def _play(self, env: Env, request: EvaluationRequest) -> list[EpisodeSummary]:
         with self._watchdog.watching():
-            return play_episodes(env, request, copies, self._watchdog.beat)
+            return play_episodes(env, request, self._watchdog.beat)
 
     def _resume(self, env_states: dict[int, EnvState], share: Share) -> None:
         """Play the episodes that were in progress again, or else start the next ones."""

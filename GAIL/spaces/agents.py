@@ -1,5 +1,6 @@
 """Agents as envs and policies both know them."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from GAIL.arrays import Array, Columns
@@ -37,3 +38,7 @@ class Share(NamedTuple):
         """Return this share's part of an amount that is dealt out over all the envs."""
         each, rest = divmod(amount, self.total)
         return each * self.size + min(max(rest - self.first, 0), self.size)
+
+    def split(self, count: int) -> list["Share"]:
+        edges = (self.first + self.size * i // count for i in range(count + 1))
+        return [Share(first, end - first, self.total) for first, end in pairwise(edges)]

@@ -85,7 +85,7 @@ def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
     """A flow is dear. A plain clone that brings about some events is soon taught the rest."""
     judge = evaluator.likeness
     needed = recipe.FOOTHOLD if judge and judge[0].counts_events else recipe.AS_GOOD
-    return bool(judge and judge.of(plain.episodes).mean >= needed)
+    return bool(judge and judge.sees_outcomes and judge.of(plain.episodes).mean >= needed)
 
 
 def _promise(evaluator: Evaluator, clone: Evaluated) -> float:

@@ -68,7 +68,8 @@ def test_no_row_crosses_a_restart_and_a_time_out_is_no_death(changes):
         ends = source.fitted(played, scene, "").endings()["ends"]
     lasted = np.array([own[-1] > 980 for own in ticks])
     assert 0 < lasted.sum() < len(ticks)
-    assert (ends == np.where(lasted, End.TIMEOUT, End.TERMINATED)).all()
+    early = np.array([own[-1] < 960 for own in ticks])  # In between, nothing can tell.
+    assert (set(ends[lasted]), set(ends[early])) == ({End.TIMEOUT}, {End.TERMINATED})
     assert (played.endings()["ends"][lasted] == End.TIMEOUT).all()
 
 

@@ -45,7 +45,8 @@ def test_where_the_player_survives_every_ending_is_bad():
 
 @pytest.mark.parametrize(("random_end", "sign"), [(End.TERMINATED, -1), (End.TIMEOUT, 1)])
 def test_random_play_tells_a_death_from_a_goal(random_end, sign):
-    assert sign * values(descents([LANDED] * 4), descents([LANDED] * 4, 10, random_end))[0] > 0.3
+    sooner = [(np.linspace([0.2, -0.2], LANDED, 11), np.zeros((10, 1)))] * 4
+    assert sign * values(descents([LANDED] * 4), stored(sooner, random_end))[0] > 0.3
 
 
 def test_the_place_where_a_recording_was_stopped_is_a_good_ending():
@@ -88,13 +89,13 @@ def test_a_player_who_plays_at_random_has_no_outcomes():
 
 def test_it_is_named_everywhere_and_a_poor_policy_is_told_what_it_misses(red):
     (first, *_) = inspect(red, Gems).outcomes
-    assert first["name"].startswith("red jumps")
+    assert first["name"].startswith("red_0 jumps")
     assert first["player"] > 5 * first["random"]
     settings = {"bc_weight": 0, "learning_rate": 0, "envs": 2, "steps": 64, "quiet": True}
     run = train(env=Gems, demos=red, **settings)
     assert run.summary["verdict"] == "below"
-    assert "What it misses most: red jumps" in run.conclusion
-    assert "red jumps" in report(run, env=Gems).read_text()
+    assert "What it misses most: red_0 jumps" in run.conclusion
+    assert "red_0 jumps" in report(run, env=Gems).read_text()
 
 
 def test_a_clone_that_is_as_good_ends_the_run_and_evaluate_agrees(gail):
@@ -105,7 +106,7 @@ def test_a_clone_that_is_as_good_ends_the_run_and_evaluate_agrees(gail):
     again = evaluate(run, episodes=40)
     assert again.likeness == pytest.approx(run.summary["likeness"], abs=0.1)
     assert [x["player"] for x in again.outcomes] == [x["player"] for x in run.summary["outcomes"]]
-    assert "red jumps" in gail("evaluate", run.path, "--episodes", 3)[1]
+    assert "red_0 jumps" in gail("evaluate", run.path, "--episodes", 3)[1]
 
 
 def test_events_alone_teach_a_policy_that_never_cloned(red, monkeypatch):

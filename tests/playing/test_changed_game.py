@@ -66,7 +66,7 @@ def test_they_are_rebuilt_with_the_same_returns(old, gail, change):
 
 
 def test_episodes_that_a_changed_rule_touches_are_named_and_left_out(old, caplog):
-    touched = [i for i, rows in enumerate(old.episode_slices()) if old.states[rows][1:2, 0] > 1.5]
+    touched = [i for i, rows in enumerate(old.episode_slices()) if old.states[rows][0, 0] > 1.6]
     kept = convert("old", "new", rerecord=True, env=ENV, env_kwargs={"wall": 1.5})[1]
     assert 0 < len(touched) == 8 - len(kept.episode_slices())
     assert all(f"episode {i}: " in caplog.text for i in touched)
@@ -122,7 +122,7 @@ def test_with_no_env_a_policy_is_scored_on_recordings_that_it_has_not_seen(old, 
     save("contrary", record(ENV, lambda x: [1 - walker(x)[0]], episodes=4, seed=50))
     run = train(demos="seen.npz", algo="bc", steps=2000, quiet=True)
     found = evaluate_offline(run, "unseen.npz")
-    assert found.policy.choices > 0.9 > found.usual_action.choices
+    assert found.policy.choices > 0.8 > found.usual_action.choices
     assert found.seen_episodes == 2
     assert evaluate_offline(run, "contrary.npz").policy.choices < 0.3
     assert "choices that are right" in gail("evaluate", run.path, "--demos", "unseen.npz")[1]

@@ -18,7 +18,9 @@ from tests.policy.test_policy import random_policy
 ACTIONS = spaces.Tuple([spaces.Discrete(3), spaces.Box(-1, 1, (1,))])
 SPACES = Spaces.of(spaces.Box(-9, 9, (4,)), ACTIONS)
 STATES = 3 * np.random.default_rng(0).normal(size=(600, 4)).astype("f4")
-FREE = Hands(0, 4, [[1.0]] * 3, [1.0], [1, 0, 0, 0], pause=5)
+UNITS = random_policy(SPACES).scaling
+REST = [1, 0, 0, -UNITS.action_centre[0] / UNITS.action_scale[0]]
+FREE = Hands(0, 4, [[1.0]] * 3, [1.0], [float(x) for x in REST], pause=5)
 LOCKED = FREE._replace(delay=2, locks=[[0, 0, 0, 1]] * 3, easing=[0.5])
 
 

@@ -40,7 +40,7 @@ def test_each_path_is_a_style_that_can_change_in_mid_game_and_in_the_export(fold
     run = train(demos=folders, styles=True, period=1, **SHORT)
     assert run.conclusion.startswith("As red: ")
     for colour, own in run.summary["styles"].items():
-        assert own["outcomes"][0]["name"].startswith(f"{colour} jumps")
+        assert own["outcomes"][0]["name"].startswith(f"{colour}_0 jumps")
         assert own["likeness"] > 0.7
     policy = load_policy(run, style="blue")
     assert policy.act(APART) == 2

@@ -74,4 +74,5 @@ def _pace(episodes: Episodes, scene: Env) -> float | None:
 
 
 def _usual_move(moves: Array) -> Array:
-    return np.asarray(np.quantile(np.abs(moves), 0.75, axis=0))
+    """A large one, as actions that were meant for another moment often push against a wall."""
+    return np.asarray(np.quantile(np.abs(moves), 0.9, axis=0))
