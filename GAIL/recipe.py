@@ -108,8 +108,8 @@ HANDICAPS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
 # The judge.
 OVERSHOOT = 1.2
 """Play beyond the player's counts up to here."""
-NEAR_ENOUGH = 0.3
-"""From this nearness on, an ending counts as the player's."""
+NEAR_ENOUGH = 0.5
+"""From this nearness on, an ending counts wholly as the player's."""
 OTHER_LENGTH = 1.25
 LENGTH_WEIGHT = 200.0
 FAR_APART = 5.0
@@ -191,7 +191,7 @@ AS_GOOD = 0.97
 MOST_LUCK = 0.12
 """A run stops once its likeness on fresh episodes, less one standard error, is that much. The error
 includes that of the player's own level, up to this."""
-PATIENCE = ((0.7, 0.95, 1.0), (0.8, 0.3, 0.1))
+PATIENCE = ((0.85, 0.95, 1.0), (1.0, 0.3, 0.1))
 """Or after no progress for a share of the nominal steps, or of those until its last progress. The
 share falls as these likenesses rise."""
 MOST_STEPS = 10

@@ -156,7 +156,7 @@ class Judge:
 
     def _figures(self, episodes: Sequence[EpisodeSummary]) -> Array:
         counts = self.outcomes.counted(episodes, self.horizon)
-        hits = np.minimum(counts[:, -2] / recipe.NEAR_ENOUGH, 1)
+        hits = np.minimum(counts[:, -2] / recipe.NEAR_ENOUGH, 1) ** 2
         lengths = np.minimum([episode.length for episode in episodes], self.horizon)
         states = np.array([self._states(episode).mean(axis=0) for episode in episodes])
         return np.column_stack([counts[:, :-2], hits, lengths, states])

@@ -71,11 +71,11 @@ class ActionSpec:
             values = rows.astype(self.space.dtype).reshape(len(rows), *self.space.shape)
             # A float64 bound may round outwards in the row's float32.
             return list(values.clip(self.space.low, self.space.high))
-        places = list(zip(self.leaves, self._columns, strict=True))
-        return [
-            assemble(self.space, {leaf.path: leaf.value(row[at]) for leaf, at in places})
-            for row in rows
-        ]
+        places = zip(self.leaves, self._columns, strict=True)
+        each = zip(*(leaf.values(rows[:, at]) for leaf, at in places), strict=True)
+        if not (paths := [leaf.path for leaf in self.leaves])[0]:
+            return [value for (value,) in each]
+        return [assemble(self.space, dict(zip(paths, own, strict=True))) for own in each]
 
     def from_tree(self, tree: Any) -> Array:
         """Return a batch that is nested like the space, with an array at each leaf, as rows."""

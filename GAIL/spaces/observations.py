@@ -111,7 +111,7 @@ class ObservationSpec:
     def decode(self, batch: Columns, row: int) -> Any:
         """Return a row as the env gave it."""
         values = {
-            leaf.path: leaf.value(batch[name][row, columns])
+            leaf.path: leaf.values(batch[name][row, columns][None])[0]
             for leaf, (name, columns) in zip(self.leaves, self.places, strict=True)
         }
         return assemble(self.space, values)

@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,11 @@ class Leaf:
     path: KeyPath
     space: Space
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(int(n) for n in self.space.shape or ())
 
-    @property
+    @cached_property
     def size(self) -> int:
         return math.prod(self.shape)
 
@@ -51,11 +52,12 @@ class Leaf:
             value = value[key]
         return value
 
-    def value(self, flat: Array) -> Any:
-        """Return stored numbers as a member of this leaf's space."""
+    def values(self, rows: Array) -> list[Any]:
+        """Return stored rows as members of this leaf's space."""
+        batch = self.batch(rows)
         if isinstance(self.space, spaces.Discrete):
-            return int(flat.item())
-        return self.batch(flat[None]).reshape(self.shape)
+            return list(batch.tolist())
+        return [batch[i, ...] for i in range(len(rows))]
 
     def batch(self, rows: Array) -> Array:
         """Return stored rows in this leaf's shape and type."""
