@@ -108,8 +108,8 @@ HANDICAPS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
 # The judge.
 OVERSHOOT = 1.2
 """Play beyond the player's counts up to here."""
-NEAR_ENOUGH = 0.5
-"""From this nearness on, an ending counts wholly as the player's."""
+NEAR_ENOUGH = 0.3
+"""From this nearness on, an ending counts as the player's."""
 OTHER_LENGTH = 1.25
 LENGTH_WEIGHT = 200.0
 FAR_APART = 5.0
@@ -117,6 +117,11 @@ FAR_APART = 5.0
 squared gap, in stds, that exceeds the last."""
 LEAST_GAP = 0.1
 """States count if their gaps, squared and in stds, add up to this."""
+ENDINGS_IN_DOUBT = 10
+STATES_DOUBT = 0.07
+MOST_DOUBT = 0.12
+"""The doubt is the standard error of the player's own level, up to the last. It is at least 1 over
+(the first + the player's episodes) where endings count, and the second where only states do."""
 
 # Both learners.
 EXPERT_ROWS = 64
@@ -188,12 +193,10 @@ MIN_IMPROVEMENT = 0.03
 GOOD = 0.9
 """From this likeness on, greedy play is kept without trying sampled play."""
 AS_GOOD = 0.97
-MOST_LUCK = 0.12
-"""A run stops once its likeness on fresh episodes, less one standard error, is that much. The error
-includes that of the player's own level, up to this."""
-PATIENCE = ((0.85, 0.95, 1.0), (1.0, 0.3, 0.1))
+"""A run stops once its likeness on fresh episodes, less its error and the doubt, is that much."""
+PATIENCE = ((0.8, 0.95, 1.0), (1.0, 0.3, 0.1))
 """Or after no progress for a share of the nominal steps, or of those until its last progress. The
-share falls as these likenesses rise."""
+share falls as the likeness, less the judge's doubt, rises."""
 MOST_STEPS = 10
 """In nominal steps."""
 OVERRULED = 0.05

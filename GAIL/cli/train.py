@@ -38,6 +38,8 @@ Train a policy from demonstrations. With no flags, learn CartPole from built-in 
   --columns ROLE=NAMES   which of a file's columns are what, as in state=x,vx action=a
   --algo ppo|dac|bc      dac needs far fewer env steps; bc only clones, and needs no env
   --surpass              use the env's reward to play better than the demonstrations
+  --humanlike            play with the player's reactions, holds and pauses, at any skill
+  --styles               learn each path in --demos as a style, to be chosen at run time
   --steps N              train for this many env steps; by default it stops by itself
   --minutes M            finish within this time
   --resume               go on with the run in --out

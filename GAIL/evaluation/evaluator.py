@@ -114,6 +114,13 @@ class Evaluator:
             return judged.merit.mean * recipe.LEARNED / self.enough
         return self.likeness.of(judged.episodes).mean if self.likeness else 0.0
 
+    def patience(self, merit: float) -> float:
+        """Return the share of a run to wait for progress. The surer the level, the less."""
+        if self.by_return:
+            return 1
+        doubt = self.likeness.doubt if self.likeness else 0
+        return float(np.interp(merit - doubt, *recipe.PATIENCE))
+
     def least_gain(self, merit: float) -> float:
         """Return the smallest gain over a merit that counts as progress."""
         return recipe.MIN_IMPROVEMENT * (max(abs(merit), _NOTHING) if self.by_return else 1)
@@ -132,16 +139,14 @@ class Evaluator:
 
     def is_surely_as_good(self, judged: Evaluated, steps: int) -> bool:
         """The first episodes may have been lucky, so twice as many fresh ones must agree."""
-        if self.by_return or self._config.extra_reward:
+        if self.by_return or self._config.extra_reward or not self.likeness:
             return False
-        if not (self.likeness and self.likeness.sees_outcomes):
-            return False
-        luck = max(judge.luck for judge in self.likeness)
-        if judged.merit.mean - luck < recipe.AS_GOOD:
+        doubt = self.likeness.doubt
+        if judged.merit.mean - doubt < recipe.AS_GOOD:
             return False
         again = self.play(judged.policy, steps, "evidence", batches=2)
         return bool(
-            again and again.merit.mean - np.hypot(again.merit.error, luck) >= recipe.AS_GOOD
+            again and again.merit.mean - np.hypot(again.merit.error, doubt) >= recipe.AS_GOOD
         )
 
     def plays(self, policy: PolicyData) -> list[Play]:

@@ -51,8 +51,8 @@ class Judge:
     random: Array
     weights: Array
     """Each has an entry for each figure."""
-    luck: float = 0.0
-    """The standard error of the player's own level."""
+    doubt: float = 0.0
+    """By how much it may flatter a policy: the player's own luck, or what it cannot see."""
 
     @classmethod
     def of_play(
@@ -89,8 +89,12 @@ class Judge:
         weights[length + 1 :] **= 2
         judge = dataclasses.replace(judge, weights=weights)
         whole_ones = [x for x, end in zip(shown, ends[some], strict=True) if end != End.CUT]
-        luck = min(judge.of(whole_ones or shown).error, recipe.MOST_LUCK)
-        return dataclasses.replace(judge, luck=luck)
+        doubts = [judge.of(whole_ones or shown).error]
+        if weights[length - 1]:  # A few endings do not show how near is near enough.
+            doubts.append(1 / (len(ends) + recipe.ENDINGS_IN_DOUBT))
+        if not judge.sees_outcomes:
+            doubts.append(recipe.STATES_DOUBT)
+        return dataclasses.replace(judge, doubt=min(max(doubts), recipe.MOST_DOUBT))
 
     @property
     def is_defined(self) -> bool:
@@ -135,7 +139,7 @@ class Judge:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         arrays = {x.name: np.array(stored[x.name], float) for x in dataclasses.fields(cls)[2:-1]}
         outcomes = Outcomes.from_json(stored["outcomes"])
-        return cls(outcomes, int(stored["horizon"]), luck=float(stored["luck"]), **arrays)
+        return cls(outcomes, int(stored["horizon"]), doubt=float(stored["doubt"]), **arrays)
 
     @property
     def _length(self) -> int:
@@ -156,7 +160,7 @@ class Judge:
 
     def _figures(self, episodes: Sequence[EpisodeSummary]) -> Array:
         counts = self.outcomes.counted(episodes, self.horizon)
-        hits = np.minimum(counts[:, -2] / recipe.NEAR_ENOUGH, 1) ** 2
+        hits = np.minimum(counts[:, -2] / recipe.NEAR_ENOUGH, 1)
         lengths = np.minimum([episode.length for episode in episodes], self.horizon)
         states = np.array([self._states(episode).mean(axis=0) for episode in episodes])
         return np.column_stack([counts[:, :-2], hits, lengths, states])
@@ -221,8 +225,8 @@ class Judges(tuple[Judge, ...]):
         return all(judge.is_defined for judge in self)
 
     @property
-    def sees_outcomes(self) -> bool:
-        return all(judge.sees_outcomes for judge in self)
+    def doubt(self) -> float:
+        return max(judge.doubt for judge in self)
 
     def of(self, episodes: Sequence[EpisodeSummary], limit: float = recipe.OVERSHOOT) -> Estimate:
         each = (

@@ -74,9 +74,8 @@ class Selection:
             return "learned"
         nominal = self._config.tuned.steps / policy.cost
         merit = state["recent"].mean()  # The best of many was lucky.
-        patience = 1 if self._evaluator.by_return else np.interp(merit, *recipe.PATIENCE)
         improved = int(state["record_step"])  # A slow climb has long level stretches.
-        if steps - improved > patience * max(nominal, improved):
+        if steps - improved > self._evaluator.patience(merit) * max(nominal, improved):
             return "learned" if merit >= self._evaluator.enough else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * nominal else None
 

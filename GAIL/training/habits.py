@@ -75,14 +75,17 @@ def _locks(own: Array, branch: Array) -> Array:
     )
 
 
-def with_pauses(policy: PolicyData, job: Job, evaluator: Evaluator) -> PolicyData:
-    """Add the pauses that the player makes beyond those that the clone makes of itself."""
+def with_fitted_hands(policy: PolicyData, job: Job, evaluator: Evaluator) -> PolicyData:
+    """A clone pauses and lags a little of itself, so its hands add only what is missing."""
     hands = policy.timing.hands
     if not (hands and job.episodes and (played := evaluator.plays(policy))):
         return policy
-    sides = (Feel.of(x, job.spaces.action, job.fps) for x in (plays_of(job.episodes), played))
-    theirs, ours = (len(feel.pauses) / feel.steps for feel in sides)
-    return policy.with_hands(hands._replace(pause_chance=max(theirs - ours, 0)))
+    theirs, ours = (
+        Feel.of(x, job.spaces.action, job.fps) for x in (plays_of(job.episodes), played)
+    )
+    missing = len(theirs.pauses) / theirs.steps - len(ours.pauses) / ours.steps
+    late = int(np.clip(round((ours.reaction or 0) - (theirs.reaction or 0)), 0, hands.delay))
+    return policy.with_hands(hands._replace(pause_chance=max(missing, 0), delay=hands.delay - late))
 
 
 def skill_levels(policy: PolicyData, evaluator: Evaluator, steps: int) -> list[float] | None:

@@ -22,7 +22,7 @@ from GAIL.policy.file import PolicyData
 from GAIL.policy.heads import HEADS
 from GAIL.policy.timing import Timing
 from GAIL.spaces.encoding import Encoding
-from GAIL.training.habits import hands_of, timing_of, with_pauses
+from GAIL.training.habits import hands_of, timing_of, with_fitted_hands
 from GAIL.training.preparation import Job, cloning_config
 
 CLONING_SHARE = 0.7
@@ -65,8 +65,8 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
             break
     judged = max(played, key=partial(_promise, evaluator), default=None)
     policy = judged.policy if judged else policy
-    if policy.timing.hands and not policy.timing.hands.pause_chance:
-        policy = with_pauses(policy, job, evaluator)
+    if policy.timing.hands and not (job.start and job.start.timing.hands):
+        policy = with_fitted_hands(policy, job, evaluator)
         judged = judged and evaluator.play(policy, 0)
     if job.demos and (config.env_share or config.extra_reward):
         policy = with_constants(policy, evaluator.random)
@@ -83,19 +83,23 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
 
 def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
     """A flow is dear. A plain clone that brings about some events is soon taught the rest."""
-    judge = evaluator.likeness
-    needed = recipe.FOOTHOLD if judge and judge[0].counts_events else recipe.AS_GOOD
-    return bool(judge and judge.sees_outcomes and judge.of(plain.episodes).mean >= needed)
+    if not (judge := evaluator.likeness):
+        return False
+    needed = recipe.FOOTHOLD if judge[0].counts_events else recipe.AS_GOOD + judge.doubt
+    return judge.of(plain.episodes).mean >= needed
 
 
 def _promise(evaluator: Evaluator, clone: Evaluated) -> float:
-    """A flow that may have learned is kept. Otherwise it must lead, as rewards teach it less."""
+    """A flow that may have learned is kept. Otherwise it must lead, as outcomes teach it less."""
     merit = clone.merit
     if clone.policy.head.has_density:
         return merit.mean
     # By return, `enough` is 0 where the demonstrations have no rewards.
     if merit.mean + min(merit.error, abs(merit.mean)) >= evaluator.enough > 0:
         return np.inf
+    judge = evaluator.likeness
+    if judge and not (evaluator.by_return or judge[0].sees_outcomes):  # Then the plain one must.
+        return merit.mean + 2 * judge.doubt
     return merit.mean - 2 * evaluator.least_gain(merit.mean)
 
 

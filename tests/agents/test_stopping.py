@@ -26,7 +26,7 @@ def policy_of(step):
     return dataclasses.replace(POLICY, weights=POLICY.weights | {"step": np.array(step)})
 
 
-def selected(likeness, luck=0.5, **settings):
+def selected(likeness, doubt=0.04, **settings):
     """Run a selection, given the likeness for a step, a way of playing and a purpose."""
 
     def play(policy, steps, purpose="", batches=1):
@@ -35,7 +35,7 @@ def selected(likeness, luck=0.5, **settings):
 
     config = Config(**settings)
     evaluator = Evaluator(config, POLICY.spaces, None, None, 0)
-    evaluator.likeness = Judges([SimpleNamespace(luck=luck, of=lambda *_: Estimate(0, 0, 9))])
+    evaluator.likeness = Judges([SimpleNamespace(doubt=doubt, of=lambda *_: Estimate(0, 0, 9))])
     evaluator.play = play
     evaluator.can_rank = True
     selection = Selection(config, evaluator)
@@ -56,10 +56,10 @@ def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
 
 
 def test_fresh_episodes_at_the_players_level_end_a_run_at_once_and_lucky_ones_do_not():
-    assert selected(lambda *_: 1.0, luck=0)[:2] == (0, "learned")
-    assert selected(lambda step, _, again: 0.9 if again else 1.0, luck=0)[0] > 0
-    assert selected(lambda *_: 1.0, luck=0.1)[0] > 0  # The player may be better than they seem.
-    assert selected(lambda *_: 1.0, luck=0, surpass=True)[0] > 0
+    assert selected(lambda *_: 1.0, doubt=0)[:2] == (0, "learned")
+    assert selected(lambda step, _, again: 0.9 if again else 1.0, doubt=0)[0] > 0
+    assert selected(lambda *_: 1.0, doubt=0.1)[0] > 0  # The player may be better than they seem.
+    assert selected(lambda *_: 1.0, doubt=0, surpass=True)[0] > 0
 
 
 def test_a_run_that_is_still_improving_goes_on():
