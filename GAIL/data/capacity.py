@@ -9,10 +9,13 @@ import psutil
 from GAIL.errors import InputError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_SURELY_FITS = 2**20
+"""Asking the system takes longer than reading a small file."""
 
 
 def check_fits(what: str, size: int, fix: str) -> None:
-    if size > (free := bytes_setting("GAIL_MAX_MEMORY_GB") or _free_memory()):
+    stated = bytes_setting("GAIL_MAX_MEMORY_GB")
+    if (stated or size > _SURELY_FITS) and size > (free := stated or _free_memory()):
         raise InputError(
             f"{what} needs {size / 2**30:,.2f} GB of memory, and {free / 2**30:,.2f} GB is free. "
             f"{fix} If more is free, say how much in the environment variable GAIL_MAX_MEMORY_GB."

@@ -102,8 +102,9 @@ class Judge:
         return bool(self.weights.any())
 
     @property
-    def counts_events(self) -> bool:
-        return bool(self.weights[: self._length - 1].any())
+    def events_an_episode(self) -> float:
+        """The player's, of those that count."""
+        return float(self.player[: self._length - 1] @ (self.weights[: self._length - 1] > 0))
 
     @property
     def sees_outcomes(self) -> bool:

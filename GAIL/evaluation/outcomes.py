@@ -129,14 +129,13 @@ class Outcomes:
         names = []
         for event in self.events:
             column, way, low, high = event
-            edges = [f"{x:.3g}" for x in (low, high) if x is not None]
-            if len(edges) == 2:
-                span = " to ".join(dict.fromkeys(edges))
-            else:
-                span = "".join(edges) and f"{edges[0]} or {'more' if high is None else 'less'}"
+            edges = list(dict.fromkeys(f"{x:.3g}" for x in (low, high) if x is not None))
+            span = f"between {' and '.join(edges)}" if edges[1:] else "".join(edges)
+            if (low is None) != (high is None):
+                span = f"{'at least' if high is None else 'at most'} {span}"
             if column < spaces.observation.size or self.is_of_a_pixel(event, spaces):
                 name = columns[column] if column < spaces.observation.size else "a pixel"
-                names.append(f"{name} jumps{('', ' up', ' down')[way]}{span and f' from {span}'}")
+                names.append(f"{name} jumps{('', ' up', ' down')[way]}{span and f' when {span}'}")
             else:
                 names.append(f"{span or 'several'} values jump at once")
         return names

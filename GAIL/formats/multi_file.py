@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from GAIL.formats.fields import Fields, Values
@@ -13,6 +14,7 @@ _ALSO = ("episode_id", "episode_ids", "episode_index")
 """`episode` alone is more often a part of every file's name."""
 
 
+@lru_cache(2**16)
 def role_in_name(name: str) -> tuple[str, tuple[str, ...]] | None:
     """Return what a file's name says that it holds, and the rest of the name."""
     stem = Path(name.removesuffix(".gz")).stem
@@ -43,7 +45,7 @@ def group_of(file: Candidate) -> list[Candidate]:
     )
     if group[0][0] != "state":  # Then `run_1_done.csv` is a whole recording, named for its outcome.
         return [file]
-    return [file.at(path) for _, path in group]
+    return [file if path == file.path else file.at(path) for _, path in group]
 
 
 def merged(parts: Sequence[Fields], labels: Sequence[str]) -> Fields:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from GAIL.errors import InputError, did_you_mean
@@ -84,6 +85,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])|\d+", name.replace("+", "_plus_"))
 
 
+@lru_cache(4096)
 def role_of(name: str) -> tuple[str, str] | None:
     """Return what a name says that it holds, and the rest of it: `State[2]` gives state and 2."""
     words = words_of(name)

@@ -1,9 +1,11 @@
 """The Agent: it learns, predicts and saves."""
 
 import dataclasses
+import importlib
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -308,14 +310,28 @@ class Agent:
                     job.config, *where, self._interrupts, self.history.steps, state
                 )
                 self._cleanup.callback(self._rounds.close)
-            from GAIL.agents.device import on_device  # Meanwhile, the workers make their envs.
+            evaluator = self._learning.evaluator if self._learning else self._new_evaluator()
+            from GAIL.agents.device import on_device
 
             with on_device(job.config.device, job.encoding.convolves(job.spaces)) as sentence:
                 monitor.say(sentence)
-                self._learning = self._learning or self._started(monitor)
+                self._learning = self._learning or self._started(evaluator, monitor)
                 yield self._learning
 
-    def _started(self, monitor: Monitor) -> "Learning":
+    def _new_evaluator(self) -> Evaluator:
+        """While workers make their envs and play at random, this process loads TensorFlow."""
+        job = self.job
+        play = partial(_play, self._rounds, weakref.proxy(self)) if self._rounds else None
+        with ThreadPoolExecutor(1) as background:
+            if job.placement and job.placement.workers:
+                background.submit(importlib.import_module, "GAIL.agents.backend")
+            evaluator = Evaluator(
+                job.config, job.spaces, job.demos, play, job.expert_return, self._judges
+            )
+        self._judges = evaluator.judges
+        return evaluator
+
+    def _started(self, evaluator: Evaluator, monitor: Monitor) -> "Learning":
         from GAIL.training.learning import Learning
         from GAIL.training.starting import starting_point
 
@@ -324,11 +340,6 @@ class Agent:
             monitor.show_stage(stage)
 
         job = self.job
-        play = partial(_play, self._rounds, weakref.proxy(self)) if self._rounds else None
-        evaluator = Evaluator(
-            job.config, job.spaces, job.demos, play, job.expert_return, self._judges
-        )
-        self._judges = evaluator.judges
         if checkpoint := self._pending:
             self._pending = None
             return Learning.restored(job, checkpoint, evaluator)

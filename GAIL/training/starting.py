@@ -82,10 +82,11 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
 
 
 def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
-    """A flow is dear. A plain clone that brings about some events is soon taught the rest."""
+    """A flow is dear. A plain clone that brings about frequent events at all is soon taught the rest."""
     if not (judge := evaluator.likeness):
         return False
-    needed = recipe.FOOTHOLD if judge[0].counts_events else recipe.AS_GOOD + judge.doubt
+    are_frequent = judge[0].events_an_episode >= recipe.FREQUENT
+    needed = recipe.FOOTHOLD if are_frequent else recipe.AS_GOOD + judge.doubt
     return judge.of(plain.episodes).mean >= needed
 
 

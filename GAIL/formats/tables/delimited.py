@@ -140,6 +140,8 @@ def _are_rows(source: str, columns: list[Text], titles: list[str]) -> Array:
     first = columns[0]
     odd = np.flatnonzero(pc.invert(pc.match_substring_regex(first, r"^[-\d\[]")))
     keep = np.ones(len(first), bool)
+    if not len(odd) and (len(titles) == 1 or is_value(first[-1].as_py().strip())):
+        return keep
     rest = [trimmed(column.take(odd)) for column in columns]
     filled = np.array([pc.not_equal(column, "") for column in rest])
     again = np.logical_and.reduce(

@@ -86,6 +86,7 @@ def sample(text: str, separator: str | None, decimal_comma: bool = False) -> tup
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?[,;\t]*\n', lines[0], re.IGNORECASE)):
         lines[0] = "\n"
         marks = [stated[1]]
+    marks = marks[:1] + [x for x in marks[1:] if any(x in line for line in lines) or x == " "]
     best = max(marks, key=lambda mark: _plausibility(split(lines, mark)))
     return best, split(lines, best)
 
