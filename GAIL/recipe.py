@@ -42,8 +42,8 @@ PLANNER_UPDATES = (4_000, 30_000)
 FLOW_INERTIA = 0.25
 FOOTHOLD = 0.08
 FREQUENT = 3
-"""From that inertia on a flow is cloned too, unless the plain clone has that likeness and the player
-has this many events in an episode."""
+"""From that inertia on a flow is cloned too, unless the plain clone has that likeness and the
+player has this many events in an episode."""
 SMALL_NETWORK = 60_000
 CONVOLUTION_COST = 6
 """Budgets shrink for a network with more weights than the first, and by the second for pixels."""
