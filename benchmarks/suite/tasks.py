@@ -11,7 +11,7 @@ from benchmarks.common import WORK, remembered
 
 FIRST_SEED = 1_000_000
 """Of the scored episodes. No run trains on it, or chooses by it."""
-SEEDS = (26, 27, 28)
+SEEDS = (31, 32, 33)
 """The published training seeds. Tune on others."""
 EPISODES = 50
 ATARI_EPISODES = 10
