@@ -27,11 +27,10 @@ def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def publish(name: str, text: str, write: bool = True, page_name: str = "benchmarks.md") -> None:
+def publish(name: str, text: str, page_name: str = "benchmarks.md") -> None:
     """Print a table, and put it between its markers in the docs."""
     print(text, end="\n\n")
-    if write:
-        page = DOCS / page_name
-        block = f"<!-- {name} -->\n{text}\n<!-- end -->"
-        pattern = f"<!-- {name} -->.*?<!-- end -->"
-        replace_file(page, re.sub(pattern, lambda _: block, page.read_text(), flags=re.DOTALL))
+    page = DOCS / page_name
+    block = f"<!-- {name} -->\n{text}\n<!-- end -->"
+    pattern = f"<!-- {name} -->.*?<!-- end -->"
+    replace_file(page, re.sub(pattern, lambda _: block, page.read_text(), flags=re.DOTALL))

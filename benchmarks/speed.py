@@ -16,13 +16,14 @@ import psutil
 import tyro
 
 from benchmarks.common import GAIL, publish, table
+from benchmarks.suite.runs import LAST_RELEASE, copy_code
 from benchmarks.suite.tasks import Task, load_tasks
 from GAIL.envs.finding import find_env
 from GAIL.processes import usable_cores
 from GAIL.runs.metrics import read_metrics
 
-STEPS = {"Hopper-v5": 150_000, "Breakout": 60_000}
-MEMORY_TASK = "HalfCheetah-v5"
+STEPS = {"Hopper-v5": 300_000}
+MEMORY_TASK = "Hopper-v5"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Flags:
     data: tyro.conf.Positional[Path]
     """The folder that holds the suite's data."""
     repeats: int = 3
-    memory_steps: tuple[int, ...] = (300_000, 3_000_000)
+    memory_steps: tuple[int, ...] = (200_000, 1_000_000)
 
 
 def main(flags: Flags) -> None:
@@ -46,9 +47,29 @@ def main(flags: Flags) -> None:
         share = np.median([a / b for a, b in pairs])
         rows.append([name, f"{ours:,.0f}", f"{most:,.0f}", f"**{share:.0%}**"])
     publish("speed", table(["task", "steps a second", "the limit", "share"], rows))
+    publish("start", first_run(flags.repeats))
     peaks = [(steps, peak_memory(tasks[MEMORY_TASK], steps)) for steps in flags.memory_steps]
     rows = [[f"{steps:,}", f"{peak / 2**20:,.0f} MB"] for steps, peak in peaks]
     publish("memory", table(["steps", "peak memory"], rows))
+
+
+def first_run(repeats: int) -> str:
+    """Time `gail train` with no flags, in turn with the release before."""
+
+    def seconds(code: Path) -> float:
+        environment = os.environ | {"PYTHONPATH": str(code), "PYTHONDONTWRITEBYTECODE": ""}
+        with tempfile.TemporaryDirectory() as folder:
+            started = time.perf_counter()
+            subprocess.run(
+                [*GAIL, "train"], cwd=folder, env=environment, capture_output=True, check=True
+            )
+            return time.perf_counter() - started
+
+    codes = copy_code(), copy_code(LAST_RELEASE)
+    times = [[seconds(code) for code in codes] for _ in range(repeats + 1)]
+    ours, theirs = np.median(times[1:], axis=0)  # The first compiles the modules.
+    row = [f"{ours:.1f} s", f"{theirs:.1f} s", f"**{ours / theirs:.2f}**"]
+    return table(["`gail train`, with no flags", "0.3's", "ratio"], [row])
 
 
 @contextmanager
@@ -62,15 +83,11 @@ def training(task: Task, *flags: str) -> Iterator[tuple[psutil.Popen, Path]]:
 
 
 def rate(task: Task, steps: int) -> float:
-    """Return the steps a second of a default run, from its first round to about this step."""
-    with training(task) as (process, metrics):
-        rows = []
-        while not (rows and rows[-1]["steps"] >= steps):
-            if process.poll() is not None:
-                raise SystemExit(f"The run on {task.env} ended before step {steps:,}.")
-            time.sleep(1)
-            rows = read_metrics(metrics)
-        process.terminate()
+    """Return the steps a second from a run's first round to its end, evaluations included."""
+    with training(task, "--steps", str(steps)) as (process, metrics):
+        if process.wait():
+            raise SystemExit(f"The run on {task.env} failed.")
+        rows = read_metrics(metrics)
     first, *_, last = rows
     return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
 

@@ -1,6 +1,5 @@
 """The suite's tasks under other settings: python -m benchmarks.studies DATA STUDY."""
 
-import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -11,9 +10,8 @@ import tyro
 from benchmarks.common import publish, table
 from benchmarks.suite import tables
 from benchmarks.suite.__main__ import chosen
-from benchmarks.suite.runs import Result, Results, Variant, copy_code, run_all
-from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
-from GAIL.evaluation.significance import Estimate
+from benchmarks.suite.runs import LAST_RELEASE, Results, Variant, copy_code, run_all
+from benchmarks.suite.tasks import SEEDS, WORKING, Task, suite_tasks
 
 DAC_STEPS = {
     "CartPole-v1": 10_000,
@@ -27,14 +25,15 @@ ABLATIONS = {
     "nothing": ("", ()),
     "learning from play (`--algo bc`)": ("", ("--algo", "bc")),
     "all cloning (`--bc-weight 0`)": ("", ("--bc-weight", "0")),
-    "inertia": ("MOST_INERTIA = 0", ()),
-    "the RBFs": ("RBF_BUDGET = 0", ()),
-    "the value of endings": ("MARGIN_LIMIT = 0", ()),
+    "events": ("MOST_EVENTS = 0", ()),
+    "the reward for endings": ("ENDING_WEIGHT = 0", ()),
+    "the discriminator": ("DISCRIMINATOR_WEIGHT = 0", ()),
+    "the period (`--period 1`)": ("", ("--period", "1")),
+    "inertia, and with it the period": ("MOST_INERTIA = 1e-9; LONGEST_PERIOD = 1", ()),
 }
 """For each part that is left out: a line to add to the recipe, and flags."""
-LEVEL = 0.95
-"""The score that counts as the demonstrator's level."""
-PLAIN_STEPS = 1_000_000
+ABLATED = ("platformer", "dodger", "heist-thief", "perch", "HalfCheetah-v5")
+SURPASSED = ("platformer", "dodger", "perch", "HalfCheetah-fast")
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,10 @@ class Flags:
 
     data: tyro.conf.Positional[Path]
     """The folder that holds the suite's data."""
-    study: tyro.conf.Positional[Literal["longer", "ablations", "dac", "surpass", "plain", "others"]]
+    study: tyro.conf.Positional[Literal["ablations", "dac", "surpass", "others", "cost"]]
     tasks: tuple[str, ...] = ()
     """Only these tasks, or families of them."""
-    seeds: tuple[int, ...] = SEEDS
+    seeds: tuple[int, ...] = SEEDS[:1]
     code: str | None = None
     """A git revision to run, instead of the working tree."""
 
@@ -60,25 +59,14 @@ class Flags:
         return chosen(suite_tasks(self.data), self.tasks or usual)
 
 
-def longer(flags: Flags) -> None:
-    """Resume each run, to three times the steps at which it stopped by itself."""
-    stopped = flags.run(FAMILIES)
-    steps = {
-        (name, seed): 3 * run["summary"]["steps"]
-        for name, runs in stopped.items()
-        for seed, run in runs.items()
-    }
-    results = flags.run(FAMILIES, "--resume", steps=steps)
-    publish("longer", tables.comparison(results, stopped, "3x the steps", "the default"))
-
-
 def ablations(flags: Flags) -> None:
     rows = []
     for part, (recipe, own) in ABLATIONS.items():
-        results = flags.run(QUICK, *own, recipe=recipe)
+        results = flags.run(ABLATED, *own, recipe=recipe)
         scores = np.array([_each(runs) for runs in results.values()]).clip(0, 1).mean(axis=1)
-        rows.append([part, f"**{scores.mean():.2f}**", *(f"{x:.2f}" for x in scores)])
-    header = ["left out", "mean", *flags.chosen(QUICK)]
+        row = [part, f"**{scores.mean():.2f}**", *(f"{x:.2f}" for x in scores)]
+        rows.append([*row, f"{_seconds(results):.0f}"])
+    header = ["left out", "mean", *flags.chosen(ABLATED), "CPU seconds"]
     publish("ablations", table(header, rows), page_name="algorithm.md")
 
 
@@ -89,58 +77,40 @@ def dac(flags: Flags) -> None:
 
 
 def surpass(flags: Flags) -> None:
-    imitated = flags.run(FAMILIES)
-    results = flags.run(FAMILIES, "--surpass")
-    rows, worse, always = [], [], []
-    for name, runs in results.items():
-        scores = _each(runs)
-        gains = np.subtract(scores, _each(imitated[name]))
-        if Estimate.of(gains).interval[1] < 0:
-            worse.append(name)
-        if gains.max() < 0:  # Few seeds make a wide interval, which can hide a real loss.
-            always.append(name)
-        row = [name, f"{np.mean(_each(imitated[name])):.2f}", f"**{np.mean(scores):.2f}**"]
-        row.append(", ".join(f"{x:.2f}" for x in scores))
-        row.append(f"{np.mean([run['returns'] for run in runs.values()]):,.2f}")
+    imitated = flags.run(SURPASSED)
+    rows = []
+    for name, runs in flags.run(SURPASSED, "--surpass").items():
         steps = np.mean([run["summary"]["steps"] for run in runs.values()])
-        rows.append([*row, f"{round(steps, -3):,.0f}"])
-    header = ["task", "imitation", "`--surpass`", "each seed", "return", "steps"]
-    tasks = flags.chosen(FAMILIES)
-    games = [_each(runs) for name, runs in results.items() if tasks[name].family == "games"]
-    mean = f"The `games` family averages **{np.mean(games):.2f}**. " if games else ""
-    lost = f"Below imitation on every seed: {', '.join(always) or 'none'}.\n"
-    lost += f"Significantly below it (paired t-test, p < 0.05): {', '.join(worse) or 'none'}."
-    publish("surpass", f"{mean}{lost}\n\n{table(header, rows)}")
+        scores = f"{np.mean(_each(imitated[name])):.2f}", f"**{np.mean(_each(runs)):.2f}**"
+        rows.append([name, *scores, f"{round(steps, -3):,.0f}"])
+    publish("surpass", table(["task", "imitation", "`--surpass`", "its steps"], rows))
 
 
-def plain(flags: Flags) -> None:
-    """Count the steps to the demonstrator's level, with `--surpass` and with no demonstrations."""
-    tasks = flags.chosen(("platformer", "Overcooked"))
-    alone = {name: replace(task, pack=None) for name, task in tasks.items()}
-    code, often = copy_code(flags.code), ("--eval-every", "20000", "--eval-episodes", "32")
-    ppo = ("--gail-weight", "0", "--env-weight", "1", "--steps", str(PLAIN_STEPS))
-    both = (
-        _whole(run_all(Variant(code, (*often, "--surpass")), tasks, flags.seeds)),
-        _whole(run_all(Variant(code, (*often, *ppo)), alone, flags.seeds)),
-    )
+def cost(flags: Flags) -> None:
+    """Compare the working set's scores and CPU time with those of the release before."""
+    ours, theirs = flags.run(WORKING), replace(flags, code=LAST_RELEASE).run(WORKING)
     rows = [
-        [name, *(", ".join(_steps_to_level(task, run) for run in x[name].values()) for x in both)]
-        for name, task in tasks.items()
+        [
+            name,
+            *(f"{np.mean(_each(x[name])):.2f}" for x in (ours, theirs)),
+            *(f"{_seconds({name: x[name]}):.0f}" for x in (ours, theirs)),
+        ]
+        for name in ours
     ]
-    publish("plain", table(["steps, for each seed", "`--surpass`", "plain PPO"], rows))
+    means = (np.mean([np.clip(_each(runs), 0, 1) for runs in x.values()]) for x in (ours, theirs))
+    totals = (f"**{_seconds(x):.0f}**" for x in (ours, theirs))
+    rows.append(["all, with scores clipped", *(f"**{x:.2f}**" for x in means), *totals])
+    publish("cost", table(["task", "score", "0.3's", "CPU seconds", "0.3's"], rows))
 
 
 def others(flags: Flags) -> None:
     """Run the tasks that are no part of the suite's figure."""
-    results = replace(flags, seeds=flags.seeds[:1]).run(("beside",)) | flags.run(("units",))
+    results = flags.run(("units", "beside"))
     publish("others", tables.scores_table(flags.chosen(("units", "beside")), results))
 
 
-def _steps_to_level(task: Task, run: Result) -> str:
-    """One evaluation may pass by luck, so the next must pass too."""
-    pairs = itertools.pairwise(run["evaluations"])
-    there = (steps for (steps, mean), (_, then) in pairs if task.score(min(mean, then)) >= LEVEL)
-    return next((f"{steps / 1000:.0f}k" for steps in there), "never")
+def _seconds(results: Results) -> float:
+    return sum(np.mean([run["cpu_seconds"] for run in x.values()]) for x in results.values())
 
 
 def _whole(results: Results) -> Results:
@@ -155,5 +125,5 @@ def _each(runs: dict) -> list[float]:
 
 if __name__ == "__main__":
     given = tyro.cli(Flags)
-    studies = {x.__name__: x for x in (longer, ablations, dac, surpass, plain, others)}
+    studies = {x.__name__: x for x in (ablations, dac, surpass, others, cost)}
     studies[given.study](given)

@@ -1,7 +1,5 @@
 """The benchmarks reach into the package, and run too seldom to notice when it changes."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -11,7 +9,9 @@ from benchmarks.scaling import step_costs
 from benchmarks.suite import runs, tables
 from benchmarks.suite.figures import difference, figure
 from benchmarks.suite.tasks import FAMILIES, Task, load_tasks
-from GAIL import Config, load_demos
+from benchmarks.telling_apart import auc
+from GAIL import Config, load_demos, record
+from tests.toys import Gems
 
 PACK = ROOT / "expert_data/CartPole-v1"
 TASK = Task("scarce", "CartPole-v1", PACK, 500, 22, demo_episodes=1, subsample=10)
@@ -46,17 +46,22 @@ def test_a_difference_is_more_than_chance_about_one_time_in_twenty_where_there_i
     assert all(difference(a + 0.2, b).beyond_chance for a, b in pairs[:5])
 
 
-def test_the_suite_scores_a_run_resumes_it_and_does_not_repeat_it(tmp_path, monkeypatch):
+def test_the_suite_scores_a_run_and_does_not_repeat_it(tmp_path, monkeypatch):
     monkeypatch.setattr(runs, "WORK", tmp_path)
     variant = runs.Variant(runs.copy_code(), ("--algo", "bc", "--steps", "64"))
     results = runs.run_all(variant, {"pole": TASK}, [0])
     assert results["pole"][0]["score"] == TASK.score(np.mean(results["pole"][0]["returns"]))
     assert "of 1 runs, this score and the run's own agree" in tables.verdicts(results)
 
-    shutil.copytree(variant.folder("pole", 0), runs.Variant(variant.code).folder("pole", 0))
-    longer = runs.Variant(variant.code, ("--resume",), {("pole", 0): 192})
-    summary = runs.run_all(longer, {"pole": TASK}, [0])["pole"][0]["summary"]
-    assert (summary["algo"], summary["steps"]) == ("bc", 192)
-
     monkeypatch.setattr(runs, "train_and_score", None)
     assert runs.run_all(variant, {"pole": TASK}, [0]) == results
+
+
+def test_the_classifier_tells_only_other_hands_from_the_players():
+    def holding(steps, seed):
+        rng = np.random.default_rng(seed)
+        keys = iter(np.repeat(rng.integers(3, size=9000), rng.integers(1, 2 * steps, 9000)))
+        return record(Gems, lambda _: next(keys), episodes=24)
+
+    assert auc(holding(4, 0), holding(4, 1), 20) == pytest.approx(0.5, abs=0.1)
+    assert auc(holding(4, 0), holding(1, 1), 20) > 0.95

@@ -82,7 +82,7 @@ def starting_point(job: Job, evaluator: Evaluator, clock: Clock, show: ShowStage
 
 
 def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
-    """A flow is dear. Where events are frequent, a plain clone that gets some soon gets the rest."""
+    """A flow is dear. Where events are frequent, a plain clone that gets some learns the rest."""
     if not (judge := evaluator.likeness):
         return False
     are_frequent = judge[0].events_an_episode >= recipe.FREQUENT

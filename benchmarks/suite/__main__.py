@@ -12,7 +12,7 @@ import tyro
 
 from benchmarks.common import publish
 from benchmarks.suite import tables
-from benchmarks.suite.runs import Variant, copy_code, run_all
+from benchmarks.suite.runs import Results, Variant, copy_code, run_all
 from benchmarks.suite.tasks import FAMILIES, QUICK, SEEDS, Task, suite_tasks
 
 
@@ -38,10 +38,13 @@ class Flags:
     jobs: int | None = None
     """Runs at a time. By default, one on each core."""
     publish: bool = False
-    """Write the results into the docs."""
+    """Run the games on all seeds and the rest on the first, and write that into the docs."""
 
 
 def main(flags: Flags) -> None:
+    if flags.publish:
+        write_docs(flags)
+        return
     tasks = chosen(suite_tasks(flags.data), flags.tasks or (QUICK if flags.quick else FAMILIES))
     seeds = flags.seeds[:1] if flags.quick else flags.seeds
     variant = Variant(copy_code(flags.code), tuple(shlex.split(flags.flags)))
@@ -50,11 +53,28 @@ def main(flags: Flags) -> None:
         variant.flags if flags.against_flags is None else tuple(shlex.split(flags.against_flags)),
     )
     results = run_all(variant, tasks, seeds, flags.jobs)
-    parts = [tables.headline(results), tables.scores_table(tasks, results)]
-    parts.append(tables.verdicts(results))
-    publish("suite", "\n\n".join(filter(None, parts)), write=flags.publish)
+    print(_described(tasks, results))
     if baseline != variant:
         print(tables.comparison(results, run_all(baseline, tasks, seeds, flags.jobs)))
+
+
+def write_docs(flags: Flags) -> None:
+    tasks = chosen(suite_tasks(flags.data), FAMILIES)
+    games = chosen(tasks, ("games",))
+    rest = {name: task for name, task in tasks.items() if name not in games}
+    variant = Variant(copy_code(flags.code))
+    of_games = run_all(variant, games, flags.seeds, flags.jobs)
+    of_rest = run_all(variant, rest, flags.seeds[:1], flags.jobs)
+    publish("games", _described(games, of_games))
+    publish("suite", _described(rest, of_rest))
+    parts = {"small games, from a script with a person's habits": of_games}
+    parts["recordings by people, scarce data and pixels"] = of_rest
+    publish("scores", tables.overview(parts), page_name="../README.md")
+
+
+def _described(tasks: dict[str, Task], results: Results) -> str:
+    parts = tables.headline(results), tables.scores_table(tasks, results), tables.verdicts(results)
+    return "\n\n".join(filter(None, parts))
 
 
 def chosen(tasks: dict[str, Task], names: tuple[str, ...]) -> dict[str, Task]:

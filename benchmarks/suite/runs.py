@@ -17,8 +17,10 @@ import numpy as np
 
 from benchmarks.common import ROOT, WORK, remembered
 from benchmarks.suite.tasks import FIRST_SEED, Task
-from GAIL.runs.metrics import read_metrics, series
 from GAIL.training.seeds import on_cores
+
+LAST_RELEASE = "4b552fc"
+"""The commit of version 0.3."""
 
 Result = dict[str, Any]
 Results = dict[str, dict[int, Result]]
@@ -102,8 +104,6 @@ def train_and_score(variant: Variant, name: str, task: Task, seed: int, core: in
     shutil.rmtree(folder, ignore_errors=True)  # An interrupted run could not be timed.
     folder.mkdir(parents=True)
     run = folder / "run"
-    if "--resume" in variant.flags:  # Go on from a copy of the run that had no flags.
-        shutil.copytree(Variant(variant.code).folder(name, seed) / "run", run)
     path = os.pathsep.join(str(entry) for entry in (variant.code, task.imports) if entry)
     environment = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
     python = ["taskset", "--cpu-list", str(core), sys.executable]
@@ -123,16 +123,12 @@ def train_and_score(variant: Variant, name: str, task: Task, seed: int, core: in
         printed = subprocess.check_output(play, cwd=folder, env=environment, stderr=log)
     returns, best_rewards, to_horizon = np.array(json.loads(printed.splitlines()[-1])).T
     measured = best_rewards if task.measure == "best_reward" else returns
-    rows = read_metrics(run / "metrics.csv")
-    evaluations = series(rows, "eval_return")
     return {
         "score": float(task.score(measured.mean())),
         "returns": returns.tolist(),
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "returns_to_horizon": to_horizon.tolist(),
         "summary": summary,
-        "evaluations": np.column_stack(evaluations).tolist(),
-        "likeness": [[row["eval_return"], row["likeness"]] for row in rows if "likeness" in row],
     }
 
 

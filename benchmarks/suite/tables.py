@@ -8,6 +8,7 @@ from benchmarks.suite.runs import Result, Results
 from benchmarks.suite.tasks import Task
 from GAIL.arrays import Array
 
+WEAK = 0.85
 POOR = 0.7
 """A run that scores less must get the verdict `below`."""
 
@@ -39,12 +40,24 @@ def headline(results: Results) -> str:
     seconds = [np.mean(values) for values in by_task if values] or [0]
     seeds = [str(seed) for seed in next(iter(results.values()))]
     return (
-        f"The suite score is **{figure(scores):.3f}**, over {len(results)} tasks and "
+        f"The score is **{figure(scores):.3f}**, over {len(results)} tasks and "
         f"{'seed' if len(seeds) == 1 else 'seeds'} {', '.join(seeds)}. "
         f"The worst task is {worst}, at {means[worst]:.2f}.\n"
         f"Running every task once takes {sum(seconds) / 60:.0f} CPU minutes, "
         f"and the median task {np.median(seconds):.0f} seconds."
     )
+
+
+def overview(parts: dict[str, Results]) -> str:
+    rows = []
+    for title, results in parts.items():
+        scores = _scores(results)
+        means = dict(zip(results, scores.mean(axis=1), strict=True))
+        weak = [f"{name} {x:.2f}" for name, x in means.items() if x < WEAK]
+        seconds = np.median([run["cpu_seconds"] for run in _finished(results)])
+        figures = f"**{figure(scores).mean:.2f}**", f"{seconds:.0f} s", ", ".join(weak) or "none"
+        rows.append([f"{len(results)} tasks: {title}", *figures])
+    return table(["", "score", "median time on one core", f"under {WEAK}"], rows)
 
 
 def verdicts(results: Results) -> str:
@@ -74,7 +87,7 @@ def comparison(results: Results, baseline: Results, *names: str) -> str:
     )
     return (
         f"{table(['task', *(names or ('score', 'baseline')), 'gain'], rows)}\n\n"
-        f"The baseline's suite score is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
+        f"The baseline's score is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
         f"which is {chance}, at {ours_cpu / max(theirs_cpu, 1):.2f} times its CPU time."
     )
 

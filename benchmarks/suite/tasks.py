@@ -12,7 +12,7 @@ from benchmarks.common import WORK, remembered
 FIRST_SEED = 1_000_000
 """Of the scored episodes. No run trains on it, or chooses by it."""
 SEEDS = (31, 32, 33)
-"""The published training seeds. Tune on others."""
+"""The published training seeds: all for the games, and the first for the rest. Tune on others."""
 EPISODES = 50
 ATARI_EPISODES = 10
 FEW = {"PushT": 50, "Motion2D": 20, "Door": 3}
@@ -20,6 +20,9 @@ FEW = {"PushT": 50, "Motion2D": 20, "Door": 3}
 FAMILIES = ("games", "people", "few episodes", "scarce", "pixels")
 """Those that make the suite's figure. Other tasks run only when they are named."""
 QUICK = ("platformer", "dodger", "CartPole", "MountainCar", "Acrobot-v1", "HalfCheetah-v5")
+WORKING = ("games", "CartPole", "MountainCar", "Door", "PushT-50", "LunarLander-v3")
+WORKING += ("HalfCheetah-v5", "Hopper-v5", "AimPixels")
+"""The working set, on which ideas are tried."""
 
 
 @dataclass(frozen=True)
