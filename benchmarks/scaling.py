@@ -130,7 +130,7 @@ def step_costs(config: Config) -> list[str]:
     for start in range(0, 6 * steps, steps):
         play = worker.collect(learner.policy(), steps, start)
         began = time.monotonic()
-        learner.update(play.rows, range(start, start + steps), 0.0)
+        learner.update(play.rows, range(start, start + steps), 0.0, 0.0)
         times.append((play.seconds / steps, (time.monotonic() - began) / steps))
     acting, learning = map(statistics.median, zip(*times[1:], strict=True))
     size = len(pickle.dumps(play)) / steps

@@ -268,7 +268,8 @@ def setup_of(start, demos=None, **settings):
     from GAIL.agents.setup import set_up
 
     encoding = {k: x for k, x in start.encoding._asdict().items() if hasattr(Config, k)}
-    config = Config(**encoding | {"head": start.head.name} | settings)
+    encoding |= {"head": start.head.name, "styles": bool(start.encoding.styles)}
+    config = Config(**encoding | settings)
     fitted = demos and Demonstrations.of(fit(demos, start.spaces, None, "", ""))
     return set_up(config, start, fitted)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from GAIL.cli.flags import EnvFlags, parse
+from GAIL.cli.flags import EnvFlags, StyleFlags, parse
 from GAIL.cli.next_steps import training_command
 from GAIL.data.memory import GAILMem
 from GAIL.demonstrations.watch import watch
@@ -14,7 +14,7 @@ from GAIL.terminal import say
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Own:
+class _Own(StyleFlags):
     run: Positional[str]
     """The run folder."""
     out: str | None = None

@@ -55,11 +55,14 @@ def read_pack(path: Path, archive: Archive | None = None) -> Episodes:
                 f"{path} is not a pack: it has no {name!r}, only {sorted(arrays)}. "
                 f"A pack has the arrays {', '.join(FIVE)}."
             )
-    rows = standard_columns({k: v for k, v in arrays.items() if _is_stored(k)}, path)
+    foreign = () if "record" in arrays else ("style",)  # Another program's means something else.
+    stored = {k: v for k, v in arrays.items() if _is_stored(k) and k not in foreign}
+    rows = standard_columns(stored, path)
     if rows.get("taken_actions", rows["actions"]).shape != rows["actions"].shape:
         raise InputError(f"{path}: 'taken_actions' and 'actions' differ in shape. Save them alike.")
-    if "corrections" in rows and rows["corrections"].shape[1:] != (1,):
-        raise InputError(f"{path}: 'corrections' must be one 0 or 1 for each step. Save it so.")
+    for name in rows.keys() & {"corrections", "style"}:
+        if rows[name].shape[1:] != (1,):
+            raise InputError(f"{path}: {name!r} must be one number for each step. Save it so.")
     if "actorProbs" not in rows:  # Programs that saved None made it a pickled array.
         rows["actorProbs"] = np.ones(rows["actions"].shape[:2], np.float32)
     if "record" not in arrays:
@@ -118,7 +121,8 @@ def natural_order(path: Path) -> list[int | str]:
 
 
 def _is_stored(name: str) -> bool:
-    return name in (*FIVE, "action_masks", "corrections", "taken_actions") or is_observation(name)
+    optional = "action_masks", "corrections", "taken_actions", "style"
+    return name in (*FIVE, *optional) or is_observation(name)
 
 
 def _file_name(ending: str) -> str:

@@ -38,6 +38,8 @@ def watch(
     step_on_input: bool = False,
     countdown: float = 2.0,
     on_correction: OnCorrection | None = None,
+    style: str | None = None,
+    skill: float = 1.0,
     **adapters: Names,
 ) -> GAILMem:
     """Let the run's policy play in a window, until that is closed. Return what the person played.
@@ -49,21 +51,21 @@ def watch(
     from GAIL.window.teleoperation import Pace, check_speed
     from GAIL.window.watcher import Watcher
 
-    policy = load_policy(run)
+    policy, company = (load_policy(run, style=style, skill=skill) for _ in range(2))
     seed = launch_seed(out, FIRST_SEED, apart=1000) if seed is None else seed
     check_episodes(1 if episodes is None else episodes, seed, max_steps)
     check_speed(speed)
     source = env_of_run(run, env, env_kwargs, adapters)
     check_display("Film it instead, with: gail evaluate RUN --video FILE.mp4")
     try:
-        reward = load_reward(run)
+        reward = load_reward(run, style)
     except InputError:
         log.warning("%s has no discriminator, so no reward is shown.", run)
         reward = None
     folder = folder_of(run)
     recorded_in = [Path(path) for path in folder.read_config().demos] if folder else []
     with ExitStack() as stack:
-        how: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "company": load_policy(run)}
+        how: dict[str, Any] = {"seed": seed, "max_steps": max_steps, "company": company}
         game = source.open(repeatable=True, watched=True, **how)
         stack.callback(game.close)
         check_policy_fits(policy.spaces, game.spaces, run, source)

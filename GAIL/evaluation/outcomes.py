@@ -176,10 +176,11 @@ class Outcomes:
         player, random = (
             Counts(np.array(x[0]), *x[1:]) for x in (stored["player"], stored["random"])
         )
+        ending = stored["ending"]
         return cls(
             None if stored["thresholds"] is None else np.array(stored["thresholds"], np.float32),
             [Event(*event) for event in stored["events"]],
-            stored["ending"] and Ending(*map(np.array, stored["ending"])),
+            ending and Ending(np.array(ending[0], np.float32), np.array(ending[1])),
             player,
             random,
             np.array(stored["sure_rates"]),

@@ -126,10 +126,12 @@ class Selection:
             needs_masks=bool(state.get("needs_masks", False)),
         )
 
-    @property
-    def level(self) -> float:
-        """How well the policy played when it was last judged, where the player is 1."""
-        return float(self._state.get("level", 0))
+    def level(self, progress: float) -> float:
+        """Return how well the policy last played, where the player is 1.
+
+        With no evaluations, it is taken to get there half-way through the run.
+        """
+        return float(self._state.get("level", 0)) if self._evaluator.is_active else 2 * progress
 
     @property
     def policy_steps(self) -> int | None:

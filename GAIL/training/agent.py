@@ -220,8 +220,9 @@ class Agent:
             policy = algorithm.policy()
             rollout = rounds.collect(policy, steps, schedule.round_at(steps.stop))
             schedule.keep_time(steps)
-            standing = schedule.progress(steps.start), self._learning.selection.level
-            update = partial(algorithm.update, rollout.rows, steps, *standing)
+            progress = schedule.progress(steps.start)
+            level = self._learning.selection.level(progress)
+            update = partial(algorithm.update, rollout.rows, steps, progress, level)
             metrics = rounds.beside(update, policy, steps, schedule.round_at(steps.stop))
             self._evaluate_log_and_save(steps, rollout, metrics, schedule, monitor)
         return why

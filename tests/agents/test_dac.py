@@ -51,9 +51,9 @@ def test_old_rows_are_labelled_by_the_current_discriminator():
     store.add(collector.collect(steps=50))
     update = next(store.updates(range(50), 0, lambda: start))
     batch = store.draw(update)
-    assert reward.label(batch, update).rows.any()
+    assert reward.label(batch, update)[0].rows.any()
     reward.parts["discriminator"].save()["weights/w2"][:] = 0
-    assert not reward.label(batch, update).rows.any()
+    assert not reward.label(batch, update)[0].rows.any()
 
 
 def test_the_discriminator_sees_the_current_memory_on_both_sides():

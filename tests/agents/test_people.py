@@ -154,7 +154,7 @@ def test_a_flow_head_learns_hybrid_actions_from_pixels_with_memory():
 
 
 @pytest.mark.parametrize(("algo", "workers"), [("ppo", 2), ("dac", 0)])
-def test_rewards_correct_a_cloned_plan_while_ppo_teaches_the_planner(algo, workers):
+def test_rewards_correct_a_cloned_plan_and_leave_the_planner_as_it_is(algo, workers):
     demos = record(Obstacle, EitherSide(), episodes=20)
     settings = {"env": Obstacle, "algo": algo, "quiet": True, "eval_every": 0, "workers": workers}
     settings |= {
@@ -180,6 +180,6 @@ def test_rewards_correct_a_cloned_plan_while_ppo_teaches_the_planner(algo, worke
     before, after = policies[0].weights, load_policy(whole).data.weights
     changed = {name for name in after if not np.array_equal(before[name], after[name])}
     assert "w0" in changed
-    assert any(name.startswith("plan/") for name in changed) == (algo == "ppo")
+    assert not any(name.startswith("plan/") for name in changed)
     assert evaluate(whole, Obstacle).mean_return >= 0.8
     assert RunFolder(whole.path).read_config().head == "flow"

@@ -30,7 +30,7 @@ def test_only_memory_recalls_a_cue_from_the_start(algo):
 def test_stacked_frames_recall_what_they_reach():
     make = partial(Recall, length=3)
     demos = record(make, RecallExpert(), episodes=40)
-    run = train(env=make, demos=demos, frames=3, steps=8000, **QUIET)
+    run = train(env=make, demos=demos, frames=3, steps=12_000, **QUIET)
     assert evaluate(run, make, episodes=50).mean_return >= 0.9
     with pytest.raises(GailError, match="has --frames 3"):
         train(env=make, demos=demos, init_from=run, frames=2)

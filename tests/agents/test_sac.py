@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from GAIL.agents.updates import ReplayBatch, Rewards, Update
+from GAIL.agents.updates import Labels, ReplayBatch, Rewards, Update
 from GAIL.data.transitions import Outcomes, Seen, Transitions
 from GAIL.spaces import Spaces
 from tests.policy.test_policy import random_policy
@@ -31,7 +31,7 @@ def stepped(masks, sure=False):
     outcomes = Outcomes(seen, np.array([[1, 1], [1, 0]], "f4"), np.array([1, 0], "f4"), None)
     rows = Transitions(seen, np.zeros((2, 1), "f4"), outcomes=outcomes)
     batch = ReplayBatch(rows, None, None, None, np.ones(2, "f4"), 1, None)
-    rewards, rng = Rewards(np.array([1, 2, 3]), -4), np.random.default_rng(0)
+    rewards, rng = Labels([Rewards(np.array([1, 2, 3]), -4)], 1), np.random.default_rng(0)
     before = dict(sac.state)
     errors = sac._errors(before, start.scaling, sac._rows(batch, rewards, rng))
     sac.update(batch, rewards, Update(start, range(1), rng, rng, 0.0))

@@ -28,7 +28,7 @@ def test_with_no_arguments_train_learns_cartpole_and_says_what_is_next(gail):
         )
         for line in progress
     ), "log noise"
-    assert re.search(r"steps/s .* \(expert 500.0\)", progress[-1])
+    assert "Stopped after cloning" in done.stdout
     assert json.loads(gail("evaluate", "runs/CartPole-v1", "--json")[1])["mean_return"] >= 475
 
 

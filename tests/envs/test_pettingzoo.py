@@ -69,10 +69,11 @@ def test_a_turn_based_game_goes_from_record_to_evaluate(gail):
 def test_a_parallel_game_goes_from_record_to_evaluate(gail):
     env = ["--env", "mpe2.simple_v3:parallel_env"]
     three = ["--env", "mpe2.simple_spread_v4:parallel_env"]
-    expert = ["--expert", f"{GAMES}:spreader", "--episodes", 60, "--out", "demos"]
+    expert = ["--expert", f"{GAMES}:spreader", "--episodes", 180, "--out", "demos"]
     assert gail("record", *three, *expert)[0] == 0
     assert "does not fit" in gail("train", *env, "--demos", "demos")[2]
-    assert gail("train", *three, "--demos", "demos", "--steps", 4096, "--out", "run")[0] == 0
+    brief = ["--steps", 2048, "--clone-steps", 30_000, "--eval-every", 0]
+    assert gail("train", *three, "--demos", "demos", *brief, "--out", "run")[0] == 0
     ours, chance = (evaluate(who, three[1], episodes=60).mean_return for who in ("run", "random"))
     assert ours > chance + 2
 

@@ -114,7 +114,8 @@ def test_column_names_outlast_a_pack_and_a_run(shared):
     later = train(demos=second, init_from=run, **settings)
     np.testing.assert_array_equal(load_demos(later.path / "demos").states, expected[12:])
     convert(second, "second", env="CartPole-v1")
-    np.savez("sorted.npz", states=expected[12:], actions=load_demos(second).actions)
+    own = load_demos(second)
+    np.savez("sorted.npz", states=expected[12:], actions=own.actions, dones=own.dones)
     alike = [evaluate(run, episodes=3, demos=x).likeness for x in (second, "sorted.npz")]
     assert alike[0] == alike[1]
 

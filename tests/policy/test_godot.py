@@ -14,7 +14,6 @@ from GAIL import GailError, export, load_policy, record
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import write_policy
 from GAIL.spaces import Spaces
-from tests.policy.test_flow import flow_policy
 from tests.policy.test_policy import random_policy
 from tests.toys import Cue
 
@@ -107,7 +106,6 @@ def test_a_policy_that_samples_does_so_in_the_plugin():
     ("data", "words"),
     [
         (random_policy(Spaces.of(VECTOR, VECTOR), memory=2), "no --memory"),
-        (flow_policy(Spaces.of(VECTOR, VECTOR)), "--chunk 1"),
         (random_policy(Spaces.of(spaces.Box(0, 255, (4, 4), np.uint8), VECTOR)), "sees images"),
         (random_policy(Spaces.of(VECTOR, spaces.Box(-2, 2, (1,)))), "would clamp"),
     ],

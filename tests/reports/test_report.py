@@ -40,5 +40,5 @@ def test_names_from_files_stay_text_in_a_dataset_report_and_out_of_csv():
 def test_a_run_report_has_its_curves_and_a_clip(gail, cartpole_run, no_display):
     assert gail("report", cartpole_run, "--out", "run.html")[0] == 0
     page = Parsed("run.html")
-    assert sorted(page.links) == ["data:image/gif"] + ["data:image/png"] * 5
+    assert sorted(page.links) == ["data:image/gif"] + ["data:image/png"] * 6
     assert "The policy plays as well as the demonstrations" in page.text

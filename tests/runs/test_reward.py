@@ -72,7 +72,7 @@ def test_a_clone_has_no_reward(cartpole_demos):
         load_reward(train(demos=cartpole_demos, algo="bc", steps=8, quiet=True))
 
 
-def test_the_players_event_is_paid_and_another_jump_is_not():
+def test_the_players_event_is_paid_and_an_ordinary_step_is_not():
     demos = record(Gems, collector_of("red"), episodes=8)
     run = train(env=Gems, demos=demos, steps=64, envs=2, eval_every=0, quiet=True)
     reward = load_reward(run)
@@ -84,4 +84,4 @@ def test_the_players_event_is_paid_and_another_jump_is_not():
 
     plain = second((0.8, 0.86), (0.74, 0.8))
     assert second((0.8, 0.08), (0.74, 0.8)) > plain + 1
-    assert second((1.9, 0.86), (0.74, 0.8)) == pytest.approx(plain)
+    assert second((0.7, 0.74), (0.74, 0.8)) == pytest.approx(plain)

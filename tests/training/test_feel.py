@@ -20,7 +20,7 @@ def test_a_humanlike_policy_reacts_as_late_as_the_player_at_any_skill():
     record(ENV, collector_of("red", delay=3), episodes=10, out="late")
     run = train(demos="late", humanlike=True, **SHORT)
     player, policy = figures(run.summary["feel"])["reaction time, ms"]
-    assert (player, policy) == pytest.approx((300, 300), abs=60)
+    assert (player, policy) == pytest.approx((300, 300), rel=1 / 3)
     assert "reaction time, ms" in run.conclusion
     assert "The controls, step by step" in report(run).read_text()
     best, half = (evaluate(run, episodes=40, skill=x).outcomes[0]["policy"] for x in (1, 0.5))

@@ -97,7 +97,7 @@ def test_a_reward_that_a_run_names_passes_the_gate(cartpole_demos, monkeypatch, 
 def test_the_order_of_entities_changes_no_action():
     demos = record(Coins, to_nearest, episodes=2)
     options = {"algo": "bc", "head": "gaussian", "steps": 2048, "eval_every": 0, "quiet": True}
-    policy = train(env=Coins, demos=demos, entities=["coins"], **options).policy
+    policy = train(env=Coins, demos=demos, entities=["coins"], period=1, **options).policy
     seen, _ = Coins().reset(seed=5)
     shuffled = seen | {"coins": seen["coins"][::-1]}
     np.testing.assert_allclose(policy.act(shuffled), policy.act(seen), atol=1e-5)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from GAIL import GailError, evaluate, load_demos, load_policy, replay, train
+from GAIL import GailError, evaluate, load_demos, load_policy, recipe, replay, train
 from GAIL.policy.acting import Policy
 from GAIL.runs.checkpoints import read_latest_checkpoint
 from GAIL.runs.folder import RunFolder
@@ -95,7 +95,7 @@ def test_a_stopped_run_resumes_with_no_other_flag(launch, gail, cartpole_demos, 
     assert (code, f"Resuming at step {saved.steps:,}" in error) == (0, True)
     assert steps_in("run") == [*range(2048, 30_000, 2048), 30_000]
     final = read_latest_checkpoint(Path("run/checkpoints")).state
-    assert final["discriminator/t"] == 16 * len(steps_in("run"))
+    assert final["discriminator/t"] == recipe.DISCRIMINATOR_STEPS * len(steps_in("run"))
     assert evaluate("run", episodes=5).mean_return >= 200
 
 

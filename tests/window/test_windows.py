@@ -116,7 +116,7 @@ def test_with_no_display_the_alternatives_are_named(no_display, gail, cartpole_d
 
 def test_a_person_drives_one_unity_agent_through_its_camera(screen, launch):
     flags = ["--expert", "human", "--episodes", 1, "--countdown", 2, "--out", "demos"]
-    assert ".demo" in launch("record", "--env", build(), *flags).communicate()[1]
+    assert "docs/unity.md" in launch("record", "--env", build(), *flags).communicate()[1]
     process = launch("record", "--env", build("--camera", "chw"), *flags)
     focus(screen, process)
     screen("sleep 0.5 keydown d")
