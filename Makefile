@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint requirements
+.PHONY: demo quick test lint requirements
 
 demo: $(READY)  ## Learn CartPole from built-in demonstrations, and score the policy.
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S); $(BIN)/gail train --out $$run && $(BIN)/gail evaluate $$run
 
 test: $(READY)
 	$(BIN)/pytest -n 2
+
+quick: $(READY)  ## The mathematics, the data and the policy.
+	$(BIN)/pytest -n 2 tests/data tests/formats tests/spaces tests/policy tests/evaluation tests/runs \
+		tests/agents/test_mathematics.py tests/agents/test_stopping.py -k "not random_env"
 
 lint: $(READY)
 	$(BIN)/ruff check .

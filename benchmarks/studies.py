@@ -105,8 +105,8 @@ def cost(flags: Flags) -> None:
 
 def others(flags: Flags) -> None:
     """Run the tasks that are no part of the suite's figure."""
-    results = flags.run(("units", "beside"))
-    publish("others", tables.scores_table(flags.chosen(("units", "beside")), results))
+    results = flags.run(("units",))
+    publish("others", tables.scores_table(flags.chosen(("units",)), results))
 
 
 def _seconds(results: Results) -> float:

@@ -56,3 +56,13 @@ def casual_player(observation):
     if y > 0.2 or abs(x - paddle) < 0.06:
         return 0
     return 1 if x < paddle else 2
+
+
+def eager_player(observation):
+    """A second style. It heads at once for where the ball will land."""
+    paddle, x, y, drift = observation
+    landing = x + drift * (y + 0.9) / 0.07
+    landing = np.sign(landing) * min(abs(landing), 2 - abs(landing))  # After a bounce.
+    if abs(landing - paddle) < 0.1:
+        return 0
+    return 1 if landing < paddle else 2

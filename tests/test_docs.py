@@ -62,7 +62,7 @@ def test_the_readmes_commands_run(gail):
 def test_the_tutorials_commands_run(gail):
     shutil.copy(ROOT / "examples/catch.py", ".")
     commands = "".join(blocks("tutorial.md", "sh"))
-    assert run_commands(gail, commands, "catch.py:casual_player", 2048).count("its score is") == 3
+    assert run_commands(gail, commands, "catch.py:casual_player", 2048).count("its score is") == 6
     assert GAIL.evaluate("catch.onnx", "catch.py:Catch", episodes=2).lengths
 
 

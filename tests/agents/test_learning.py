@@ -16,8 +16,8 @@ SMALL = QUIET | {"envs": 4, "round_steps": 256, "batch_size": 64, "workers": 0}
 def test_every_kind_of_space_learns_from_the_discriminator_alone(sees, does):
     make = partial(Cue, sees, does)
     env, demos = make(), record(make, make().expert, episodes=4)
-    sharp = {"bc_weight": 0, "gamma": 0.5, "gradient_penalty": 0.1, "disc_learning_rate": 3e-3}
-    policy = train(env=make, demos=demos, steps=8000, **sharp, **SMALL).policy
+    sharp = {"bc_weight": 0, "gamma": 0.5, "gradient_penalty": 0.5, "disc_learning_rate": 3e-3}
+    policy = train(env=make, demos=demos, steps=12_000, **sharp, **SMALL).policy
     for cue in (0, 1):
         action = policy.act(env.observation(cue))
         assert env.action_space.contains(action)
