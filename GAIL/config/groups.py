@@ -122,7 +122,7 @@ class Discriminator:
 @dataclass(frozen=True, kw_only=True)
 class Learning:
     round_steps: int = _within(0, 0)
-    """Env steps between updates. 0 gives 64 for each copy or agent of a scene."""
+    """Env steps between updates. 0 gives 64 decisions for each copy or agent of a scene."""
     batch_size: int | None = _within(None, 2)
     """Agent rows in a minibatch: 256, or 128 for dac and bc."""
     learning_rate: float | None = _within(None, 0)

@@ -14,7 +14,9 @@ Trims = Mapping[int, range]
 """For some episodes, the steps to keep."""
 
 
-def read_trims(words: str | Sequence[str], lengths: Sequence[int]) -> dict[int, range]:
+def read_trims(
+    words: str | Sequence[str], lengths: Sequence[int], wanted: Sequence[int]
+) -> dict[int, range]:
     """Read words such as `3:20-150`, `4:-90` and `all:10-`, which name the first and last kept."""
     trims = {}
     for word in (words if isinstance(words, str) else " ".join(words)).replace(",", " ").split():
@@ -23,7 +25,7 @@ def read_trims(words: str | Sequence[str], lengths: Sequence[int]) -> dict[int, 
                 f"--trim cannot read {word!r}. Write the episode and the steps to keep, counted "
                 "from 0, as in 3:20-150, 4:-90 or all:10-"
             )
-        for episode in range(len(lengths)) if found[1] == "all" else [int(found[1])]:
+        for episode in wanted if found[1] == "all" else [int(found[1])]:
             if episode >= len(lengths):
                 raise InputError(f"--trim {word}: the episodes are 0 to {len(lengths) - 1}.")
             last = lengths[episode] - 1
@@ -49,9 +51,12 @@ def trimmed(memory: Episodes, trims: Trims) -> Episodes:
         first, stop = at.start + steps.start, at.start + steps.stop
         kept[at.start : first] = kept[stop : at.stop] = False
         dones[stop - 1] = True
-        if first > at.start:  # Its seed leads elsewhere now, and it still earned what it did.
-            ending["seeds"][:] = NO_SEED
-            ending["returns"][:] = returns[number]
+        if first > at.start:
+            ending["seeds"][:] = NO_SEED  # It leads elsewhere now.
+            # A game that was played out is compared whole, and any other over as many steps.
+            ending["returns"][:] = np.where(
+                ending["ends"] == End.TERMINATED, returns[number], np.nan
+            )
         if stop < at.stop:
             ending |= with_prefix("final_", take(memory.observations(), np.array([stop])))
             ending["ends"][:], ending["final_known"][:] = End.CUT, True

@@ -72,18 +72,20 @@ def convert(
         log.warning("Only packs mark corrections. As %s, they will pass for whole episodes.", kind)
     if rerecord or trim or drop is not None:
         check_apart(paths, target)
+    count = len(memory.episode_lengths())
+    dropped = {*episode_numbers([] if drop is None else drop, count)}
+    wanted = [i for i in episode_numbers(episodes, count) if i not in dropped]
     if trim:
-        memory = GAILMem.of(trimmed(memory, read_trims(trim, memory.episode_lengths().tolist())))
+        trims = read_trims(trim, memory.episode_lengths().tolist(), wanted)
+        memory = GAILMem.of(trimmed(memory, trims))
     returns = memory.episode_returns()
     lengths = memory.episode_lengths()
     if (min_return is not None or max_return is not None) and np.isnan(returns).any():
         raise InputError("Some episodes have no rewards, so select by index or length instead.")
-    dropped = {*episode_numbers([] if drop is None else drop, len(lengths))}
     chosen = [
         i
-        for i in episode_numbers(episodes, len(lengths))
-        if i not in dropped
-        and _within(returns[i], min_return, max_return)
+        for i in wanted
+        if _within(returns[i], min_return, max_return)
         and _within(lengths[i], min_length, max_length)
     ]
     if not chosen:

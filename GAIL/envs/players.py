@@ -7,7 +7,7 @@ from typing import Any
 from GAIL.envs import user_code
 from GAIL.errors import RunError, describe
 from GAIL.files import PathLike
-from GAIL.policy.acting import Policy, load_policy
+from GAIL.policy.acting import Policy, load_player
 from GAIL.policy.actors import AccessEnv, Actor, RandomActor, Script, ScriptActor
 from GAIL.policy.foreign import OnnxActor, is_onnx
 from GAIL.spaces import Spaces
@@ -36,7 +36,7 @@ def find_player(
         return ScriptActor(
             _reporting(user_code.load_function(name), name), spaces, look
         ), "function"
-    policy = load_policy(name)
+    policy = load_player(name)
     check_policy_fits(policy.spaces, spaces, name, env)
     return policy, "policy"
 

@@ -208,7 +208,11 @@ class Evaluator:
         style: int,
     ) -> dict[str, Any]:
         judge = self.likeness[style] if self.likeness and played else None
-        entries = verdict_on(played, random, player, judge.of(played) if judge else None)
+        judge = judge if judge and judge.is_defined else None
+        # Another style may have needed longer episodes.
+        horizon = player.horizon if player else None
+        ours, theirs = ([_up_to(x, horizon) for x in side] for side in (played, random))
+        entries = verdict_on(ours, theirs, player, judge.of(played) if judge else None)
         rewarded = entries.get("eval_return") or entries.get("random_return")
         if self.by_return and rewarded and entries["score"] is None:
             entries["verdict"] = "unknown"  # Play that earns more may well be less alike.
@@ -258,3 +262,8 @@ class Evaluator:
 
 def _needs_masks(episodes: list[EpisodeSummary]) -> bool:
     return bool(np.mean([episode.overruled for episode in episodes]) > recipe.OVERRULED)
+
+
+def _up_to(episode: EpisodeSummary, horizon: int | None) -> EpisodeSummary:
+    rewards = episode.rewards[:horizon]
+    return episode._replace(rewards=rewards, length=len(rewards))

@@ -223,19 +223,19 @@ class Judges(tuple[Judge, ...]):
 
     @property
     def is_defined(self) -> bool:
-        return all(judge.is_defined for judge in self)
+        return any(judge.is_defined for judge in self)
 
     @property
     def doubt(self) -> float:
-        return max(judge.doubt for judge in self)
+        return max(judge.doubt for judge in self if judge.is_defined)
 
     def of(self, episodes: Sequence[EpisodeSummary], limit: float = recipe.OVERSHOOT) -> Estimate:
         each = (
             judge.of(own, limit)
             for style, judge in enumerate(self)
-            if (own := [episode for episode in episodes if episode.style == style])
+            if judge.is_defined and (own := [x for x in episodes if x.style == style])
         )
-        return min(each, key=lambda likeness: likeness.mean)
+        return min(each, key=lambda likeness: likeness.mean, default=Estimate(0, np.inf, 0))
 
 
 def _units(shown: list[EpisodeSummary], spaces: Spaces) -> tuple[Array, Array]:

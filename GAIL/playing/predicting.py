@@ -15,7 +15,7 @@ from GAIL.evaluation.prediction import Fit, baselines, fit_of
 from GAIL.files import PathLike
 from GAIL.formats.loading import Demos, load_demos, load_with_formats
 from GAIL.playing.run_env import folder_of, in_order_of_run
-from GAIL.policy.acting import Policy, load_policy
+from GAIL.policy.acting import Policy, load_player
 from GAIL.policy.timing import Timing
 from GAIL.spaces.agents import Decisions
 
@@ -38,7 +38,7 @@ class Prediction:
 
 def evaluate_offline(run: PathLike, demos: Demos, style: str | None = None) -> Prediction:
     """Say how well a run's policy predicts the actions in recordings that it did not learn from."""
-    data = load_policy(run, style=style).data
+    data = load_player(run, style=style).data
     shown = in_order_of_run(load_with_formats(demos)[0], run)
     shown = fit(shown, data.spaces, None, "The recording", f"the policy in {run}")
     if not shown.actions.size:

@@ -26,7 +26,7 @@ from GAIL.formats.loading import Demos, load_demos
 from GAIL.formatting import as_html
 from GAIL.playing.experts import find_expert
 from GAIL.playing.run_env import env_of_run, folder_of, in_order_of_run
-from GAIL.policy.acting import Policy, load_policy
+from GAIL.policy.acting import Policy, load_player
 from GAIL.policy.foreign import is_onnx
 from GAIL.rollouts.collector import Collector, check_episodes
 from GAIL.rollouts.evaluating import judge_in
@@ -225,7 +225,7 @@ def player_of(
     if isinstance(run, str | os.PathLike):
         other = run in ("random", "scripted") or is_onnx(run) or names_code(str(run))
         if os.path.isdir(run) or not other:
-            return load_policy(run, deterministic, seed, style=style, skill=skill)
+            return load_player(run, deterministic, seed, style=style, skill=skill)
     if style or skill != 1:
         raise InputError("Only a run's policy has styles and skills. Give the run's folder.")
     return run

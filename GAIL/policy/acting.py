@@ -15,8 +15,11 @@ from GAIL.policy.hands import NOISE
 from GAIL.policy.likelihood import Likelihood, distribution_graph
 from GAIL.spaces.agents import Decisions, Share
 from GAIL.spaces.ignored_keys import keys_of
+from GAIL.terminal import listed, logger
 
 onnxruntime.disable_telemetry_events()
+
+log = logger(__name__)
 
 
 class Policy:
@@ -310,4 +313,12 @@ def load_policy(
             f"{file} is damaged ({describe(error)}). Restore it from a copy, or resume the run."
         ) from error
     policy.style, policy.skill = style, skill
+    return policy
+
+
+def load_player(run: PathLike, *how: Any, style: str | None = None, skill: float = 1.0) -> Policy:
+    """As `load_policy`, for a command, whose user may not know that there is a style to choose."""
+    policy = load_policy(run, *how, style=style, skill=skill)
+    if policy.styles and style is None:
+        log.warning("%s plays as %s. Its styles are %s.", run, policy.style, listed(policy.styles))
     return policy

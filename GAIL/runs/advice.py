@@ -144,9 +144,10 @@ def _diagnosis(summary: dict[str, Any], run: str) -> tuple[str, str]:
             "this many episodes.",
             "record more episodes, and check that the observation holds all that the player saw.",
         )
+    out = "--style STYLE --out ITS_FOLDER" if summary.get("styles") else "--out fixes"
     return (
         "it gets into situations that the demonstrations do not show.",
-        f"show it what to do there, with gail watch {run} --out fixes",
+        f"show it what to do there, with gail watch {run} {out}",
     )
 
 

@@ -148,6 +148,7 @@ class Agent:
     def learn_until(self, end: int | None, monitor: Monitor, began: float | None = None) -> None:
         """Train up to this step, and tell the monitor. A time budget counts from `began`."""
         self._aim_at(end)
+        self._policy = None
         with self._working(monitor, began) as learning:
             if self.history.reopen() and self.config.open_ended:
                 learning.selection.go_on(self.history.steps)
@@ -174,7 +175,6 @@ class Agent:
 
     def write(self, run: RunFolder) -> None:
         """Write the checkpoint, and then the files that follow from it."""
-        self._policy = None
         policy = self.policy.data
         run.write_config(self.config.replace(out=None))
         if self._judges:

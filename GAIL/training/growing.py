@@ -12,6 +12,8 @@ from GAIL.policy.file import PolicyData, Scaling
 from GAIL.policy.layers import depth
 from GAIL.spaces import Spaces
 from GAIL.spaces.growth import action_places
+from GAIL.spaces.observations import ObservationSpec
+from GAIL.spaces.tree import KeyPath
 
 _NEW_LOGIT = -4.0
 
@@ -35,7 +37,7 @@ def grown(policy: PolicyData, spaces: Spaces, demos: Demonstrations | None) -> P
     """It plays as it did: new values weigh nothing yet, and new keys are left alone."""
     fresh = choose_scaling(spaces, policy.encoding, demos)
     scaling = policy.scaling
-    values = _aligned(scaling, fresh) if demos else np.arange(len(scaling.state_mean))
+    values = _value_places(policy, spaces, fresh if demos else None)
     added = len(fresh.state_mean) - len(values)
     weights = dict(policy.weights)
     rows = np.append(values, np.arange(len(values), len(weights["w0"])) + added)
@@ -81,11 +83,33 @@ def _placed(old: Array, places: Array, new: Array) -> Array:
     return new
 
 
-def _aligned(old: Scaling, new: Scaling) -> Array:
-    """Return each old value's place: in order, and where the mean and the spread agree best."""
-    spread = old.state_scale[:, None] + new.state_scale + 1e-6
-    gaps = np.abs(old.state_mean[:, None] - new.state_mean)
-    costs = np.minimum((gaps + np.abs(old.state_scale[:, None] - new.state_scale)) / spread, 1)
+def _value_places(policy: PolicyData, spaces: Spaces, fresh: Scaling | None) -> Array:
+    """Keys go by their names. With no data to go by, what a key has gained is taken to be last."""
+    old, new = (_numbers_by_key(x.observation) for x in (policy.spaces, spaces))
+    places = np.zeros(len(policy.scaling.state_mean), int)
+    for key, ours in old.items():
+        theirs = new[key]
+        if fresh and len(theirs) > len(ours) > 0:
+            sides = (policy.scaling, ours), (fresh, theirs)
+            theirs = theirs[
+                _aligned(*(np.array([x.state_mean, x.state_scale])[:, at] for x, at in sides))
+            ]
+        places[ours] = theirs[: len(ours)]
+    return places
+
+
+def _numbers_by_key(spec: ObservationSpec) -> dict[KeyPath, Array]:
+    numeric = spec.feature_plan()[0]
+    return {
+        leaf.path: np.flatnonzero(np.isin(numeric, np.arange(spec.size)[columns]))
+        for leaf, (_, columns) in zip(spec.leaves, spec.places, strict=True)
+    }
+
+
+def _aligned(old: Array, new: Array) -> Array:
+    """Return each old value's place: in order, and where [mean, scale] agree best."""
+    spread = old[1, :, None] + new[1] + 1e-6
+    costs = np.minimum(np.abs(old[:, :, None] - new[:, None]).sum(axis=0) / spread, 1)
     totals = np.zeros(costs.shape[1])
     best = []
     for cost in costs:  # The least cost of the values so far, if this one has that place.

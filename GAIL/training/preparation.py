@@ -142,6 +142,8 @@ def new_job(request: Request, cleanup: ExitStack) -> Job:
     if start:
         check_policy_fits(start.spaces, spaces, config.init_from, source)
         config = shaped_like(config, given, start)
+        has_hands = start.timing.hands and not config.needs.replay  # Those need no measuring.
+        check_objective(config.replace(humanlike=config.humanlike and not has_hands), episodes)
         spaces = dataclasses.replace(spaces, entities=start.spaces.entities)
     job = _job(setting._replace(config=config, spaces=spaces), request)
     check_footprint(job.config, job.spaces)
@@ -339,7 +341,9 @@ def _chosen_episodes(
         memory = record(STARTER_ENV, episodes=5)
     if not (memory and config.demo_episodes):
         return memory
-    styles = styles_of(memory)[[at.start for at in memory.episode_slices()]] * config.styles
+    earlier = folder_of(config.init_from)
+    apart = config.styles or bool(earlier and earlier.read_config().styles)
+    styles = styles_of(memory)[[at.start for at in memory.episode_slices()]] * apart
     if config.demo_episodes > (available := np.bincount(styles).min()):
         raise InputError(
             f"--demo-episodes is {config.demo_episodes}, but {_label(config)} has only "

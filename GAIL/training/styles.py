@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from os.path import abspath
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,13 @@ def style_names(
     config: Config, episodes: Episodes | None, start: PolicyData | None
 ) -> tuple[str, ...]:
     """Each path is named after its folder or file."""
-    names = tuple(Path(path).resolve().stem for path in config.demos)
+    names = tuple(x.name if x.is_dir() else x.stem for x in map(Path, map(abspath, config.demos)))
     count = len(np.unique(styles_of(episodes))) if episodes else 0
+    if episodes and count > len(np.unique(styles_of(episodes)[~corrected_rows(episodes)])) > 0:
+        raise InputError(
+            "One of --demos has only corrections, which make no style. Put their packs into the "
+            "folder of the style that they correct."
+        )
     if start:
         theirs = start.encoding.styles
         if (config.styles or theirs) and (count != len(theirs) or (names[1:] and names != theirs)):

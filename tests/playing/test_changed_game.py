@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from GAIL import GailError, convert, evaluate_offline, load_demos, record, train
+from GAIL import GailError, Policy, convert, evaluate_offline, load_demos, record, train
 from GAIL.data.record import End
+from GAIL.spaces import Spaces
+from GAIL.training.growing import grown
+from tests.policy.test_policy import random_policy
 
 ENV = "tests.playing.test_changed_game:Walk"
 
@@ -127,3 +130,25 @@ def test_with_no_env_a_policy_is_scored_on_recordings_that_it_has_not_seen(old, 
     assert evaluate_offline(run, "contrary.npz").policy.choices < 0.3
     assert "choices that are right" in gail("evaluate", run.path, "--demos", "unseen.npz")[1]
     assert "learned from all" in gail("evaluate", run.path, "--demos", "seen.npz")[2]
+
+
+def test_an_episode_that_timed_out_counts_only_the_steps_that_are_kept():
+    played = record(ENV, lambda _: [1], episodes=6)
+    early = np.flatnonzero(played.episode_lengths() < 50)
+    assert len(early)
+    cut = convert(played, "cut", trim="all:40-", drop=",".join(map(str, early)))[1]
+    assert set(cut.episode_returns()) == {-10}
+
+
+def test_values_go_by_their_keys_when_a_policy_is_carried_over():
+    def keyed(*names):
+        seen = spaces.Dict({name: spaces.Box(-1, 1, (2,)) for name in names})
+        return Spaces.of(seen, spaces.Discrete(3))
+
+    before = random_policy(keyed("blue", "red"))
+    after = grown(before, keyed("amber", "blue", "green", "red"), None)
+    seen = dict(
+        zip(["amber", "blue", "green", "red"], np.linspace(-1, 1, 8).reshape(4, 2), strict=True)
+    )
+    expected = Policy(before).probabilities({name: seen[name] for name in ("blue", "red")})
+    np.testing.assert_allclose(Policy(after).probabilities(seen), expected, atol=1e-5)

@@ -4,7 +4,17 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from GAIL import GailError, evaluate, export, load_policy, load_reward, record, report, train
+from GAIL import (
+    GailError,
+    convert,
+    evaluate,
+    export,
+    load_policy,
+    load_reward,
+    record,
+    report,
+    train,
+)
 from tests.toys import Gems, collector_of
 
 ENV = "tests.toys:Gems"
@@ -25,6 +35,8 @@ def test_a_humanlike_policy_reacts_as_late_as_the_player_at_any_skill():
     assert "The controls, step by step" in report(run).read_text()
     best, half = (evaluate(run, episodes=40, skill=x).outcomes[0]["policy"] for x in (1, 0.5))
     assert half / best == pytest.approx(0.5, abs=0.2)
+    with pytest.raises(GailError, match="cannot learn through a delay"):
+        train(init_from=run.path, algo="dac", **SHORT)
     resumed = train(out=run.path, resume=True, steps=1100, quiet=True)
     assert load_policy(resumed, skill=0.5).data.timing.hands.delay > 0
 
@@ -87,3 +99,17 @@ def test_without_the_flag_only_folders_that_plainly_differ_are_named(folders, ca
 def test_what_cannot_work_is_refused(folders, settings, said):
     with pytest.raises(GailError, match=said):
         train(demos="red", **SHORT | settings)
+
+
+def test_each_style_is_judged_over_its_own_recordings_steps(folders, caplog):
+    convert("red", "v1.0", trim="all:-39")
+    convert("blue", "v1.1", episodes="0")
+    run = train(demos=["v1.0", "v1.1"], styles=True, **SHORT | {"steps": 64, "eval_episodes": 4})
+    lengths = {name: own["eval_length"] for name, own in run.summary["styles"].items()}
+    assert lengths == {"v1.0": 40, "v1.1": 120}
+    evaluate(run, episodes=1)
+    assert "plays as v1.0" in caplog.text
+
+    record(ENV, collector_of("red"), policy=run, episodes=1, out="fixes")
+    with pytest.raises(GailError, match="only corrections"):
+        train(demos=[*folders, "fixes"], styles=True, **SHORT)

@@ -109,6 +109,17 @@ def test_the_replay_window_pauses_steps_and_skips(open_window, screen):
     assert process.wait(30) == 0, process.stderr.read()
 
 
+def test_the_replay_window_trims_and_drops_episodes(screen, launch):
+    played = record("CartPole-v1", episodes=3, max_steps=200, out="demos")
+    process = launch("replay", "demos", "--speed", 0.04, "--out", "cut")
+    focus(screen, process)
+    screen("key --delay 150 space Right i Right Right o n x n n")
+    assert process.wait(30) == 0, process.stderr.read()
+    cut = load_demos("cut")
+    assert cut.episode_lengths().tolist() == [3, 200]
+    assert cut.states[3:].tolist() == played.states[400:].tolist()
+
+
 def test_with_no_display_the_alternatives_are_named(no_display, gail, cartpole_demos):
     assert "--expert scripted" in gail("record", "--expert", "human")[2]
     assert "--video" in gail("replay", cartpole_demos)[2]
