@@ -66,9 +66,9 @@ def verdicts(results: Results) -> str:
     if not (judged := [run for run in runs if run["summary"].get("score_interval")]):
         return ""
     poor = [run["summary"]["verdict"] for run in runs if run["score"] < POOR]
+    told = f"Of {len(poor)} runs that score under {POOR}, {poor.count('below')} say `below`. "
     return (
-        f"Of {len(poor)} runs that score under {POOR}, {poor.count('below')} say `below`. "
-        f"In {sum(_agrees(run) for run in judged)} of {len(judged)} runs, "
+        f"{told * bool(poor)}In {sum(_agrees(run) for run in judged)} of {len(judged)} runs, "
         "this score and the run's own agree within sampling error (95%)."
     )
 
