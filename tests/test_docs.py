@@ -42,7 +42,9 @@ def run_commands(gail, text, expert, steps):
     """Run each `gail` line briefly. tests/window has the keys: here a script plays and corrects."""
     printed = []
     for line in re.findall(r"^gail .*", text, re.MULTILINE):
-        _, command, *flags = shlex.split(line.replace("human", expert), comments=True)
+        _, command, *flags = shlex.split(
+            line.replace("--expert human", f"--expert {expert}"), comments=True
+        )
         if command == "watch":
             command, flags = "record", ["--expert", expert, "--policy", *flags]
         shorter = {"train": ["--steps", steps, "--clone-steps", steps, "--eval-episodes", 3]}

@@ -35,7 +35,9 @@ def selected(likeness, doubt=0.04, **settings):
 
     config = Config(**settings)
     evaluator = Evaluator(config, POLICY.spaces, None, None, 0)
-    evaluator.likeness = Judges([SimpleNamespace(doubt=doubt, of=lambda *_: Estimate(0, 0, 9))])
+    evaluator.likeness = Judges(
+        [SimpleNamespace(is_defined=True, doubt=doubt, of=lambda *_: Estimate(0, 0, 9))]
+    )
     evaluator.play = play
     evaluator.can_rank = True
     selection = Selection(config, evaluator)
