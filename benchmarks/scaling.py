@@ -122,7 +122,7 @@ def step_costs(config: Config) -> list[str]:
         job = new_job(Request.of(config, None, None, {}), stack)
     assert job.source
     steps = job.config.round_steps
-    envs = job.config.envs
+    envs = job.config.tuned.envs
     start_from = initial_policies(job, lambda text: None)[0][0].policy
     learner = pkgutil.resolve_name(config.needs.maker)(set_up(job.config, start_from, job.demos))
     worker = Worker(Assignment(job.source, Share(0, envs, envs), (0,)))

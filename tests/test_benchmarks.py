@@ -26,7 +26,7 @@ def test_the_peer_gets_the_thinned_rows(tmp_path):
 
 
 def test_a_step_costs_at_least_its_observation():
-    _, _, size, *_ = step_costs(Config(env="CartPole-v1", demos=(PACK,), envs=2, clone_steps=0))
+    _, _, size, *_ = step_costs(Config(env="CartPole-v1", demos=(PACK,), clone_steps=0))
     assert int(size) >= 4 * 4
 
 
