@@ -107,7 +107,10 @@ def _limits(task: Task) -> None:
         record("GAIL/AimPixels-v0", episodes=5, out=pixels)
         rows = [
             ["HalfCheetah, `ppo`", *step_costs(Config(**_of(task)))],
-            ["HalfCheetah, `dac`", *step_costs(Config(algo="dac", **_of(task)))],
+            [
+                "HalfCheetah, `dac`",
+                *step_costs(Config(algo="dac", updates_per_step=1, **_of(task))),
+            ],
             ["48x48 pixels, `ppo`", *step_costs(Config(demos=(pixels,)))],
         ]
     costs = ["worker, µs a step", "learner, µs a step", "bytes a step", "weights, kB"]
