@@ -11,8 +11,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from benchmarks.collecting import collection_rate
 from benchmarks.common import ROOT, publish, table
-from GAIL import Collector, Policy, evaluate, export, record, train
+from GAIL import Collector, evaluate, export, record, train
 from tests.policy.test_godot import in_godot
 
 GAME = ROOT / "examples" / "godot"
@@ -57,13 +58,6 @@ def bare_client() -> Iterator[BareClient]:
                 game.kill()
 
 
-def collection_rate(collector: Collector, policy: Policy) -> float:
-    started = time.perf_counter()
-    collector.actor = Policy(policy.data, deterministic=False)
-    collector.collect(steps=STEPS)
-    return STEPS / (time.perf_counter() - started)
-
-
 def main() -> None:
     player = runpy.run_path(str(GAME / "player.py"))["play"]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -77,7 +71,9 @@ def main() -> None:
         players = "random", player, run, plugin
         zero, one, *ours = (evaluate(x, ENV, episodes=EPISODES).mean_return for x in players)
         with Collector(ENV) as collector, bare_client() as bare:
-            pairs = [(bare.rate(), collection_rate(collector, run.policy)) for _ in range(REPEATS)]
+            pairs = [
+                (bare.rate(), collection_rate(collector, run.policy, STEPS)) for _ in range(REPEATS)
+            ]
     most, rate = (statistics.median(rates) for rates in zip(*pairs, strict=True))
     scores = [f"**{(x - zero) / (one - zero):.2f}**" for x in ours]
     rows = [

@@ -6,10 +6,10 @@ import tempfile
 import time
 from typing import Any
 
+from benchmarks.collecting import collection_rate
 from benchmarks.common import publish, table
 from GAIL import Collector, record, train
 from GAIL.envs.finding import find_env
-from GAIL.policy.acting import Policy
 from tests.envs.unity.builds import build
 from tests.envs.unity.game import expert
 
@@ -33,14 +33,6 @@ def bare_rate(unity: Any) -> float:
     return steps / (time.perf_counter() - started)
 
 
-def collection_rate(collector: Collector, policy: Policy) -> float:
-    """One training round: load the weights, sample actions, and hand the rows out."""
-    started = time.perf_counter()
-    collector.actor = Policy(policy.data, deterministic=False)
-    collector.collect(steps=STEPS)
-    return STEPS / (time.perf_counter() - started)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         env = build("--agents", AGENTS, "--notes", "")
@@ -49,7 +41,10 @@ def main() -> None:
         with Collector(env) as collector, contextlib.closing(find_env(env).open()) as scene:
             unity = scene._unity  # type: ignore[attr-defined]
             unity.__class__ = type(unity).__base__  # The stock class, without our faster packing.
-            pairs = [(bare_rate(unity), collection_rate(collector, policy)) for _ in range(REPEATS)]
+            pairs = [
+                (bare_rate(unity), collection_rate(collector, policy, STEPS))
+                for _ in range(REPEATS)
+            ]
     bare, ours = (statistics.median(rates) for rates in zip(*pairs, strict=True))
     header = ["agents", "bare loop, steps a second", "Collector with a policy", "ratio"]
     publish(

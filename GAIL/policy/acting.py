@@ -316,9 +316,16 @@ def load_policy(
     return policy
 
 
-def load_player(run: PathLike, *how: Any, style: str | None = None, skill: float = 1.0) -> Policy:
+def load_player(
+    run: PathLike,
+    deterministic: bool | None = None,
+    seed: int | None = None,
+    *,
+    style: str | None = None,
+    skill: float = 1.0,
+) -> Policy:
     """As `load_policy`, for a command, whose user may not know that there is a style to choose."""
-    policy = load_policy(run, *how, style=style, skill=skill)
+    policy = load_policy(run, deterministic, seed, style=style, skill=skill)
     if policy.styles and style is None:
         log.warning("%s plays as %s. Its styles are %s.", run, policy.style, listed(policy.styles))
     return policy

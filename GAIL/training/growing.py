@@ -90,12 +90,13 @@ def _value_places(policy: PolicyData, spaces: Spaces, fresh: Scaling | None) -> 
     for key, ours in old.items():
         theirs = new[key]
         if fresh and len(theirs) > len(ours) > 0:
-            sides = (policy.scaling, ours), (fresh, theirs)
-            theirs = theirs[
-                _aligned(*(np.array([x.state_mean, x.state_scale])[:, at] for x, at in sides))
-            ]
+            theirs = theirs[_aligned(_moments(policy.scaling, ours), _moments(fresh, theirs))]
         places[ours] = theirs[: len(ours)]
     return places
+
+
+def _moments(scaling: Scaling, columns: Array) -> Array:
+    return np.array([scaling.state_mean[columns], scaling.state_scale[columns]])
 
 
 def _numbers_by_key(spec: ObservationSpec) -> dict[KeyPath, Array]:

@@ -26,7 +26,8 @@ def style_names(
     """Each path is named after its folder or file."""
     names = tuple(x.name if x.is_dir() else x.stem for x in map(Path, map(abspath, config.demos)))
     count = len(np.unique(styles_of(episodes))) if episodes else 0
-    if episodes and count > len(np.unique(styles_of(episodes)[~corrected_rows(episodes)])) > 0:
+    played_whole = np.unique(styles_of(episodes)[~corrected_rows(episodes)]) if episodes else ()
+    if 0 < len(played_whole) < count:
         raise InputError(
             "One of --demos has only corrections, which make no style. Put their packs into the "
             "folder of the style that they correct."

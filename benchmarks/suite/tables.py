@@ -73,7 +73,7 @@ def verdicts(results: Results) -> str:
     )
 
 
-def comparison(results: Results, baseline: Results, *names: str) -> str:
+def comparison(results: Results, baseline: Results) -> str:
     ours = _scores(results)
     theirs = _scores(baseline)
     rows = [
@@ -86,7 +86,7 @@ def comparison(results: Results, baseline: Results, *names: str) -> str:
         sum(r["cpu_seconds"] for r in _finished(x)) for x in (results, baseline)
     )
     return (
-        f"{table(['task', *(names or ('score', 'baseline')), 'gain'], rows)}\n\n"
+        f"{table(['task', 'score', 'baseline', 'gain'], rows)}\n\n"
         f"The baseline's score is {figure(theirs):.3f}. The gain is {gain:+.3f}, "
         f"which is {chance}, at {ours_cpu / max(theirs_cpu, 1):.2f} times its CPU time."
     )
