@@ -50,6 +50,8 @@ def _no_garbage_collection() -> Iterator[None]:
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or it takes all of a GPU's memory.
+# Convolutions are nearly three times as fast with oneDNN, which is off by default on older CPUs.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 with _quiet_import(), _no_garbage_collection():
     import tensorflow as tf
 

@@ -8,7 +8,7 @@ from GAIL import recipe
 from GAIL.agents.backend import OPS, compiled
 from GAIL.agents.bc import Cloning
 from GAIL.agents.setup import set_up
-from GAIL.arrays import Array
+from GAIL.arrays import Array, Columns
 from GAIL.config import Config
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.errors import RunError
@@ -28,6 +28,8 @@ class Validation(NamedTuple):
     baseline: Fit
     """That of repeating the last action, or of the usual action where that is better."""
     inertia: float
+    weights: Columns
+    """The clone's, when the loss was least."""
 
 
 def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Validation:
@@ -64,7 +66,8 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
             fit = fit_of(predicted.mode().numpy(), samples[rows], branches)
             usual, repeated = baselines(demos, samples, rows, branches)
             baseline = Fit(*map(_better, usual, repeated))
-            best = Validation(loss, steps.stop, fit, baseline, _inertia(fit, usual, repeated))
+            inertia = _inertia(fit, usual, repeated)
+            best = Validation(loss, steps.stop, fit, baseline, inertia, clone.weights)
     assert best
     return best
 

@@ -114,12 +114,17 @@ class Evaluator:
             return judged.merit.mean * recipe.LEARNED / self.enough
         return self.likeness.of(judged.episodes).mean if self.likeness else 0.0
 
-    def patience(self, merit: float) -> float:
-        """Return the share of a run to wait for progress. The surer the level, the less."""
+    def patience(self, policy: PolicyData, merit: float) -> float:
+        """Return the share of a run to wait for progress. The less there is to gain, the less."""
         if self.by_return:
             return 1
-        doubt = self.likeness.doubt if self.likeness else 0
-        return float(np.interp(merit - doubt, *recipe.PATIENCE))
+        return float(np.interp(merit, *recipe.PATIENCE)) if self.is_teachable(policy) else 0
+
+    def is_teachable(self, policy: PolicyData) -> bool:
+        """Rewards only correct a flow's plans, and imitation seldom can without frequent events."""
+        if policy.head.has_density or self.by_return or self._config.extra_reward:
+            return True
+        return bool(self.likeness and self.likeness[0].events_are_frequent)
 
     def least_gain(self, merit: float) -> float:
         """Return the smallest gain over a merit that counts as progress."""
@@ -165,7 +170,11 @@ class Evaluator:
             return not (self.by_return or way.policy.sampled) and way.merit.mean >= recipe.GOOD
 
         other = dataclasses.replace(first.policy, sampled=not first.policy.sampled)
-        if not self.can_rank or suffices(first) or not (second := self.play(other, steps)):
+        # A plan is drawn either way, so only choices beside it make the two differ.
+        alike = not (first.policy.head.has_density or first.policy.spaces.action.branches)
+        if alike or not self.can_rank or suffices(first):
+            return first
+        if not (second := self.play(other, steps)):
             return first
         greedy, sampled = (second, first) if first.policy.sampled else (first, second)
         lead = sampled.merit.mean - greedy.merit.mean

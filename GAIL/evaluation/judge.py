@@ -102,9 +102,10 @@ class Judge:
         return bool(self.weights.any())
 
     @property
-    def events_an_episode(self) -> float:
-        """The player's, of those that count."""
-        return float(self.player[: self._length - 1] @ (self.weights[: self._length - 1] > 0))
+    def events_are_frequent(self) -> bool:
+        """In the player's episodes, of those that count."""
+        events = slice(self._length - 1)
+        return bool(self.player[events] @ (self.weights[events] > 0) >= recipe.FREQUENT)
 
     @property
     def sees_outcomes(self) -> bool:

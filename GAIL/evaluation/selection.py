@@ -28,6 +28,8 @@ class Selection:
             return steps // config.eval_every > last // config.eval_every
         share, so_far = recipe.EVALUATION_GAP
         gap = max(share * config.needs.defaults.steps / policy.cost, so_far * last)
+        if config.open_ended and "record" in self._state:  # It may be time to stop before that.
+            gap = min(gap, self._deadline(policy) - last)
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 
@@ -55,7 +57,8 @@ class Selection:
         state["proven"] = np.array(proven)
         if steered or proven or merit >= state.get("merit", -np.inf):
             self._keep(judged.policy, merit, steps)
-        if self._is_progress(merit):
+        doubted = "record" in state and not self._evaluator.is_teachable(judged.policy)
+        if self._is_progress(merit - judged.merit.error if doubted else merit):
             state |= {"record": np.array(merit), "record_step": np.array(steps)}
         metrics = {
             "eval_return": float(np.mean([x.rewards.sum() for x in judged.episodes])),
@@ -72,11 +75,9 @@ class Selection:
             return None
         if state.get("proven"):
             return "learned"
+        if steps > self._deadline(policy):
+            return "learned" if state["recent"].mean() >= self._evaluator.enough else "plateau"
         nominal = self._config.tuned.steps / policy.cost
-        merit = state["recent"].mean()  # The best of many was lucky.
-        improved = int(state["record_step"])  # A slow climb has long level stretches.
-        if steps - improved > self._evaluator.patience(merit) * max(nominal, improved):
-            return "learned" if merit >= self._evaluator.enough else "plateau"
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * nominal else None
 
     def go_on(self, steps: int) -> None:
@@ -137,6 +138,13 @@ class Selection:
     def policy_steps(self) -> int | None:
         """How long the best policy was trained for."""
         return int(self._state["step"]) if "step" in self._state else None
+
+    def _deadline(self, policy: PolicyData) -> float:
+        """Return the step by which there must be progress."""
+        merit = self._state["recent"].min()  # One evaluation may have been lucky.
+        improved = int(self._state["record_step"])  # A slow climb has long level stretches.
+        nominal = self._config.tuned.steps / policy.cost
+        return improved + self._evaluator.patience(policy, merit) * max(nominal, improved)
 
     def _earlier_wins(self, latest: PolicyData, merit: float, steps: int) -> bool:
         """By likeness it must lead clearly, as play improves in ways that likeness misses."""

@@ -160,30 +160,29 @@ class Policy:
     def decide(self, decisions: Decisions, deterministic: bool | None = None) -> Columns:
         """Return the action columns for a batch of agents."""
         spec = self.spaces.action
-        rows = len(decisions.agents)
+        agents = decisions.agents
+        rows = len(agents)
         greedy = self.deterministic if deterministic is None else deterministic
         feed = {name: array for name, array in decisions.observations.items() if array.size}
         if spec.branches:
             masks = decisions.masks
             feed["masks"] = _ones(rows, spec.choices) if masks is None else masks.astype(np.float32)
-            feed["gumbel"] = self._noise(self._rng.gumbel, rows, spec.choices, greedy)
+            feed["gumbel"] = self._noise(self._rng.gumbel, agents, spec.choices, greedy)
         if spec.continuous:
-            feed["normal"] = self._noise(self._rng.normal, rows, spec.continuous, greedy)
+            feed["normal"] = self._noise(self._rng.normal, agents, spec.continuous, greedy)
         for name, scale in self.data.head.noise_inputs(greedy).items():
-            feed[name] = self._noise(self._rng.normal, rows, self._widths[name], False) * scale
+            feed[name] = self._noise(self._rng.normal, agents, self._widths[name], False) * scale
         if NOISE in self._widths:
-            feed[NOISE] = self._noise(self._rng.normal, rows, self._widths[NOISE], False)
+            feed[NOISE] = self._noise(self._rng.normal, agents, self._widths[NOISE], False)
         if self.styles:
             numbers = np.full(rows, self._style)
             if self.style_shift is not None:
-                numbers = (np.array(decisions.agents) + self.style_shift) % len(self.styles)
+                numbers = (np.array(agents) + self.style_shift) % len(self.styles)
             feed["style"] = numbers[:, None].astype(np.float32)
         if "escape" in self._widths:  # A policy that samples is never stuck for good.
-            feed["escape"] = self._noise(self._rng.gumbel, rows, spec.choices, not greedy)
+            feed["escape"] = self._noise(self._rng.gumbel, agents, spec.choices, not greedy)
         if self._blank.size:
-            feed["memory_in"] = np.stack(
-                [self.carried.get(a, self._blank) for a in decisions.agents]
-            )
+            feed["memory_in"] = np.array([self.carried.get(a, self._blank) for a in agents])
         columns = dict(zip(self._outputs, self._run(feed), strict=True))
         if self.tries_unmasked and decisions.masks is not None:
             unmasked = self._run(feed | {"masks": _ones(rows, spec.choices)})
@@ -195,7 +194,7 @@ class Policy:
         columns["actorProbs"] = np.ones_like(probs) if greedy else probs
         if self._blank.size:
             carried = columns.pop("memory_out")
-            self.carried.update(zip(decisions.agents, carried, strict=True))
+            self.carried.update(zip(agents, carried, strict=True))
         if self.styles:
             columns["style"] = feed["style"]
         if units := self.data.encoding.memory:
@@ -252,23 +251,29 @@ class Policy:
 
     def _run(self, feed: Columns) -> list[Array]:
         if not self._quick:
-            return list(self._session.run(None, feed))
-        *outputs, followed = self._quick.run(None, feed)
+            return self._outputs_of(self._session, feed)
+        *outputs, followed = self._outputs_of(self._quick, feed)
         if len(due := np.flatnonzero(followed == 0)):
-            # ONNX Runtime rounds a batch of one differently, which must not depend on the workers.
-            due = np.resize(due, max(len(due), min(len(followed), 2)))
-            for output, planned in zip(
-                outputs, self._session.run(None, take(feed, due)), strict=True
-            ):
-                output[due] = planned
-        return list(outputs)
+            planned = self._outputs_of(self._session, take(feed, due))
+            for output, rows in zip(outputs, planned, strict=True):
+                output[due] = rows
+        return outputs
 
-    def _noise(self, draw: Any, rows: int, width: int, zero: bool) -> Array:
+    def _outputs_of(self, session: Any, feed: Columns) -> list[Array]:
+        # ONNX Runtime rounds a batch of one differently, which must not depend on the workers.
+        if self._share and len(next(iter(feed.values()))) == 1:
+            return [twice[:1] for twice in session.run(None, take(feed, np.zeros(2, int)))]
+        return list(session.run(None, feed))
+
+    def _noise(self, draw: Any, agents: list[int], width: int, zero: bool) -> Array:
         if zero:
-            return np.zeros((rows, width), np.float32)
+            return np.zeros((len(agents), width), np.float32)
+        if not self._share:
+            return np.asarray(draw(size=(len(agents), width)), np.float32)
         # Drawing for all the run's envs makes each one's noise the same in any worker.
-        first, _, total = self._share or (0, rows, rows)
-        return np.asarray(draw(size=(total, width))[first : first + rows], np.float32)
+        first, size, total = self._share
+        own = slice(first, first + size) if len(agents) == size else agents
+        return np.asarray(draw(size=(total, width))[own], np.float32)
 
 
 @lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from GAIL import recipe
 from GAIL.data.demonstrations import Demonstrations
 from GAIL.data.episodes import Episodes
+from GAIL.envs.gym.group import GymGroup
 from GAIL.envs.interface import Env
 from GAIL.evaluation.evaluator import EvaluationRequest
 from GAIL.evaluation.judge import Judge, horizon_of
@@ -58,11 +59,22 @@ def play_episodes(
     first, count, total = request.share or (0, 1, 1)
     played: dict[int, list[EpisodeSummary]] = {copy: [] for copy in range(first, first + count)}
 
-    def is_done(copy: int) -> bool:
+    def suffice(copy: int, lengths: list[int]) -> bool:
         amounts = request.fewest, request.most, request.steps
         fewest, most, steps = map(Share(copy, 1, total).portion, amounts)
-        own = played[copy]
-        return len(own) >= (fewest if sum(x.length for x in own) >= steps else most)
+        return len(lengths) >= (fewest if sum(lengths) >= steps else most)
+
+    def is_done(copy: int) -> bool:
+        return suffice(copy, [episode.length for episode in played[copy]])
+
+    ended: dict[int, list[int]] = {copy: [] for copy in played}
+
+    def plays_on(copy: int, length: int) -> bool:
+        ended[copy].append(length)
+        return not suffice(copy, ended[copy])
+
+    if request.share and isinstance(env, GymGroup):  # None need play while it waits for the rest.
+        env.plays_on = plays_on
 
     with suppress(_OutOfTime):
         for episode in episodes():

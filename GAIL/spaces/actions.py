@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from GAIL.arrays import Array
 from GAIL.errors import InputError, describe
-from GAIL.spaces.tree import Space, assemble, leaves, summary
+from GAIL.spaces.tree import Space, assemble, assemble_each, leaves, summary
 
 
 class ActionSpec:
@@ -72,10 +72,7 @@ class ActionSpec:
             # A float64 bound may round outwards in the row's float32.
             return list(values.clip(self.space.low, self.space.high))
         places = zip(self.leaves, self._columns, strict=True)
-        each = zip(*(leaf.values(rows[:, at]) for leaf, at in places), strict=True)
-        if not (paths := [leaf.path for leaf in self.leaves])[0]:
-            return [value for (value,) in each]
-        return [assemble(self.space, dict(zip(paths, own, strict=True))) for own in each]
+        return assemble_each(self.space, {x.path: x.values(rows[:, at]) for x, at in places})
 
     def from_tree(self, tree: Any) -> Array:
         """Return a batch that is nested like the space, with an array at each leaf, as rows."""

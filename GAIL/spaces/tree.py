@@ -57,7 +57,7 @@ class Leaf:
         batch = self.batch(rows)
         if isinstance(self.space, spaces.Discrete):
             return list(batch.tolist())
-        return [batch[i, ...] for i in range(len(rows))]
+        return list(batch) if self.shape else [batch[i, ...] for i in range(len(rows))]
 
     def batch(self, rows: Array) -> Array:
         """Return stored rows in this leaf's shape and type."""
@@ -97,6 +97,17 @@ def assemble(space: Space, values: dict[KeyPath, Any], path: KeyPath = ()) -> An
         return {key: assemble(part, values, (*path, key)) for key, part in space.spaces.items()}
     if isinstance(space, spaces.Tuple):
         return tuple(assemble(part, values, (*path, i)) for i, part in enumerate(space.spaces))
+    return values[path]
+
+
+def assemble_each(space: Space, values: dict[KeyPath, list[Any]], path: KeyPath = ()) -> list[Any]:
+    """As `assemble`, for many values at once, which walks the space only once."""
+    if isinstance(space, spaces.Dict):
+        parts = [assemble_each(part, values, (*path, key)) for key, part in space.spaces.items()]
+        return [dict(zip(space.spaces, own, strict=True)) for own in zip(*parts, strict=True)]
+    if isinstance(space, spaces.Tuple):
+        parts = [assemble_each(part, values, (*path, i)) for i, part in enumerate(space.spaces)]
+        return list(zip(*parts, strict=True))
     return values[path]
 
 

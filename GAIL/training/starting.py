@@ -85,8 +85,7 @@ def _will_do(evaluator: Evaluator, plain: Evaluated) -> bool:
     """A flow is dear. Where events are frequent, a plain clone that gets some learns the rest."""
     if not (judge := evaluator.likeness):
         return False
-    are_frequent = judge[0].events_an_episode >= recipe.FREQUENT
-    needed = recipe.FOOTHOLD if are_frequent else recipe.AS_GOOD + judge.doubt
+    needed = recipe.FOOTHOLD if judge[0].events_are_frequent else recipe.AS_GOOD + judge.doubt
     return judge.of(plain.episodes).mean >= needed
 
 
@@ -128,7 +127,12 @@ def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], di
     plain = dataclasses.replace(plain, timing=timing_of(job, plain, found.inertia))
     # Inertia leaves less of each row to learn from.
     steps = min(round(2 * found.steps / (1 - found.inertia)), 2 * _most_steps(job, plain))
-    options = [] if config.head == "flow" else [InitialPolicy(plain, wanted or steps)]
+    first = InitialPolicy(plain, wanted or steps)
+    if config.needs.env and not wanted:  # It goes on from what validation has learned.
+        first = InitialPolicy(
+            dataclasses.replace(plain, weights=found.weights), steps - found.steps
+        )
+    options = [] if config.head == "flow" else [first]
     # A player whose last action says much that the observation does not may be following plans.
     plans = job.spaces.action.continuous and found.inertia >= recipe.FLOW_INERTIA
     plans = plans and config.period <= 1

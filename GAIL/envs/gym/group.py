@@ -49,6 +49,10 @@ class GymGroup:
         self._seeds = [0] * count
         self._used = False
         self._raw: list[Any] = [None] * count
+        self._playing = list(range(count))
+        self._lengths = [0] * count
+        self.plays_on: Callable[[int, int], bool] = lambda agent, length: True
+        """Hears of each episode that ends. Where it says no, that copy rests until a reset."""
 
     @property
     def step_limit(self) -> int | None:
@@ -62,6 +66,7 @@ class GymGroup:
 
     def reset(self, seed: int) -> Step:
         self._seeds = [seed + agent for agent in self._agents] if self._share else [seed]
+        self._playing = list(range(len(self.envs)))
         step = self._advance(None)
         self._used = True
         return step
@@ -107,35 +112,46 @@ class GymGroup:
 
     def _advance(self, actions: list[Any] | None) -> Step:
         spec = self.spaces.observation
-        count = len(self.envs)
-        batch = spec.empty(count)
-        rewards = [0.0] * count
+        batch = spec.empty(len(self._playing))
+        playing: list[int] = []
+        rewards = []
         infos = []
         endings: list[Ending] = []
         seeds: dict[int, int] = {}
         with failures_reported():
-            for i, agent in enumerate(self._agents):
+            for row, i in enumerate(self._playing):
                 if actions is not None:
-                    observation, reward, terminated, truncated, info = self.envs[i].step(actions[i])
+                    observation, reward, terminated, truncated, info = self.envs[i].step(
+                        actions[row]
+                    )
                     reward = reward if isinstance(reward, float) else np.asarray(reward).item()
+                    self._lengths[i] += 1
                     if terminated or truncated:
+                        agent = self._agents[i]
                         last = spec.empty(1)
                         spec.write(last, 0, observation)
                         endings.append(
                             Ending(agent, last, float(reward), not terminated, success_in(info))
                         )
-                    else:
-                        rewards[i] = float(reward)
+                        if not self.plays_on(agent, self._lengths[i]):
+                            continue
                 if actions is None or terminated or truncated:
-                    seeds[agent] = self._next_seed(i)
-                    observation, info = self.envs[i].reset(seed=seeds[agent])
+                    seeds[self._agents[i]] = seed = self._next_seed(i)
+                    observation, info = self.envs[i].reset(seed=seed)
+                    reward = self._lengths[i] = 0
                     if actions is None:
                         spec.encode(observation)  # Checks the shape, once.
-                spec.write(batch, i, observation)
+                spec.write(batch, len(playing), observation)
                 self._raw[i] = observation
+                playing.append(i)
+                rewards.append(float(reward))
                 infos.append(info)
+            if len(playing) < len(self._playing):
+                batch = {name: column[: len(playing)] for name, column in batch.items()}
+                self._playing = playing
             masks = self._masks(infos)
-        return Step(Decisions(self._agents, batch, rewards, masks), endings, seeds)
+        agents = [self._agents[i] for i in playing]
+        return Step(Decisions(agents, batch, rewards, masks), endings, seeds)
 
     def _next_seed(self, i: int) -> int:
         if self._renew and self._used:
@@ -149,7 +165,7 @@ class GymGroup:
         if not self.spaces.action.branches:
             return None
         if self._asks_for_masks:
-            found = [env.get_wrapper_attr("action_masks") for env in self.envs]
+            found = [self.envs[i].get_wrapper_attr("action_masks") for i in self._playing]
             found = [mask() if callable(mask) else mask for mask in found]
         else:
             found = [info.get("action_mask") for info in infos]
