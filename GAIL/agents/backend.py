@@ -143,16 +143,18 @@ OPS: Any = TensorFlowOps()
 def compiler_for(updates: float, convolves: bool) -> Compiler:
     """The choice follows from the budget and never from a clock, as the two round differently."""
     # On a CPU, convolutions are far faster without XLA. On a GPU, XLA needs CUDA's own compiler.
-    return partial(compiled, xla=updates >= WORTH_XLA and not convolves and DEVICE.get() == CPU)
+    xla = updates >= WORTH_XLA and not convolves and DEVICE.get() == CPU
+    return partial(compiled, convolves=convolves, xla=xla)
 
 
-def compiled(function: Callable[..., Any], xla: bool = False) -> Any:
+def compiled(function: Callable[..., Any], convolves: bool = False, xla: bool = False) -> Any:
     """Make a graph of a pure function of tensors."""
     traced = _no_garbage_collection()(function)
     graph = tf.function(traced, jit_compile=xla or None, autograph=False)
     device = DEVICE.get()
-    # On a CPU, handing small operations between threads costs more than it gains.
-    executor = "SINGLE_THREADED_EXECUTOR" if device == CPU and not xla else None
+    # On a CPU, handing small operations between threads costs more than it gains. But the executor
+    # that spares it gets none of oneDNN's convolutions.
+    executor = "SINGLE_THREADED_EXECUTOR" if device == CPU and not (xla or convolves) else None
 
     def run(*arguments: Any) -> Any:
         with tf.device(device), tf.experimental.function_executor_type(executor):

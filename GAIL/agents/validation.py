@@ -1,5 +1,6 @@
 """Clones a part of the demonstrations, and tries the clone on the rest."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,8 @@ def validate(config: Config, policy: PolicyData, demos: Demonstrations) -> Valid
     aside = _set_aside(demos.kept, config.seed)
     rest = np.setdiff1d(demos.kept, aside)
     experts = setup.experts.only(rest if len(rest) else aside)
-    cloning = Cloning(config, policy, setup.actor, experts, compiled)
+    compiler = partial(compiled, convolves=policy.encoder.convolves)
+    cloning = Cloning(config, policy, setup.actor, experts, compiler)
     samples = setup.actor.samples(policy.scaling, demos.episodes.actions).numpy()
     branches = len(setup.actor.spec.branches)
     best = None

@@ -29,7 +29,7 @@ class Selection:
         share, so_far = recipe.EVALUATION_GAP
         gap = max(share * config.needs.defaults.steps / policy.cost, so_far * last)
         if config.open_ended and "record" in self._state:  # It may be time to stop before that.
-            gap = min(gap, self._deadline(policy) - last)
+            gap = min(gap, self._deadline(policy, self._state["recent"][-1]) - last)
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 
@@ -75,7 +75,7 @@ class Selection:
             return None
         if state.get("proven"):
             return "learned"
-        if steps > self._deadline(policy):
+        if steps > self._deadline(policy, state["recent"].min()):  # One may have been lucky.
             return "learned" if state["recent"].mean() >= self._evaluator.enough else "plateau"
         nominal = self._config.tuned.steps / policy.cost
         return "limit" if steps - state.get("since", 0) >= recipe.MOST_STEPS * nominal else None
@@ -139,9 +139,8 @@ class Selection:
         """How long the best policy was trained for."""
         return int(self._state["step"]) if "step" in self._state else None
 
-    def _deadline(self, policy: PolicyData) -> float:
+    def _deadline(self, policy: PolicyData, merit: float) -> float:
         """Return the step by which there must be progress."""
-        merit = self._state["recent"].min()  # One evaluation may have been lucky.
         improved = int(self._state["record_step"])  # A slow climb has long level stretches.
         nominal = self._config.tuned.steps / policy.cost
         return improved + self._evaluator.patience(policy, merit) * max(nominal, improved)

@@ -20,7 +20,7 @@ class Features(Encoder):
     def __init__(self, spaces: Spaces, encoding: Encoding) -> None:
         super().__init__(spaces, encoding)
         self.reader = TransitionReader(spaces, encoding.frames)
-        self._describe = compiled(self._describe_graph)
+        self._describe = compiled(self._describe_graph, self.convolves)
 
     def prepare(self, scaling: Scaling, seen: Seen) -> Seen:
         """Do what needs no weights, once for all minibatches. Images stay as small as uint8."""

@@ -68,7 +68,7 @@ class Discriminator(RewardSource):
         self._classifier = Classifier(sizes, penalty, rng)
         self.parts = {"discriminator": self._classifier}
         self._metrics: dict[str, float] = {}
-        self._inputs = compiled(self._inputs_graph)
+        self._inputs = compiled(self._inputs_graph, actor.encoder.convolves)
 
     def learn(self, agent: Store, update: Update) -> None:
         config = self._config
