@@ -28,8 +28,9 @@ class Selection:
             return steps // config.eval_every > last // config.eval_every
         share, so_far = recipe.EVALUATION_GAP
         gap = max(share * config.needs.defaults.steps / policy.cost, so_far * last)
-        if config.open_ended and "record" in self._state:  # It may be time to stop before that.
-            gap = min(gap, self._deadline(policy, self._state["recent"][-1]) - last)
+        merit = self._state.get("recent", [0])[-1]
+        if config.open_ended and not self._evaluator.by_return and merit >= recipe.AS_GOOD:
+            gap = min(gap, self._deadline(policy, merit) - last)  # One more may end the run.
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap
 
