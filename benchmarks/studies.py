@@ -110,7 +110,8 @@ def others(flags: Flags) -> None:
 
 
 def _seconds(results: Results) -> float:
-    return sum(np.mean([run["cpu_seconds"] for run in x.values()]) for x in results.values())
+    """Add up each task's median."""
+    return sum(np.median([run["cpu_seconds"] for run in x.values()]) for x in results.values())
 
 
 def _whole(results: Results) -> Results:

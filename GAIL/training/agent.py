@@ -28,7 +28,6 @@ from GAIL.interrupts import Interrupts
 from GAIL.policy.acting import Policy
 from GAIL.policy.file import PolicyData, write_policy
 from GAIL.rollouts.rounds import Rounds
-from GAIL.rollouts.worker import Rollout
 from GAIL.runs.checkpoints import Checkpoint, read_latest_checkpoint, write_checkpoint
 from GAIL.runs.folder import RunFolder
 from GAIL.state import saved
@@ -38,9 +37,7 @@ from GAIL.training.preparation import Job, new_job, resumed_job
 from GAIL.training.request import Demos, Request
 from GAIL.training.resuming import resumed_request
 
-if TYPE_CHECKING:  # These load TensorFlow, which waits until the input has been checked.
-    from GAIL.agents.bc import Cloning
-    from GAIL.agents.gail import Gail
+if TYPE_CHECKING:  # It loads TensorFlow, which waits until the input has been checked.
     from GAIL.training.learning import Learning
 
 TRAINING_SHARE = 0.85
@@ -185,15 +182,14 @@ class Agent:
 
     def _train(self, learning: "Learning", monitor: Monitor) -> None:
         """Learn, choose the policy, and judge it."""
-        from GAIL.agents.bc import Cloning
+        from GAIL.training.loop import Loop
 
         history = self.history
         schedule = Schedule(self.config, self._clock.until(TRAINING_SHARE))
-        if isinstance(algorithm := learning.algorithm, Cloning):
-            stopped_by = self._clone(algorithm, schedule, monitor)
-        else:
-            stopped_by = self._reinforce(algorithm, schedule, monitor)
-        learning.selection.finish(algorithm.average(), history.steps)
+        parts = learning, self._rounds, schedule, history, monitor, self._interrupts
+        of_clone, self._of_clone = self._of_clone, {}
+        stopped_by = Loop(self.config, *parts, self._forget_policy).run(of_clone)
+        learning.selection.finish(learning.algorithm.average(), history.steps)
         if levels := skill_levels(learning.result(), learning.evaluator, history.steps):
             learning.selection.note_skills(levels)
         job = self.job
@@ -206,64 +202,8 @@ class Agent:
         history.close(stopped_by, verdict)
         self._policy = None
 
-    def _reinforce(self, algorithm: "Gail", schedule: Schedule, monitor: Monitor) -> str:
-        """The training loop. Return why it stopped."""
-        rounds = self._rounds
-        assert rounds
-        assert self._learning
-        if self._of_clone and self._why_stop(schedule, monitor) == "learned":
-            row = self.history.add(range(0), None, self._of_clone)  # The run's only row.
-            monitor.log(row, None, None, self._learning.result)
-        self._of_clone = {}
-        while not (why := self._why_stop(schedule, monitor)):
-            steps = schedule.round_at(self.history.steps)
-            policy = algorithm.policy()
-            rollout = rounds.collect(policy, steps, schedule.round_at(steps.stop))
-            schedule.keep_time(steps)
-            progress = schedule.progress(steps.start)
-            level = self._learning.selection.level(progress)
-            update = partial(algorithm.update, rollout.rows, steps, progress, level)
-            metrics = rounds.beside(update, policy, steps, schedule.round_at(steps.stop))
-            self._evaluate_log_and_save(steps, rollout, metrics, schedule, monitor)
-        return why
-
-    def _clone(self, cloning: "Cloning", schedule: Schedule, monitor: Monitor) -> str:
-        for steps, metrics in cloning.rounds(schedule, self.history.steps):
-            self._evaluate_log_and_save(steps, None, metrics, schedule, monitor)
-            if why := self._why_stop(schedule, monitor):
-                return why
-            self._interrupts.check()
-        return self._why_stop(schedule, monitor) or "steps"
-
-    def _evaluate_log_and_save(
-        self,
-        steps: range,
-        rollout: Rollout | None,
-        metrics: dict[str, float],
-        schedule: Schedule,
-        monitor: Monitor,
-    ) -> None:
-        assert self._learning
-        selection = self._learning.selection
-        latest = self._learning.algorithm.average
-        is_last = not schedule.round_at(steps.stop)
+    def _forget_policy(self) -> None:
         self._policy = None
-        try:
-            if is_last or selection.is_due(self._learning.algorithm.policy(), steps.stop):
-                metrics |= selection.evaluate(latest(), steps.stop, is_last)
-        finally:  # The round is whole, even if its evaluation is not.
-            row = self.history.add(steps, rollout, metrics)
-            monitor.log(row, rollout, schedule.end, lambda: selection.as_last_played(latest()))
-        monitor.save(False)
-
-    def _why_stop(self, schedule: Schedule, monitor: Monitor) -> str | None:
-        assert self._learning
-        steps = self.history.steps
-        if not schedule.round_at(steps):
-            return "steps" if steps == self.config.steps else "minutes"
-        if monitor.wants_to_stop:
-            return "callback"
-        return self._learning.selection.why_stop(self._learning.algorithm.policy(), steps)
 
     def _prepare(
         self,

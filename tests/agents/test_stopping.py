@@ -15,6 +15,7 @@ from GAIL.evaluation.selection import Evaluated, Evaluator, Selection
 from GAIL.evaluation.significance import Estimate
 from GAIL.evaluation.summaries import EpisodeSummary
 from GAIL.spaces import Spaces
+from tests.policy.test_flow import flow_policy
 from tests.policy.test_policy import random_policy
 
 ROUND = 2000
@@ -22,12 +23,11 @@ POLICY = random_policy(Spaces.of(spaces.Box(0, 1, (1,)), spaces.Discrete(2)))
 EPISODE = EpisodeSummary(1, True, np.zeros(1), np.zeros((2, 1)))
 
 
-def policy_of(step):
-    return dataclasses.replace(POLICY, weights=POLICY.weights | {"step": np.array(step)})
-
-
-def selected(likeness, doubt=0.04, **settings):
+def selected(likeness, doubt=0.04, start=POLICY, frequent=False, **settings):
     """Run a selection, given the likeness for a step, a way of playing and a purpose."""
+
+    def policy_of(step):
+        return dataclasses.replace(start, weights=start.weights | {"step": np.array(step)})
 
     def play(policy, steps, purpose="", batches=1):
         merit = likeness(int(policy.weights["step"]), policy.sampled, purpose)
@@ -35,20 +35,20 @@ def selected(likeness, doubt=0.04, **settings):
 
     config = Config(**settings)
     evaluator = Evaluator(config, POLICY.spaces, None, None, 0)
-    evaluator.likeness = Judges(
-        [SimpleNamespace(is_defined=True, doubt=doubt, of=lambda *_: Estimate(0, 0, 9))]
-    )
+    judge = SimpleNamespace(is_defined=True, doubt=doubt, events_are_frequent=frequent)
+    judge.of = lambda *_: Estimate(0, 0, 9)
+    evaluator.likeness = Judges([judge])
     evaluator.play = play
     evaluator.can_rank = True
     selection = Selection(config, evaluator)
     step = 0
     selection.evaluate(policy_of(0), 0)
-    while not (selection.has_judged(step) and (why := selection.why_stop(POLICY, step))):
+    while not (selection.has_judged(step) and (why := selection.why_stop(start, step))):
         step += ROUND
-        if selection.is_due(POLICY, step):
+        if selection.is_due(start, step):
             selection.evaluate(policy_of(step), step, last=False)
     selection.finish(policy_of(step), step)
-    return step, why, selection.result(POLICY)
+    return step, why, selection.result(start)
 
 
 def test_a_run_that_has_learned_stops_sooner_than_one_that_gives_up():
@@ -62,6 +62,27 @@ def test_fresh_episodes_at_the_players_level_end_a_run_at_once_and_lucky_ones_do
     assert selected(lambda step, _, again: 0.9 if again else 1.0, doubt=0)[0] > 0
     assert selected(lambda *_: 1.0, doubt=0.1)[0] > 0  # The player may be better than they seem.
     assert selected(lambda *_: 1.0, doubt=0, surpass=True)[0] > 0
+
+
+def test_a_second_evaluation_at_the_players_level_comes_soon_and_ends_the_run():
+    first_seen, _, _ = selected(lambda step, *_: float(step >= 200_000), doubt=0)
+    step, why, _ = selected(lambda step, *_: float(step >= 200_000), doubt=0.1)
+    assert why == "learned"
+    assert first_seen < step <= 1.1 * first_seen
+
+
+def test_one_lucky_evaluation_does_not_shorten_the_wait():
+    assert selected(lambda step, *_: 0.8 if step else 1.2, doubt=0.3)[0] > 300_000
+
+
+def test_a_flow_goes_on_only_while_it_clearly_improves_unless_events_are_frequent():
+    flow = flow_policy()
+    first = selected(lambda *_: 0.5, start=flow)[0]
+    assert first <= 30_000
+    assert selected(lambda step, *_: 0.535 if step else 0.5, start=flow)[0] == first
+    assert selected(lambda step, *_: 0.6 if step else 0.5, start=flow)[0] > first
+    for settings in ({"frequent": True}, {"surpass": True}):
+        assert selected(lambda *_: 0.5, start=flow, **settings)[0] > 5 * first
 
 
 def test_a_run_that_is_still_improving_goes_on():

@@ -1,7 +1,9 @@
+import dataclasses
 import multiprocessing
 import os
 import signal
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +14,11 @@ import pytest
 
 from GAIL import GailError, load_policy, record, train
 from GAIL.envs.finding import find_env
+from GAIL.rollouts.evaluating import play_episodes
 from GAIL.rollouts.pool import MAX_STALENESS
 from GAIL.rollouts.worker import EvaluationRequest
 from GAIL.runs.folder import RunFolder
+from GAIL.spaces.agents import Share
 from tests.policy.test_policy import random_policy
 from tests.toys import Cue, Faulty, noisy_cartpole, pool_of, wait_for
 
@@ -30,6 +34,31 @@ def test_rows_do_not_depend_on_the_number_of_workers():
     np.testing.assert_equal(results[1], results[0])
     np.testing.assert_equal(results[2], results[0])
     assert set(psutil.Process().children()) <= before
+
+
+def test_an_evaluation_does_not_depend_on_the_workers_as_its_copies_finish():
+    policy = random_policy(find_env("LunarLander-v3").open().spaces, hidden=64)
+    request = EvaluationRequest(dataclasses.replace(policy, sampled=True), 0, 8, 24, 1200, 300)
+    results = []
+    for workers in (0, 3):
+        with pool_of("LunarLander-v3", 8, workers) as pool:
+            results.append([episode.rewards for episode in pool.evaluate([request])[0]])
+    assert len(set(map(len, results[0]))) > 4
+    np.testing.assert_equal(*results)
+
+
+def test_an_evaluation_takes_no_steps_beyond_its_episodes():
+    taken = []
+
+    def make():
+        counted = gymnasium.make("CartPole-v1")
+        return gymnasium.wrappers.TransformReward(counted, lambda x: taken.append(x) or x)
+
+    share = Share(0, 8, 8)
+    with closing(find_env(make).open(8, share=share)) as env:
+        taken.clear()
+        played = play_episodes(env, EvaluationRequest(None, 0, 8, 48, 600, 500, share=share))
+    assert len(taken) == sum(episode.length for episode in played) >= 600
 
 
 def test_closures_reach_workers_which_load_no_tensorflow():
