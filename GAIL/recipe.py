@@ -198,7 +198,7 @@ AS_GOOD = 0.97
 """A run stops once its likeness on fresh episodes, less its error and the doubt, is that much."""
 PATIENCE = ((0.8, 0.95, 1.0), (1.0, 0.3, 0.05))
 """Or after no progress for a share of the nominal steps, or of those until its last progress. The
-share falls as the likeness rises."""
+share falls as the likeness, less half the judge's doubt, rises."""
 MOST_STEPS = 10
 """In nominal steps."""
 OVERRULED = 0.05

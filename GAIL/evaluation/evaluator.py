@@ -118,11 +118,14 @@ class Evaluator:
         """Return the share of a run to wait for progress. The less there is to gain, the less."""
         if self.by_return:
             return 1
-        return float(np.interp(merit, *recipe.PATIENCE)) if self.is_teachable(policy) else 0
+        if not self.is_teachable(policy):
+            return 0
+        doubt = self.likeness.doubt if self.likeness else 0
+        return float(np.interp(merit - doubt / 2, *recipe.PATIENCE))
 
     def is_teachable(self, policy: PolicyData) -> bool:
-        """Rewards only correct a flow's plans, and imitation seldom can without frequent events."""
-        if policy.head.has_density or self.by_return or self._config.extra_reward:
+        """Rewards only correct a plan, and imitation seldom can without frequent events."""
+        if not _only_plans(policy) or self.by_return or self._config.extra_reward:
             return True
         return bool(self.likeness and self.likeness[0].events_are_frequent)
 
@@ -170,9 +173,7 @@ class Evaluator:
             return not (self.by_return or way.policy.sampled) and way.merit.mean >= recipe.GOOD
 
         other = dataclasses.replace(first.policy, sampled=not first.policy.sampled)
-        # A plan is drawn either way, so only choices beside it make the two differ.
-        alike = not (first.policy.head.has_density or first.policy.spaces.action.branches)
-        if alike or not self.can_rank or suffices(first):
+        if not self.can_rank or suffices(first) or _only_plans(first.policy):
             return first
         if not (second := self.play(other, steps)):
             return first
@@ -267,6 +268,11 @@ class Evaluator:
         likeness = self.likeness.of(episodes) if self.likeness else Estimate(0, 0, 0)
         unit = _NOTHING if self.by_return else 1
         return Estimate(unit * likeness.mean, unit * likeness.error, likeness.count)
+
+
+def _only_plans(policy: PolicyData) -> bool:
+    """Tell whether a flow makes all of its action. That is drawn at random in greedy play too."""
+    return not (policy.head.has_density or policy.spaces.action.branches)
 
 
 def _needs_masks(episodes: list[EpisodeSummary]) -> bool:

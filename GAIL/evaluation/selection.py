@@ -29,7 +29,7 @@ class Selection:
         share, so_far = recipe.EVALUATION_GAP
         gap = max(share * config.needs.defaults.steps / policy.cost, so_far * last)
         merit = self._state.get("recent", [0])[-1]
-        if config.open_ended and not self._evaluator.by_return and merit >= recipe.AS_GOOD:
+        if config.open_ended and not self._evaluator.by_return and merit >= recipe.LEARNED:
             gap = min(gap, self._deadline(policy, merit) - last)  # One more may end the run.
         gap = max(gap, int(self._state.get("latest_cost", 0)) / recipe.EVALUATION_COST)
         return config.needs.env and steps >= last + gap

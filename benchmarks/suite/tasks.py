@@ -11,7 +11,7 @@ from benchmarks.common import WORK, remembered
 
 FIRST_SEED = 1_000_000
 """Of the scored episodes. No run trains on it, or chooses by it."""
-SEEDS = (31, 32, 33)
+SEEDS = (41, 42, 43)
 """The published training seeds: all for the games, and the first for the rest. Tune on others."""
 EPISODES = 50
 ATARI_EPISODES = 10
