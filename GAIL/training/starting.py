@@ -129,9 +129,8 @@ def initial_policies(job: Job, show: ShowStage) -> tuple[list[InitialPolicy], di
     steps = min(round(2 * found.steps / (1 - found.inertia)), 2 * _most_steps(job, plain))
     first = InitialPolicy(plain, wanted or steps)
     if config.needs.env and not wanted:  # It goes on from what validation has learned.
-        first = InitialPolicy(
-            dataclasses.replace(plain, weights=found.weights), steps - found.steps
-        )
+        warm = dataclasses.replace(plain, weights=found.weights)
+        first = InitialPolicy(warm, max(steps - found.steps, 1))
     options = [] if config.head == "flow" else [first]
     # A player whose last action says much that the observation does not may be following plans.
     plans = job.spaces.action.continuous and found.inertia >= recipe.FLOW_INERTIA

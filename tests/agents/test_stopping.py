@@ -66,9 +66,10 @@ def test_fresh_episodes_at_the_players_level_end_a_run_at_once_and_lucky_ones_do
 
 def test_a_second_evaluation_at_the_players_level_comes_soon_and_ends_the_run():
     first_seen, _, _ = selected(lambda step, *_: float(step >= 200_000), doubt=0)
-    step, why, _ = selected(lambda step, *_: float(step >= 200_000), doubt=0.1)
+    step, why, _ = selected(lambda step, *_: 1.05 * (step >= 200_000), doubt=0.1)
     assert why == "learned"
     assert first_seen < step <= 1.1 * first_seen
+    assert selected(lambda step, *_: float(step >= 200_000), doubt=0.1)[0] > step
 
 
 def test_one_lucky_evaluation_does_not_shorten_the_wait():
@@ -83,6 +84,9 @@ def test_a_flow_goes_on_only_while_it_clearly_improves_unless_events_are_frequen
     assert selected(lambda step, *_: 0.6 if step else 0.5, start=flow)[0] > first
     for settings in ({"frequent": True}, {"surpass": True}):
         assert selected(lambda *_: 0.5, start=flow, **settings)[0] > 5 * first
+    keys = spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (2,))])
+    with_keys = flow_policy(Spaces.of(spaces.Box(0, 1, (1,)), keys))
+    assert selected(lambda *_: 0.5, start=with_keys)[0] > 5 * first
 
 
 def test_a_run_that_is_still_improving_goes_on():
