@@ -36,8 +36,7 @@ def headline(results: Results) -> str:
     scores = _scores(results)
     means = dict(zip(results, scores.mean(axis=1), strict=True))
     worst = min(means, key=means.__getitem__)
-    by_task = [[run["cpu_seconds"] for run in _finished({n: r})] for n, r in results.items()]
-    seconds = [np.mean(values) for values in by_task if values] or [0]
+    seconds = _seconds_by_task(results)
     seeds = [str(seed) for seed in next(iter(results.values()))]
     return (
         f"The score is **{figure(scores):.3f}**, over {len(results)} tasks and "
@@ -54,7 +53,7 @@ def overview(parts: dict[str, Results]) -> str:
         scores = _scores(results)
         means = dict(zip(results, scores.mean(axis=1), strict=True))
         weak = [f"{name} {x:.2f}" for name, x in means.items() if x < WEAK]
-        seconds = np.median([run["cpu_seconds"] for run in _finished(results)])
+        seconds = np.median(_seconds_by_task(results))
         figures = f"**{figure(scores).mean:.2f}**", f"{seconds:.0f} s", ", ".join(weak) or "none"
         rows.append([f"{len(results)} tasks: {title}", *figures])
     return table(["", "score", "median time on one core", f"under {WEAK}"], rows)
@@ -105,6 +104,11 @@ def _agrees(run: Result) -> bool:
 
 def _score(run: Result) -> str:
     return "failed" if run.get("failed") else f"{run['score']:.2f}"
+
+
+def _seconds_by_task(results: Results) -> list[float]:
+    by_task = [[run["cpu_seconds"] for run in _finished({n: r})] for n, r in results.items()]
+    return [float(np.mean(values)) for values in by_task if values] or [0]
 
 
 def _finished(results: Results) -> list[Result]:
