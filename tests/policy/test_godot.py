@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections import OrderedDict
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +21,15 @@ from tests.toys import Cue
 VECTOR = spaces.Box(-1, 1, (3,))
 
 
+@cache
+def _session(model):
+    """The plugin keeps its session too. A new one would draw the same noise at every step."""
+    return onnxruntime.InferenceSession(model)
+
+
 def in_godot(file, observation, keys):
     """Return the action's values in the order of `keys`, each a kind and a size."""
-    session = onnxruntime.InferenceSession(file)
+    session = _session(Path(file).read_bytes())
     feed = {"obs": np.float32([observation]), "state_ins": np.float32([1])}
     output = session.run(["output", "state_outs"], feed)[0].ravel()
     declared = session.get_outputs()[0].shape[1]
