@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tyro
 
-from benchmarks.common import WORK, publish, remembered, table
+from benchmarks.common import WORK, remembered, table
 from benchmarks.suite.__main__ import chosen
 from benchmarks.suite.runs import copy_code
 from benchmarks.suite.tasks import FIRST_SEED, SEEDS, WORKING, Task, suite_tasks
@@ -39,7 +39,7 @@ def main(flags: Flags) -> None:
         figures.append([np.abs(likeness - as_judged).mean(), max(behind, 0)])
         rows.append([name, len(likeness), *(f"{x:.2f}" for x in figures[-1])])
     rows.append(["mean", "", *(f"**{x:.2f}**" for x in np.mean(figures, axis=0))])
-    publish("judge", table(["task", "evaluations", "likeness's error", "behind the best"], rows))
+    print(table(["task", "evaluations", "likeness's error", "behind the best"], rows))
 
 
 def measure(task: Task, seed: int) -> dict[str, Any]:

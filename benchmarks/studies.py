@@ -38,7 +38,7 @@ SURPASSED = ("platformer", "dodger", "perch", "HalfCheetah-fast")
 
 @dataclass(frozen=True)
 class Flags:
-    """Run a study, and write its table into the docs. A second call goes on."""
+    """Run a study, and write any table that the docs have of it. A second call goes on."""
 
     data: tyro.conf.Positional[Path]
     """The folder that holds the suite's data."""
@@ -67,7 +67,7 @@ def ablations(flags: Flags) -> None:
         row = [part, f"**{scores.mean():.2f}**", *(f"{x:.2f}" for x in scores)]
         rows.append([*row, f"{_seconds(results):.0f}"])
     header = ["left out", "mean", *flags.chosen(ABLATED), "CPU seconds"]
-    publish("ablations", table(header, rows), page_name="algorithm.md")
+    print(table(header, rows))
 
 
 def dac(flags: Flags) -> None:
